@@ -1,12 +1,23 @@
 """Matches a table's columns to a model's features, and encodes them as the trees read them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._schema import Schema
-from vecshap._table import Table
+from vecshap._columns import REAL_KINDS, Column, Labels
+from vecshap._errors import InputError, InputTypeError
+from vecshap._matching import match_columns
+from vecshap._recoding import Place, column_hashes, holds_codes, labels_as_numbers, look_up
+from vecshap._schema import Categories, Schema
+from vecshap._table import FloatType, Table, as_floats, as_table
+
+__all__ = ["Matrix", "SparseRows", "column_hashes", "encode", "match_columns"]
+
+# The least float64 that rounds to infinity in float32.
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
 class SparseRows(NamedTuple):
@@ -23,13 +34,169 @@ Matrix = NDArray[np.floating] | SparseRows
 """What the core reads: aligned native float32 or float64, with any strides."""
 
 
-def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
-    """For each of the model's features, its column in the table."""
-    return np.arange(schema.n_features)
-
-
 def encode(schema: Schema, table: Table) -> Matrix:
     """Encode a table that holds exactly the model's features, in the model's order."""
     if schema.derivation is not None:
-        return schema.derivation(table)
-    return table.native if table.native.dtype == np.float32 else table.native.astype(np.float64)
+        return _encode_derived(schema, table, schema.derivation(table))
+    is_narrow = schema.precision == "float32" or (
+        schema.precision == "float32_for_arrays" and not table.is_frame
+    )
+    dtype = np.float32 if is_narrow else np.float64
+    matrix: Matrix
+    if table.is_sparse:
+        matrix = _encode_sparse(schema, table, dtype)
+    elif (floats := table.floats(dtype)) is not None:
+        matrix = _recode_floats(schema, table, floats)
+    else:
+        matrix = _encode_columns(schema, table)
+    if not (schema.allows_nan and schema.allows_infinity):
+        _refuse_non_finite(schema, table, matrix)
+    return matrix
+
+
+def _encode_derived(schema: Schema, table: Table, result: Any) -> Matrix:
+    assert schema.derivation is not None
+    derived = as_table(result)
+    derived.first_row = table.first_row
+    plain = replace(
+        schema,
+        names=None,
+        categories={},
+        unplaced_categories=(),
+        uses_frame_codes=(),
+        derivation=None,
+    )
+    try:
+        return encode(plain, derived)
+    except (InputError, InputTypeError) as error:
+        description = schema.derivation.description
+        raise type(error)(f"among the columns made by {description}, {error}") from error
+
+
+def _recode_floats(
+    schema: Schema, table: Table, floats: NDArray[np.floating]
+) -> NDArray[np.floating]:
+    """Encode a table of plain numbers, of which only categorical features may need work."""
+    if not (schema.categories or schema.unplaced_categories):
+        return floats
+    matrix = floats
+    for position, categories in _place_categories(schema, table, {}).items():
+        if categories.lookup == "labelled" and not (table.is_frame and categories.resemble_codes):
+            continue
+        column, place = table.column(position), Place(table, position, schema.names)
+        if not holds_codes(column, categories, place):
+            if matrix is floats:
+                matrix = floats.copy(order="K")
+            matrix[:, position] = look_up(column, categories, place)
+    return matrix
+
+
+def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
+    columns = [table.column(position) for position in range(table.n_columns)]
+    labelled = {j: column for j, column in enumerate(columns) if isinstance(column, Labels)}
+    placed = _place_categories(schema, table, labelled)
+    dtype = np.float32 if schema.precision == "float32" else np.float64
+    matrix = np.empty((table.n_columns, table.n_rows), dtype)
+    with np.errstate(over="ignore"):
+        for position, column in enumerate(columns):
+            if position in placed or position in labelled:
+                place = Place(table, position, schema.names)
+                codes = _recode(schema, column, placed.get(position), place)
+                if codes is not None:
+                    matrix[position] = codes
+                    continue
+            assert not isinstance(column, Labels)
+            matrix[position] = column.values
+            if column.missing is not None:
+                matrix[position, column.missing] = np.nan
+    return matrix.T
+
+
+def _recode(
+    schema: Schema, column: Column, categories: Categories | None, place: Place
+) -> NDArray[np.float64] | None:
+    """The column's encoding, or None if its own numbers are that."""
+    if categories is None:
+        return labels_as_numbers(column, schema, place) if isinstance(column, Labels) else None
+    return None if holds_codes(column, categories, place) else look_up(column, categories, place)
+
+
+def _place_categories(
+    schema: Schema, table: Table, labelled: Mapping[int, Labels]
+) -> Mapping[int, Categories]:
+    unplaced = schema.unplaced_categories
+    if not unplaced:
+        return schema.categories
+    # Text may be a mistake in a numeric feature, so it does not overrule `schema.categories`.
+    if len(labelled) == len(unplaced) and (
+        not schema.categories or all(column.is_category for column in labelled.values())
+    ):
+        return dict(zip(labelled, unplaced, strict=True))
+    is_ambiguous = table.is_frame and any(each.resemble_codes for each in unplaced)
+    if schema.categories or not (labelled or is_ambiguous):
+        return schema.categories
+    found = ", ".join(str(Place(table, position, schema.names)) for position in labelled)
+    raise InputTypeError(
+        f"the model was trained on {len(unplaced)} category columns, but the rows have "
+        f"{found or 'none'}: give a category dtype to the same columns as in training"
+    )
+
+
+def _encode_sparse(schema: Schema, table: Table, dtype: FloatType) -> SparseRows:
+    if schema.absent == "error":
+        raise InputTypeError("this model's library takes no sparse rows: pass a dense array")
+    rows = table.native
+    if rows.dtype.kind not in REAL_KINDS:
+        raise InputTypeError(f"the sparse rows have dtype {rows.dtype}, but must be real numbers")
+    looked_up = {j: each for j, each in schema.categories.items() if each.lookup != "labelled"}
+    if looked_up:
+        rows = _recode_sparse(schema, table, looked_up, dtype)
+    return SparseRows(
+        values=np.ascontiguousarray(as_floats(rows.data, dtype)),
+        columns=np.ascontiguousarray(rows.indices, dtype=np.int32),
+        row_offsets=np.ascontiguousarray(rows.indptr, dtype=np.int64),
+        n_columns=table.n_columns,
+        absent=np.nan if schema.absent == "missing" else 0.0,
+    )
+
+
+def _recode_sparse(
+    schema: Schema, table: Table, looked_up: Mapping[int, Categories], dtype: FloatType
+) -> Any:
+    """Store the looked-up columns in full, since the label 0 need not have the code 0."""
+    entries = table.native.tocoo()
+    kept = ~np.isin(entries.col, list(looked_up))
+    values = [as_floats(entries.data[kept], dtype)]
+    rows, columns = [entries.row[kept]], [entries.col[kept]]
+    for position, categories in looked_up.items():
+        place = Place(table, position, schema.names)
+        values.append(look_up(table.column(position), categories, place))
+        rows.append(np.arange(table.n_rows))
+        columns.append(np.full(table.n_rows, position))
+    where = np.concatenate(rows), np.concatenate(columns)
+    return type(entries)((np.concatenate(values), where), shape=entries.shape).tocsr()
+
+
+def _refuse_non_finite(schema: Schema, table: Table, matrix: Matrix) -> None:
+    values = matrix.values if isinstance(matrix, SparseRows) else matrix
+    if not values.size:
+        return
+    # `maximum` passes a NaN on, and `fmax` passes over it.
+    least, most = (np.fmin, np.fmax) if schema.allows_nan else (np.minimum, np.maximum)
+    low, high = float(least.reduce(values, axis=None)), float(most.reduce(values, axis=None))
+    limit = _FLOAT32_OVERFLOW if schema.precision == "float32" else np.inf
+    if high != high and not schema.allows_nan:
+        is_refused, reason = np.isnan(values), "no missing values"
+    elif max(high, -low) >= limit and not schema.allows_infinity:
+        is_refused = np.abs(values) >= np.float64(limit)
+        reason = "no infinity" if limit == np.inf else "nothing that is infinite in float32"
+    else:
+        return
+    first = int(is_refused.argmax())
+    if isinstance(matrix, SparseRows):
+        row = int(np.searchsorted(matrix.row_offsets, first, side="right")) - 1
+        position = int(matrix.columns[first])
+    else:
+        row, position = divmod(first, table.n_columns)
+    culprit = Place(table, position, schema.names).holding(float(values.flat[first]), row)
+    raise InputError(f"{culprit}, but this model's library allows {reason}")

@@ -1,0 +1,76 @@
+"""One column of a table, in a form that no longer depends on the library it came from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._schema import kind_of
+
+REAL_KINDS = "biuf"
+
+
+class Numbers(NamedTuple):
+    values: NDArray[Any]
+    """In their own dtype, so that large integers are still exact."""
+    missing: NDArray[np.bool_] | None = None
+    """Marks the missing rows that are not NaN in `values`."""
+    were_objects: bool = False
+
+
+class Labels(NamedTuple):
+    """Text, categories, or anything else that is not a real number."""
+
+    codes: NDArray[np.integer]
+    """Each row's position in `labels`, or -1 where it is missing."""
+    labels: Any
+    """An array of any library that has `take` and `tolist`."""
+    is_category: bool = False
+    """The caller's dtype lists the labels, so the codes mean something to the caller too."""
+
+
+Column = Numbers | Labels
+
+
+def is_missing(label: Any) -> bool:
+    if isinstance(label, float | np.floating):
+        return bool(np.isnan(label))
+    return label is None or type(label).__name__ == "NAType"
+
+
+def is_real(label_type: type) -> bool:
+    is_other = issubclass(label_type, complex | np.complexfloating | np.timedelta64)
+    return kind_of(label_type) == "numbers" and not is_other
+
+
+def read_array(values: NDArray[Any]) -> Column:
+    kind = values.dtype.kind
+    if kind in REAL_KINDS:
+        return Numbers(values)
+    # `tolist` would turn nanosecond times into integers.
+    return read_objects(list(values) if kind in "mM" else values.tolist())
+
+
+def read_objects(items: list[Any]) -> Column:
+    types = set(map(type, items))
+    gaps = {each for each in types if each.__name__ in ("NoneType", "NAType")}
+    types -= gaps
+    if not all(map(is_real, types)):
+        return factorize(items)
+    missing = None
+    if gaps:
+        missing = np.array([type(item) in gaps for item in items])
+        items = [False if type(item) in gaps else item for item in items]
+    values = np.array(items)
+    if values.dtype.kind not in REAL_KINDS:  # Decimals, or integers past 64 bits.
+        values = values.astype(np.float64)
+    return Numbers(values, missing, were_objects=True)
+
+
+def factorize(items: list[Any]) -> Labels:
+    try:
+        code_of = {label: code for code, label in enumerate(dict.fromkeys(items))}
+    except TypeError:  # Nested values cannot be hashed. Encoding refuses them by name.
+        return Labels(np.arange(len(items)), np.fromiter(items, object, len(items)))
+    codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
+    return Labels(codes, np.fromiter(code_of, object, len(code_of)))

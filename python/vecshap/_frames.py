@@ -1,0 +1,224 @@
+"""Tables over pandas, Polars and Arrow. None of them is imported before the caller has done so."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._columns import (
+    REAL_KINDS,
+    Column,
+    Labels,
+    Numbers,
+    factorize,
+    read_array,
+    read_objects,
+)
+from vecshap._errors import InputTypeError
+from vecshap._table import ArrayTable, FloatType, Table, as_floats
+
+# Up to here, a Python loop over text is quicker than a call into the frame's library.
+_FEW_ROWS = 64
+
+
+def frame_table(rows: Any) -> Table | None:
+    """The table over `rows`, or None if they are not a data frame."""
+    if pandas := sys.modules.get("pandas"):
+        if isinstance(rows, pandas.DataFrame):
+            return PandasTable(rows, _as_names(rows.columns))
+        if isinstance(rows, pandas.Series):
+            return PandasRow(rows)
+    if (polars := sys.modules.get("polars")) and isinstance(rows, polars.DataFrame):
+        return PolarsTable(rows, tuple(rows.columns))
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(rows, arrow.Table | arrow.RecordBatch):
+        return ArrowTable(rows, tuple(rows.schema.names))
+    return _other_frame_table(rows)
+
+
+def _other_frame_table(rows: Any) -> Table | None:
+    import narwhals
+
+    frame = narwhals.from_native(rows, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        raise InputTypeError(f"the rows are a lazy {type(rows).__name__}: collect them first")
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    return frame_table(frame.to_native() if frame is rows else frame.to_arrow())
+
+
+def _as_names(labels: Any) -> tuple[str, ...]:
+    if labels.nlevels > 1:  # As XGBoost joins them.
+        return tuple(" ".join(map(str, label)) for label in labels)
+    return tuple(map(str, labels.tolist()))
+
+
+class PandasTable(Table):
+    is_frame = True
+
+    @property
+    def index(self) -> NDArray[Any]:
+        return np.asarray(self._source.index)
+
+    def to_numpy(self) -> Any:
+        return self.native.to_numpy()
+
+    def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
+        dtypes = self._source.dtypes.tolist()
+        # Hashing a category dtype would hash all its labels.
+        if not all(issubclass(each, np.dtype) for each in set(map(type, dtypes))):
+            return None
+        distinct = set(dtypes)
+        if not all(each.kind in REAL_KINDS for each in distinct):
+            return None
+        if len(distinct) == 1:
+            return as_floats(self._pick(self._source.to_numpy()), dtype)
+        with np.errstate(over="ignore"):
+            return self._pick(self._source.to_numpy(dtype=dtype))
+
+    def _slice(self, start: int, stop: int) -> Any:
+        return self._source.iloc[start:stop]
+
+    def _take(self, columns: NDArray[np.intp]) -> Any:
+        return self._source.take(columns, axis=1)
+
+    def _read(self, position: int) -> Column:
+        # Every public way builds a Series, which takes 20 times as long.
+        values = self._source._get_column_array(position)
+        if isinstance(values, np.ndarray):
+            return read_array(values)
+        pandas = sys.modules["pandas"]
+        dtype = values.dtype
+        if isinstance(dtype, pandas.CategoricalDtype):
+            return Labels(values.codes, dtype.categories.array, is_category=True)
+        if isinstance(dtype, pandas.ArrowDtype):
+            return _read_arrow(values.__arrow_array__())
+        if dtype.kind in REAL_KINDS and hasattr(dtype, "numpy_dtype"):
+            return Numbers(values.to_numpy(dtype.numpy_dtype, na_value=0), values.isna())
+        if isinstance(dtype, pandas.StringDtype):
+            is_short = len(values) <= _FEW_ROWS
+            return factorize(values.tolist()) if is_short else Labels(*values.factorize())
+        return read_array(np.asarray(values))
+
+
+class PandasRow(ArrayTable):
+    """A Series, read as one row of a frame."""
+
+    is_frame = True
+
+    def __init__(self, row: Any) -> None:
+        super().__init__(row.to_numpy()[None], _as_names(row.index), is_one_row=True)
+        self._row = row
+
+    @property
+    def native(self) -> Any:
+        row = self._row if self._picked is None else self._row.take(self._picked)
+        return row.to_frame().T.infer_objects().iloc[: self.n_rows]
+
+    @property
+    def index(self) -> NDArray[Any] | None:
+        name = self._row.name
+        return None if name is None else np.fromiter([name], object)[: self.n_rows]
+
+    def to_numpy(self) -> Any:
+        return self._pick(self._source)
+
+
+class _ColumnarTable(Table):
+    """What Polars and Arrow have in common."""
+
+    is_frame = True
+
+    def to_numpy(self) -> Any:
+        columns = [self._values(position) for position in range(self.n_columns)]
+        dtypes = {column.dtype for column in columns}
+        are_numbers = dtypes and all(dtype.kind in "iuf" for dtype in dtypes)
+        dtype = np.result_type(*dtypes) if are_numbers else object
+        values = np.empty((self.n_rows, self.n_columns), dtype, order="F")
+        for position, column in enumerate(columns):
+            values[:, position] = column
+        return values
+
+    def _values(self, position: int) -> NDArray[Any]:
+        column = self.column(position)
+        if isinstance(column, Labels):
+            return np.fromiter([*column.labels.tolist(), None], object).take(column.codes)
+        if column.missing is None:
+            return column.values
+        return np.where(column.missing, np.nan, column.values)
+
+    def _slice(self, start: int, stop: int) -> Any:
+        return self._source.slice(start, stop - start)
+
+
+class PolarsTable(_ColumnarTable):
+    def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
+        polars = sys.modules["polars"]
+        if not set(map(type, self._source.dtypes)) <= {polars.Float32, polars.Float64}:
+            return None
+        return as_floats(self._pick(self._source.to_numpy()), dtype)
+
+    def _take(self, columns: NDArray[np.intp]) -> Any:
+        return self._source[:, columns.tolist()]
+
+    def _read(self, position: int) -> Column:
+        polars = sys.modules["polars"]
+        series = self._source.to_series(position)
+        dtype = series.dtype
+        if dtype.is_float():
+            return Numbers(series.to_numpy())
+        if isinstance(dtype, polars.Enum):
+            return Labels(_enum_codes(series), dtype.categories.to_numpy(), is_category=True)
+        # A Categorical's codes are shared by the whole process, so only its text has a meaning.
+        if isinstance(dtype, polars.String | polars.Categorical):
+            if len(series) <= _FEW_ROWS:
+                return factorize(series.to_list())
+            labels = series.unique().drop_nulls().cast(polars.String)
+            return Labels(_enum_codes(series.cast(polars.Enum(labels))), labels.to_numpy())
+        is_boolean = isinstance(dtype, polars.Boolean)
+        if not (is_boolean or dtype.is_integer()) or str(dtype).endswith("128"):
+            return read_objects(series.to_list())
+        if not series.null_count():
+            return Numbers(series.to_numpy())
+        filled = series.fill_null(False if is_boolean else 0)
+        return Numbers(filled.to_numpy(), series.is_null().to_numpy())
+
+
+def _enum_codes(series: Any) -> NDArray[np.integer]:
+    physical = series.to_physical().cast(sys.modules["polars"].Int64)
+    return np.asarray(physical.fill_null(-1).to_numpy())
+
+
+class ArrowTable(_ColumnarTable):
+    def _take(self, columns: NDArray[np.intp]) -> Any:
+        return self._source.select(columns.tolist())
+
+    def _read(self, position: int) -> Column:
+        return _read_arrow(self._source.column(position))
+
+
+def _read_arrow(array: Any) -> Column:
+    arrow = sys.modules["pyarrow"]
+    types, dtype = arrow.types, array.type
+    if types.is_floating(dtype):
+        return Numbers(array.to_numpy(zero_copy_only=False))
+    if types.is_integer(dtype) or types.is_boolean(dtype):
+        if not array.null_count:
+            return Numbers(array.to_numpy(zero_copy_only=False))
+        filled = array.fill_null(arrow.scalar(0).cast(dtype))
+        return Numbers(np.asarray(filled), np.asarray(array.is_null()))
+    is_category = types.is_dictionary(dtype)
+    if dtype in (arrow.string(), arrow.large_string()) or str(dtype) == "string_view":
+        if len(array) <= _FEW_ROWS:
+            return factorize(array.to_pylist())
+        array = array.cast(arrow.large_string()).dictionary_encode()
+    elif not is_category:
+        return read_objects(array.to_pylist())
+    if isinstance(array, arrow.ChunkedArray):
+        # Combining also merges the chunks' dictionaries, which may differ.
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    codes = array.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
+    labels = array.dictionary
+    if str(labels.type) == "string_view":  # Arrow cannot `take` from these.
+        labels = labels.cast(arrow.large_string())
+    return Labels(codes, labels, is_category)

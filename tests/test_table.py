@@ -1,0 +1,205 @@
+import pickle
+import subprocess
+import sys
+
+import narwhals
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from vecshap._encoding import SparseRows, encode
+from vecshap._errors import InputError, InputTypeError
+from vecshap._schema import Schema
+from vecshap._table import as_table
+
+VALUES = np.arange(20.0).reshape(5, 4) % 7
+NAMES = ("a", "b", "c", "d")
+FRAME = pd.DataFrame(VALUES, columns=NAMES, index=list("vwxyz"))
+MIXED = FRAME.astype({"a": "int8", "b": "float32", "c": "uint64"})
+
+KINDS = {
+    "array": VALUES,
+    "objects": VALUES.astype(object),
+    "masked": np.ma.masked_array(VALUES),
+    "lists": VALUES.tolist(),
+    "tuple of arrays": tuple(VALUES),
+    "pandas": FRAME,
+    "pandas mixed": MIXED,
+    "pandas nullable": MIXED.convert_dtypes(),
+    "pandas arrow": MIXED.convert_dtypes(dtype_backend="pyarrow"),
+    "pandas sparse": FRAME.astype(pd.SparseDtype(float, 0.0)),
+    "pandas objects": FRAME.astype(object),
+    "polars": pl.from_pandas(FRAME),
+    "polars mixed": pl.from_pandas(MIXED),
+    "arrow": pa.Table.from_pandas(MIXED, preserve_index=False),
+    "arrow batch": pa.RecordBatch.from_pandas(MIXED, preserve_index=False),
+    "narwhals": narwhals.from_native(MIXED),
+    **{
+        f"{layout} {kind}": getattr(sparse, f"{layout}_{kind}")(VALUES)
+        for layout in ("csr", "csc", "coo", "lil", "dok", "dia", "bsr")
+        for kind in ("array", "matrix")
+    },
+}
+
+
+def dense(table):
+    matrix = encode(Schema(n_features=table.n_columns), table)
+    if isinstance(matrix, SparseRows):
+        return sparse.csr_array(matrix[:3], shape=(table.n_rows, matrix.n_columns)).toarray()
+    assert matrix.dtype in (np.float32, np.float64)
+    assert matrix.flags.aligned
+    return matrix
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_table_is_read_sliced_and_selected(kind):
+    table = as_table(KINDS[kind])
+    assert (table.n_rows, table.n_columns, table.is_one_row) == (5, 4, False)
+    assert table.names == (NAMES if table.is_frame else None)
+    assert_array_equal(dense(table), VALUES)
+    assert table.select([0, 1, 2, 3]).rows(0, 99) is table
+
+    part = table.select([3, 0, 2]).rows(1, 5).select([2, 0]).rows(1, 3)
+    expected = VALUES[2:4, [2, 3]]
+    assert (part.first_row, part.native.shape) == (2, (2, 2))
+    assert part.names == (("c", "d") if table.is_frame else None)
+    assert_array_equal(dense(part), expected)
+    assert_array_equal(dense(as_table(part.native)), expected)
+    assert_array_equal(dense(as_table(part.to_numpy())), expected)
+    assert_array_equal(dense(pickle.loads(pickle.dumps(part))), expected)
+    assert dense(table.rows(2, 2)).shape == (0, 4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float_arrays_and_frames_are_not_copied(dtype):
+    values = VALUES.astype(dtype)
+    for view in values, values.T, values[::-1, ::2], np.broadcast_to(values[0], (3, 4)):
+        assert dense(as_table(view)) is view
+    assert np.shares_memory(dense(as_table(pd.DataFrame(values, copy=False)).rows(1, 3)), values)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "u8", "f2", ">f4", ">f8", "g"])
+def test_any_real_dtype(dtype):
+    values = VALUES.astype(dtype)
+    assert_array_equal(dense(as_table(values)), values.astype(float))
+
+
+def test_an_unaligned_array_is_aligned():
+    values = np.frombuffer(b"x" + VALUES.tobytes(), offset=1).reshape(VALUES.shape)
+    assert not values.flags.aligned
+    assert_array_equal(dense(as_table(values)), VALUES)
+
+
+@pytest.mark.parametrize("dtype", [float, int, object])
+def test_masked_values_are_missing(dtype):
+    masked = np.ma.masked_array(VALUES.astype(dtype), VALUES == 3)
+    assert_array_equal(dense(as_table(masked)), np.where(VALUES == 3, np.nan, VALUES))
+    assert_array_equal(masked.data, VALUES)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        VALUES[1],
+        VALUES[1].tolist(),
+        FRAME.iloc[1],
+        pl.Series(VALUES[1]),
+        sparse.coo_array(VALUES[1]),
+    ],
+    ids=lambda row: type(row).__module__,
+)
+def test_one_row(row):
+    table = as_table(row)
+    assert table.is_one_row
+    assert_array_equal(dense(table), VALUES[1:2])
+    assert_array_equal(dense(table.select([2, 1])), VALUES[1:2, [2, 1]])
+
+
+def test_a_series_is_a_row_of_its_frame():
+    frame = FRAME.assign(e="text")
+    table = as_table(frame.iloc[1]).select([4, 0])
+    assert (table.names, list(table.index)) == (("e", "a"), ["w"])
+    pd.testing.assert_frame_equal(table.native, frame.loc[["w"], ["e", "a"]])
+
+
+def test_labels_of_rows_and_columns():
+    assert list(as_table(FRAME).rows(1, 3).index) == ["w", "x"]
+    assert as_table(VALUES).index is None
+    assert as_table(pd.DataFrame(VALUES)).names == ("0", "1", "2", "3")
+    levels = pd.MultiIndex.from_product([["a", "b"], [1, 2]])
+    assert as_table(pd.DataFrame(VALUES, columns=levels)).names == ("a 1", "a 2", "b 1", "b 2")
+
+
+GAPPY = {"float": [1.5, None], "int": [2, None], "bool": [True, None], "none": [None, None]}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1.5, 2, True, None], [np.nan, None, pd.NA, None]],
+        pd.DataFrame(GAPPY),
+        pd.DataFrame(GAPPY).convert_dtypes(),
+        pa.table(GAPPY).to_pandas(types_mapper=pd.ArrowDtype),
+        pl.DataFrame(GAPPY),
+        pl.DataFrame(GAPPY).cast({"float": pl.Decimal(5, 2), "int": pl.Int128}),
+        pa.table(GAPPY),
+        pa.concat_tables([pa.table(GAPPY)[:1], pa.table(GAPPY)[1:]]),
+    ],
+)
+def test_every_spelling_of_missing(rows):
+    assert_array_equal(dense(as_table(rows)), [[1.5, 2, 1, np.nan], [np.nan] * 4])
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_values_are_returned_as_given(make):
+    rows = make({"size": [1.5, 2.5], "colour": ["red", "blue"], "flag": [True, False]})
+    given = as_table(rows).to_numpy()
+    assert repr(given.tolist()) == repr([[1.5, "red", True], [2.5, "blue", False]])
+
+
+def test_lists_keep_numbers_beside_text():
+    assert as_table([[1.5, "red", 2]]).to_numpy().tolist() == [[1.5, "red", 2]]
+
+
+def test_duplicate_sparse_entries_are_summed_in_a_copy():
+    matrix = sparse.csr_array(([1.0, 2.0, 4.0], [1, 0, 1], [0, 3]), shape=(1, 3))
+    rows = encode(Schema(n_features=3), as_table(matrix))
+    assert (rows.columns.tolist(), rows.values.tolist()) == ([0, 1], [2, 5])
+    assert (matrix.indices.tolist(), matrix.data.tolist()) == ([1, 0, 1], [1, 2, 4])
+
+
+def test_a_sparse_matrix_is_not_made_dense():
+    matrix = sparse.coo_array(([1], ([7], [10**6])), shape=(10**6, 10**7))
+    rows = encode(Schema(n_features=10**7), as_table(matrix))
+    assert (rows.values.tolist(), rows.columns.tolist()) == ([1], [10**6])
+
+
+@pytest.mark.parametrize(
+    ("rows", "error", "message"),
+    [
+        (np.zeros((2, 3, 4)), InputError, r"shape \(2, 3, 4\)"),
+        ([[[1.0]]], InputError, r"shape \(1, 1, 1\)"),
+        (np.array(1.0), InputError, r"shape \(\)"),
+        ([[1, 2], [3]], InputError, "same number of values"),
+        (None, InputTypeError, "not NoneType"),
+        ("rows.csv", InputTypeError, "not str"),
+        ({"a": [1]}, InputTypeError, "not dict"),
+        (pl.LazyFrame({"a": [1]}), InputTypeError, "collect"),
+        (np.zeros(2, dtype="f8,i4"), InputTypeError, "structured"),
+    ],
+)
+def test_what_is_not_a_table_is_refused(rows, error, message):
+    with pytest.raises(error, match=message):
+        as_table(rows)
+
+
+def test_arrays_need_no_frame_library():
+    program = (
+        "import sys, vecshap._encoding, vecshap._table; vecshap._table.as_table([[1.0]]);"
+        "print({'narwhals', 'pandas', 'polars', 'pyarrow', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
