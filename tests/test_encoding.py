@@ -13,7 +13,7 @@ from scipy import sparse
 from vecshap._cityhash import catboost_hashes
 from vecshap._encoding import column_hashes, encode, match_columns
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
-from vecshap._schema import Categories, Schema
+from vecshap._schema import Categories, CutLabels, Schema
 from vecshap._table import as_table
 
 NAN = np.nan
@@ -190,8 +190,23 @@ def test_a_frames_own_codes():
         pl.DataFrame({"c": ["a", None, "b"]}, {"c": pl.Enum(order)}),
     ):
         assert_array_equal(encoded(rows, uses_frame_codes=(0,))[:, 0], [1, NAN, 0])
-    with pytest.raises(InputTypeError, match="stores no labels"):
+    with pytest.raises(InputTypeError, match="stores no category names"):
         encoded(pl.DataFrame({"c": ["a"]}, {"c": pl.Categorical}), uses_frame_codes=(0,))
+
+
+@pytest.mark.parametrize("lengths", [(2, 2), (3, 3)])
+def test_labels_that_were_stored_cut_short(lengths):
+    fields = {"uses_frame_codes": (0,), "cut_labels": {0: CutLabels(lengths, "éa")}}
+    rows = pd.DataFrame({"c": pd.Categorical(["öb"], ["éa", "öb"])})
+    assert encoded(rows, **fields).tolist() == [[1]]
+    for other in rows.astype(str), pd.DataFrame({"c": pd.Categorical(["öb"], ["öb", "éa"])}):
+        with pytest.raises(InputError, match="cut short"):
+            encoded(other, **fields)
+
+
+def test_labels_for_a_model_that_stores_none():
+    with pytest.raises(InputError, match="stores no category names"):
+        encoded([["a"]], categories={0: Categories((), "labelled", "error")})
 
 
 def test_a_category_column_of_numbers_in_a_numeric_feature():
@@ -286,6 +301,7 @@ def test_json_round_trip():
         categories={1: Categories(labels, "all", "other")},
         unplaced_categories=(SIZES,),
         uses_frame_codes=(0,),
+        cut_labels={0: CutLabels((1, 2), "é")},
         absent="missing",
         precision="float32",
         spaces_as_underscores=True,
@@ -306,6 +322,7 @@ def test_the_saved_form_and_its_defaults_are_stable():
         "categories": {},
         "unplaced_categories": [],
         "uses_frame_codes": [],
+        "cut_labels": {},
         "absent": "zero",
         "precision": "float64",
         "allows_nan": True,

@@ -12,6 +12,8 @@ from vecshap._errors import InputError, InputTypeError, VecshapError
 from vecshap._schema import Categories, Schema, kind_of
 from vecshap._table import Table
 
+_NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
+
 
 @dataclass
 class Place:
@@ -40,9 +42,15 @@ class _RefusedLabel(Exception):
 def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> NDArray[np.float64]:
     """Encode labels that were given for a feature with no stored categories."""
     if place.position in schema.uses_frame_codes:
+        cut = schema.cut_labels.get(place.position)
+        if cut is not None and not (column.is_category and cut.could_be(column.labels.tolist())):
+            raise InputError(
+                f"{place}: the model stores its category names cut short, so the column must list "
+                "the training categories in the training order, or hold codes"
+            )
         if column.is_category:
             return np.where(column.codes < 0, np.nan, column.codes)
-        reason = "but the model stores no labels for it: pass the codes that it was trained on"
+        reason = _NO_LABELS
     elif column.is_category and not schema.allows_category_as_number:
         raise InputTypeError(f"{place} has a category dtype, but the model reads it as a number")
     else:
@@ -132,6 +140,8 @@ def _code(label: Any, categories: Categories) -> float:
         kinds = " and ".join(sorted(categories.kinds))
         reason = f"but the model's categories for it are {kinds}, such as {categories.values[0]!r}"
         raise _RefusedLabel(InputTypeError, reason)
+    if categories.unknown == "error" and not categories.values:
+        raise _RefusedLabel(InputError, _NO_LABELS)
     if categories.unknown == "error":
         raise _RefusedLabel(InputError, "a category that the model was not trained on")
     return np.nan if categories.unknown == "missing" else len(categories.values)

@@ -66,6 +66,29 @@ class Categories:
         )
 
 
+@dataclass(frozen=True)
+class CutLabels:
+    """What is left of one feature's labels where the library stored them cut short."""
+
+    lengths: tuple[int, ...]
+    """Of each label: all in characters, or all in bytes of UTF-8."""
+    start: str
+    """How the labels begin, joined."""
+
+    def could_be(self, labels: Sequence[Any]) -> bool:
+        if not all(isinstance(label, str) for label in labels):
+            return False
+        lengths = tuple(map(len, labels)), tuple(len(label.encode()) for label in labels)
+        return self.lengths in lengths and "".join(labels).startswith(self.start)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"lengths": list(self.lengths), "start": self.start}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "CutLabels":
+        return cls(tuple(fields["lengths"]), fields["start"])
+
+
 class Derivation(Protocol):
     """Computes the columns that the trees read, where those are not the features themselves."""
 
@@ -106,6 +129,8 @@ class Schema:
     columns those were. They go to a frame's category columns in turn, ahead of `categories`."""
     uses_frame_codes: tuple[int, ...] = ()
     """Categorical features whose labels were not stored: a category column gives its own codes."""
+    cut_labels: Mapping[int, CutLabels] = field(default_factory=dict)
+    """For some of `uses_frame_codes`, a check on the labels that the column lists."""
     absent: Absent = "zero"
     """What an entry that a sparse matrix leaves out stands for."""
     precision: Precision = "float64"
@@ -128,6 +153,7 @@ class Schema:
             "categories": {str(j): each.to_json() for j, each in self.categories.items()},
             "unplaced_categories": [each.to_json() for each in self.unplaced_categories],
             "uses_frame_codes": list(map(int, self.uses_frame_codes)),
+            "cut_labels": {str(j): each.to_json() for j, each in self.cut_labels.items()},
             **{name: getattr(self, name) for name in _SETTINGS},
         }
 
@@ -139,6 +165,7 @@ class Schema:
         placed = {int(j): Categories.from_json(c) for j, c in rest.pop("categories", {}).items()}
         unplaced = tuple(map(Categories.from_json, rest.pop("unplaced_categories", ())))
         frame_codes = tuple(rest.pop("uses_frame_codes", ()))
+        cut = {int(j): CutLabels.from_json(c) for j, c in rest.pop("cut_labels", {}).items()}
         if names is not None and len(names) != n_features:
             raise ModelError(f"it has {len(names)} names for {n_features} features")
         for feature in (*placed, *frame_codes):
@@ -150,6 +177,7 @@ class Schema:
             categories=placed,
             unplaced_categories=unplaced,
             uses_frame_codes=frame_codes,
+            cut_labels=cut,
             **{name: _one_of(_SETTINGS.get(name, ()), name, rest[name]) for name in rest},
         )
 
