@@ -1,0 +1,109 @@
+"""Converts a scikit-learn Pipeline, so that its trees credit the raw columns."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from vecshap._encoding import SparseRows, encode
+from vecshap._errors import InputError, InputTypeError
+from vecshap._schema import Schema
+from vecshap._table import Table, as_table
+from vecshap.converters.conversion import Conversion
+from vecshap.converters.pipeline_lineage import (
+    Step,
+    first_reader,
+    trace,
+    transforming_steps,
+    untraceable,
+)
+from vecshap.converters.sklearn_classes import require_fitted, require_own_prediction
+from vecshap.converters.sklearn_inputs import column_sources, feature_names
+
+
+@dataclass(frozen=True)
+class _Transform:
+    """Runs a Pipeline's steps, then encodes their output as its last step would."""
+
+    steps: tuple[Step, ...]
+    names: tuple[str, ...] | None
+    final: Schema
+    sources: tuple[tuple[int, ...], ...]
+    description: str = "a scikit-learn Pipeline"
+
+    def __call__(self, table: Table) -> Any:
+        if not table.n_rows:  # scikit-learn refuses to transform nothing.
+            return np.empty((0, len(self.sources)))
+        transformed = as_table(self._transform(self._as_in_training(table)))
+        transformed.first_row = table.first_row
+        if (transformed.n_rows, transformed.n_columns) != (table.n_rows, self.final.n_features):
+            raise InputError(
+                f"the Pipeline's steps turned {table.n_rows} rows into {transformed.n_rows} rows "
+                f"of {transformed.n_columns} columns, but its model has {self.final.n_features}"
+            )
+        try:
+            matrix = encode(self.final, transformed)
+        except (InputError, InputTypeError) as error:
+            raise type(error)(f"among the columns made by {self.description}, {error}") from error
+        if not isinstance(matrix, SparseRows):
+            return matrix
+        from scipy.sparse import csr_array
+
+        entries = matrix.values, matrix.columns, matrix.row_offsets
+        return csr_array(entries, shape=(table.n_rows, matrix.n_columns))
+
+    def _as_in_training(self, table: Table) -> Any:
+        """A copy of the rows, as steps may write to them, with the names that the steps know."""
+        if table.is_sparse or table.names == self.names:
+            rows = table.native
+        elif self.names is None:
+            is_named = any(isinstance(name, str) for name in getattr(table.native, "columns", ""))
+            rows = table.to_numpy() if is_named else table.native
+        elif find_spec("pandas"):
+            import pandas
+
+            rows = pandas.DataFrame(table.to_numpy(), columns=self.names).infer_objects()
+        else:
+            rows = table.to_numpy()
+        return rows.copy() if hasattr(rows, "copy") else rows
+
+    def _transform(self, rows: Any) -> Any:
+        for name, step in self.steps:
+            try:
+                rows = step.transform(rows)
+            except (ValueError, TypeError) as error:
+                kind = InputError if isinstance(error, ValueError) else InputTypeError
+                raise kind(f"the Pipeline's step {name!r} refused the rows: {error}") from error
+        return rows
+
+
+def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Conversion:
+    from vecshap._probing import check_conversion
+
+    require_own_prediction(pipeline)
+    final = convert(pipeline.steps[-1][1])
+    steps = transforming_steps(pipeline, with_final=False)
+    if not steps:
+        return final
+    reader = first_reader(steps[0][1])
+    if reader is None:
+        require_fitted(steps[0][1])
+        raise untraceable(*steps[0], "does not say how many columns it reads")
+    n_features, names = int(reader.n_features_in_), feature_names(reader)
+    features = trace(steps, np.arange(n_features), final.schema.n_features)
+    # Raw rows that reach a given threshold cannot be made up, so only the last step is probed.
+    check_conversion(final)
+    derivation = _Transform(
+        # The trees are a copy too: fitting the Pipeline again must change neither.
+        steps=copy.deepcopy(tuple(steps)),
+        names=names,
+        final=final.schema,
+        sources=tuple(column_sources(final.schema, features.tolist())),
+    )
+    schema = Schema(
+        n_features=n_features, names=names, absent=final.schema.absent, derivation=derivation
+    )
+    return replace(final, schema=schema, probe=None)

@@ -1,0 +1,80 @@
+"""Converts scikit-learn's decision trees and the forests that average them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._arrays import TreeArrays
+from vecshap.converters import sklearn_inputs as inputs
+from vecshap.converters.conversion import Conversion
+from vecshap.converters.sklearn_nodes import gather_trees
+
+
+def _mean_of(
+    trees: Sequence[Any], leaf_values: Callable[[int], NDArray[np.float64]], known: inputs.Known
+) -> TreeArrays:
+    arrays = gather_trees(trees, leaf_values, scale=1 / len(trees), known=known)
+    return replace(arrays, tree_round=np.arange(len(trees)), averaged=True)
+
+
+def _stored_values(estimator: Any) -> NDArray[np.float64]:
+    """(n_nodes, outputs): a regressor's targets, or every target's class fractions."""
+    tree = estimator.tree_
+    padded: NDArray[np.float64] = tree.value
+    if tree.n_outputs == 1:
+        return padded[:, 0]
+    return padded[:, np.arange(tree.max_n_classes) < tree.n_classes[:, None]]
+
+
+def convert_forest(model: Any) -> Conversion:
+    """A forest or a lone tree. The raw output is `predict`, or a classifier's `predict_proba`."""
+    trees = getattr(model, "estimators_", [model])
+    known = inputs.known_categories(model)
+    arrays = _mean_of(trees, lambda index: _stored_values(trees[index]), known)
+    allows_nan = bool(trees[0]._support_missing_values(np.empty(0)))
+    schema = inputs.read_schema(
+        model, known, precision="float32", allows_nan=allows_nan, allows_infinity=False
+    )
+    if hasattr(model, "classes_"):
+        return Conversion(
+            arrays=replace(arrays, link="probabilities"),
+            schema=schema,
+            probe=inputs.make_probe(model, known, inputs.probabilities),
+            **inputs.class_outputs(model.classes_),
+        )
+    is_squared = model.criterion in ("squared_error", "friedman_mse")
+    return Conversion(
+        arrays=replace(arrays, link="least_squares" if is_squared else "identity"),
+        schema=schema,
+        probe=inputs.make_probe(model, known, inputs.prediction),
+    )
+
+
+def _mean_path_length(model: Any, rows: Any) -> Any:
+    from sklearn.ensemble._iforest import _average_path_length
+
+    return -np.log2(-model.score_samples(rows)) * _average_path_length([model.max_samples_])
+
+
+def convert_isolation_forest(model: Any) -> Conversion:
+    """The raw output is the mean path length, which is short for an anomaly."""
+
+    def path_lengths(index: int) -> Any:
+        depth = model._decision_path_lengths[index] - 1.0
+        return (depth + model._average_path_length_per_tree[index])[:, None]
+
+    arrays = _mean_of(model.estimators_, path_lengths, {})
+    # Trees that drew every column were fitted on them in their own order, not in the order drawn.
+    if arrays.n_columns < model.n_features_in_:
+        tree = np.repeat(np.arange(len(model.estimators_)), np.diff(arrays.tree_offsets))
+        column = np.asarray(model.estimators_features_)[tree, np.maximum(arrays.column, 0)]
+        arrays = replace(arrays, column=column, n_columns=model.n_features_in_)
+    return Conversion(
+        arrays=arrays,
+        schema=inputs.read_schema(model, {}, precision="float32"),
+        units="mean path length",
+        probe=inputs.make_probe(model, {}, _mean_path_length),
+    )

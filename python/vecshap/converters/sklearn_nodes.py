@@ -1,0 +1,123 @@
+"""Copies scikit-learn's `Tree` objects into flat arrays."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._arrays import CategorySets, TreeArrays
+from vecshap._errors import TooLargeError, UnsupportedModelError
+from vecshap.converters.sklearn_inputs import Known
+
+_NUMERIC, _BITSET, _HASH = 0, 1, 2
+
+# Nodes are wide records. A block of them stays in cache while each field is copied out.
+_BLOCK_NODES = 4096
+_BLOCK_CODES = 1 << 20
+_MAX_SET_BYTES = 1 << 30
+
+_FIELDS = {
+    "left": ("left_child", np.int32),
+    "right": ("right_child", np.int32),
+    "column": ("feature", np.int32),
+    "threshold": ("threshold", np.float64),
+    "cover": ("weighted_n_node_samples", np.float64),
+    "missing_left": ("missing_go_to_left", np.uint8),
+}
+
+
+def gather_trees(
+    estimators: Sequence[Any],
+    leaf_values: Callable[[int], NDArray[np.float64]],
+    *,
+    scale: float,
+    known: Known,
+) -> TreeArrays:
+    """Lay trees end to end. `leaf_values(i)` is tree i's (n_nodes, width), before scaling."""
+    trees = [estimator.tree_.__getstate__()["nodes"] for estimator in estimators]
+    offsets = np.cumsum([0, *map(len, trees)], dtype=np.int64)
+    fields = {name: np.empty(offsets[-1], dtype) for name, (_, dtype) in _FIELDS.items()}
+    copies = [(fields[name], field) for name, (field, _) in _FIELDS.items()]
+    kind = np.zeros(offsets[-1], np.int8)
+    if "split_kind" in trees[0].dtype.names:
+        copies.append((kind, "split_kind"))
+    value = np.empty((offsets[-1], leaf_values(0).shape[1]))
+    for index, (nodes, start) in enumerate(zip(trees, offsets.tolist(), strict=False)):
+        np.multiply(leaf_values(index), scale, out=value[start : start + len(nodes)])
+        for first in range(0, len(nodes), _BLOCK_NODES):
+            block = nodes[first : first + _BLOCK_NODES]
+            place = slice(start + first, start + first + len(block))
+            for target, field in copies:
+                target[place] = block[field]
+
+    sets = CategorySets()
+    category_set = None
+    if kind.max() > _NUMERIC:
+        category_set = _read_sets(trees, kind, fields["column"], known, sets)
+    return TreeArrays(
+        n_columns=estimators[0].n_features_in_,
+        base_value=np.zeros(value.shape[1]),
+        tree_offsets=offsets,
+        left=fields["left"],
+        right=fields["right"],
+        column=fields["column"],
+        threshold=fields["threshold"],
+        cover=fields["cover"],
+        missing_left=fields["missing_left"],
+        value=value,
+        category_set=category_set,
+        sets=sets,
+        precision="float32",
+    )
+
+
+def _read_sets(
+    trees: Sequence[NDArray[np.void]],
+    kind: NDArray[np.int8],
+    column: NDArray[np.int32],
+    known: Known,
+    sets: CategorySets,
+) -> NDArray[np.int32]:
+    if kind.max() > _HASH:
+        raise UnsupportedModelError(
+            f"a scikit-learn tree has a split of kind {kind.max()}, which vecshap does not know"
+        )
+    words = np.concatenate([t["left_cat_bitset"][t["split_kind"] > _NUMERIC] for t in trees])
+    splits = np.flatnonzero(kind > _NUMERIC)
+    category_set = np.full(len(kind), -1, np.int32)
+    is_hash = kind[splits] == _HASH
+    category_set[splits[~is_hash]] = add_bitsets(sets, words[~is_hash])
+
+    by_feature = {f: is_hash & (column[splits] == f) for f in np.unique(column[splits[is_hash]])}
+    n_bytes = sum(int(own.sum()) * len(known[f]) for f, own in by_feature.items()) // 8
+    if n_bytes > _MAX_SET_BYTES:
+        raise TooLargeError(
+            f"the model's {is_hash.sum():,} random categorical splits need {n_bytes:,} bytes of "
+            f"category sets, and the limit is {_MAX_SET_BYTES:,}"
+        )
+    for feature, own in by_feature.items():
+        blocks = _hashed_sets(words[own, 0], len(known[feature]))
+        category_set[splits[own]] = np.concatenate([add_bitsets(sets, block) for block in blocks])
+    return category_set
+
+
+def _hashed_sets(seeds: NDArray[np.uint32], n_codes: int) -> Iterator[NDArray[np.uint32]]:
+    """Blocks of bitsets: a code goes left when the lowbias32 mix of it and the seed is odd."""
+    codes = np.arange(n_codes, dtype=np.uint32)
+    step = _BLOCK_CODES // n_codes + 1
+    for first in range(0, len(seeds), step):
+        mix = seeds[first : first + step, None] ^ codes
+        mix = (mix ^ mix >> 16) * np.uint32(0x7FEB352D)
+        mix = (mix ^ mix >> 15) * np.uint32(0x846CA68B)
+        goes_left = np.pad((mix ^ mix >> 16) & 1 == 1, ((0, 0), (0, -n_codes % 32)))
+        yield np.packbits(goes_left, axis=1, bitorder="little").view("<u4")
+
+
+def add_bitsets(sets: CategorySets, bitsets: NDArray[np.uint32]) -> NDArray[np.int32]:
+    """Add each row of words to `sets`, and return their indices."""
+    words = np.ascontiguousarray(bitsets)
+    # As opaque records the rows sort several times faster than along an axis.
+    records = words.view(f"V{words.shape[1] * words.itemsize}")[:, 0]
+    _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
+    return np.array([sets.add_bitset(row) for row in words[first]], np.int32)[inverse]
