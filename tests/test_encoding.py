@@ -179,7 +179,9 @@ def test_numbers_are_looked_up_exactly_and_in_a_copy():
     assert_array_equal(encoded(rows, categories=categories), [[9, 2], [9, NAN], [9, NAN], [9, 3]])
     assert rows[0, 1] == -3
     ids = {"x": [0.5] * 3, "id": [2**60, 2**60 + 1, None]}
-    for rows in pl.DataFrame(ids), pa.table(ids), pd.DataFrame(ids, dtype=object):
+    lists = [[0.5, 2**60], [0.5, 2**60 + 1], [0.5, NAN]]
+    objects = pd.DataFrame(ids, dtype=object), np.array(lists, dtype=object)
+    for rows in pl.DataFrame(ids), pa.table(ids), lists, *objects:
         assert_array_equal(encoded(rows, categories=categories)[:, 1], [1, 0, NAN])
 
 

@@ -57,13 +57,13 @@ def read_objects(items: list[Any]) -> Column:
     types -= gaps
     if not all(map(is_real, types)):
         return factorize(items)
-    missing = None
-    if gaps:
-        missing = np.array([type(item) in gaps for item in items])
-        items = [False if type(item) in gaps else item for item in items]
-    values = np.array(items)
+    missing = np.array([type(item) in gaps for item in items]) if gaps else None
+    values = np.array([False if type(item) in gaps else item for item in items] if gaps else items)
     if values.dtype.kind not in REAL_KINDS:  # Decimals, or integers past 64 bits.
         values = values.astype(np.float64)
+    has_integers = any(issubclass(each, int | np.integer) for each in types)
+    if has_integers and values.dtype.kind == "f" and (np.abs(values) >= 2.0**53).any():
+        return factorize(items)  # They may be identifiers, which rounding would merge.
     return Numbers(values, missing, were_objects=True)
 
 

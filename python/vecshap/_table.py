@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._columns import REAL_KINDS, Column, read_array
+from vecshap._columns import REAL_KINDS, Column, Numbers, read_array, read_objects
 from vecshap._errors import InputError, InputTypeError
 
 FloatType = type[np.float32] | type[np.float64]
@@ -135,7 +135,8 @@ class ListTable(ArrayTable):
         rows = self._rows[self.first_row : self.first_row + self.n_rows]
         if not set(map(type, rows)) <= {list, tuple}:
             return super()._read(position)
-        return read_array(np.array([row[position] for row in rows]))
+        column = read_objects([row[position] for row in rows])
+        return Numbers(column.values) if isinstance(column, Numbers) else column
 
 
 class SparseTable(Table):
