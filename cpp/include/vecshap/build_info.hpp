@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace vecshap {
+
+struct BuildInfo {
+  std::string isa;                          ///< The instruction set in use.
+  std::vector<std::string> available_isas;  ///< Those this CPU can run, best first.
+  bool openmp;
+  int n_threads;  ///< What a call from this thread uses by default.
+};
+
+/// Throws `InvalidInput` if the environment variable VECSHAP_ISA names no available set.
+BuildInfo build_info();
+
+}  // namespace vecshap

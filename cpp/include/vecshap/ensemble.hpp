@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "vecshap/link.hpp"
+#include "vecshap/matrix_view.hpp"
+#include "vecshap/run_options.hpp"
+
+namespace vecshap {
+
+/// An array in the caller's memory.
+template <typename T>
+struct Span {
+  const T* data = nullptr;
+  std::size_t size = 0;
+
+  Span() = default;
+  Span(const T* data, std::size_t size) : data(data), size(size) {}
+  template <typename Container>
+  Span(const Container& container) : data(container.data()), size(container.size()) {}
+  const T& operator[](std::size_t i) const { return data[i]; }
+  bool empty() const { return size == 0; }
+};
+
+/// What holds for every tree of an ensemble.
+struct EnsembleTraits {
+  std::int64_t n_columns = 0;
+  /// Numbers in each leaf. They add to consecutive outputs.
+  std::int64_t leaf_width = 1;
+  /// Inputs are cast to float first. Thresholds are always compared exactly as given.
+  bool float32 = false;
+  /// A number goes left when x < threshold, not when x <= threshold.
+  bool strict = false;
+  /// Category codes round toward zero, not down: -0.5 is code 0, not a code in no set.
+  bool codes_round_toward_zero = false;
+  /// Values in [missing_low, missing_high] are missing too at splits with `range_is_missing`.
+  double missing_low = 0;
+  double missing_high = 0;
+  /// The leaves were divided by the number of rounds.
+  bool averaged = false;
+  /// The response is `link` of `link_scale` times the raw output.
+  Link link = Link::unknown;
+  double link_scale = 1;
+};
+
+/// Trees as flat arrays, their nodes end to end. A tree's first node is its root, and nodes that
+/// the root does not reach are ignored. Arrays marked optional may be empty.
+struct TreeArrays {
+  EnsembleTraits traits;
+  Span<double> base_value;  ///< One per output.
+
+  Span<std::int64_t> tree_offsets;  ///< Each tree's first node, then the number of nodes.
+  Span<std::int32_t> tree_output;   ///< Optional: the first output that each tree adds to.
+  Span<std::int32_t> tree_round;    ///< Optional: each tree's boosting round, from 0.
+
+  Span<std::int32_t> left;  ///< The child's index within its tree, or -1 at a leaf.
+  Span<std::int32_t> right;
+  Span<std::int32_t> column;
+  Span<double> threshold;
+  Span<double> cover;               ///< Training weight, at leaves too. Optional with a background.
+  Span<double> value;               ///< [node][leaf_width], read at leaves.
+  Span<std::uint8_t> missing_left;  ///< Optional.
+  Span<std::uint8_t> range_is_missing;  ///< Optional.
+  Span<std::int32_t> category_set;      ///< Optional: the set that goes left, or -1 if numeric.
+
+  Span<std::int64_t> set_offsets;  ///< Optional: each set's first word, then the number of words.
+  Span<std::uint32_t> set_words;   ///< Code c is bit c % 32 of a set's word c / 32.
+};
+
+struct Model;
+
+/// A validated, immutable sum of trees. Copies share their memory, and threads may share one.
+class Ensemble {
+ public:
+  /// Copies the arrays. Throws `InvalidModel`, naming the tree and node at fault.
+  explicit Ensemble(const TreeArrays& arrays);
+
+  /// The saved format. Reading throws `InvalidModel` for truncated, altered or newer content.
+  std::string to_bytes() const;
+  static Ensemble from_bytes(std::string_view bytes);
+  static bool has_saved_signature(std::string_view bytes);
+  /// Replaces the file whole or not at all. Both throw `std::system_error` if the system fails.
+  void save(const std::string& path) const;
+  static Ensemble load(const std::string& path);
+
+  const EnsembleTraits& traits() const;
+  const std::string& metadata() const;
+  std::size_t n_outputs() const;
+  std::size_t n_trees() const;
+  std::size_t n_leaves() const;
+  /// 0 if the trees have no rounds.
+  std::size_t n_rounds() const;
+  Span<double> base_value() const;
+  /// No raw output is larger in magnitude. Rounding errors are in proportion to this.
+  double output_bound() const;
+
+  /// Writes the raw output, [row][output].
+  void predict(const MatrixView& rows, double* out, const RunOptions& options = {}) const;
+
+  /// `metadata` is saved with the trees, and not interpreted.
+  Ensemble with_metadata(std::string metadata) const;
+  Ensemble first_rounds(std::size_t n_rounds) const;
+  /// The same trees, each node's cover being the weight of these rows that reaches it.
+  Ensemble with_covers_from(const Background& rows, const RunOptions& options = {}) const;
+
+  const Model& model() const { return *model_; }
+
+ private:
+  Ensemble(std::shared_ptr<const Model> model, std::string metadata);
+
+  std::shared_ptr<const Model> model_;
+  std::string metadata_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace vecshap {
+
+/// How a model's response follows from its raw output. The numbers are part of the saved format.
+enum class Link : std::uint8_t {
+  unknown = 0,
+  identity = 1,
+  least_squares = 2,  ///< As `identity`, and the loss is the squared error.
+  probabilities = 3,  ///< The raw outputs are class probabilities already.
+  logistic = 4,       ///< A sigmoid of each output.
+  softmax = 5,
+  exp = 6,
+  signed_square = 7,
+  softplus = 8,
+  expm1 = 9,
+};
+
+/// Which quantity to explain.
+enum class Output { raw, response, loss };
+
+/// The function from a model's raw outputs to the quantity explained.
+class Transform {
+ public:
+  /// Throws `InvalidInput` if `link` does not define `output`.
+  Transform(Output output, Link link, double scale, std::size_t n_inputs);
+
+  bool is_identity() const { return kind_ == Kind::identity; }
+  /// A loss needs `n_inputs()` targets per row: one-hot for softmax.
+  bool needs_targets() const;
+  /// Whether an output depends on every input, not only on the one of its own index.
+  bool mixes_inputs() const;
+  std::size_t n_inputs() const { return n_inputs_; }
+  std::size_t n_outputs() const { return kind_ == Kind::softmax_loss ? 1 : n_inputs_; }
+
+  void apply(const double* raw, const double* targets, double* out) const;
+
+  /// The derivative averaged along the segment between two raw outputs: [output][input] where
+  /// inputs mix, else [input].
+  void mean_slopes(const double* from, const double* to, const double* targets, double* out) const;
+
+ private:
+  enum class Kind {
+    identity,
+    logistic,
+    exp,
+    expm1,
+    signed_square,
+    softplus,
+    softmax,
+    squared_loss,
+    logistic_loss,
+    softmax_loss
+  };
+  static Kind kind_of(Output output, Link link);
+  double value(double x, double target) const;
+  double derivative(double x, double target) const;
+  double mean_slope(double from, double to, double target) const;
+  void mean_softmax_slopes(const double* from, const double* to, const double* targets,
+                           double* out) const;
+
+  Kind kind_;
+  double scale_;
+  std::size_t n_inputs_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "vecshap/ensemble.hpp"
+
+namespace vecshap {
+
+/// How a player's marginal contributions are averaged.
+enum class Index { shapley, banzhaf };
+
+/// The cooperative game that each row poses.
+struct GameSetup {
+  /// The player that each column is credited to, from 0. Empty makes each column a player.
+  Span<std::int32_t> player_of_column;
+  /// With a background, absent players take its rows' values (interventional). Without, splits on
+  /// them average their children by cover (path-dependent).
+  std::optional<Background> background;
+  /// Anything but the raw output needs a background.
+  Output output = Output::raw;
+};
+
+/// One call's details.
+struct Request {
+  Index index = Index::shapley;
+  /// Where each player stands among the `n_positions` of the result; other positions get zeros.
+  /// Empty puts player i at position i.
+  Span<std::int32_t> position_of_player;
+  std::size_t n_positions = 0;
+  /// [row][raw output], for `Output::loss`.
+  const double* targets = nullptr;
+  RunOptions run;
+};
+
+}  // namespace vecshap

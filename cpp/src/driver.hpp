@@ -1,0 +1,33 @@
+// The one loop behind every explanation. A job is cut into blocks (of rows), and each block into
+// parts (of the trees, or of the coalitions). The cuts never depend on the number of threads, and
+// a block's parts are added in order, so neither does any bit of the result.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "parallel.hpp"
+
+namespace vecshap {
+
+/// One thread's state while it works on a job.
+class PartAdder {
+ public:
+  virtual ~PartAdder() = default;
+  /// Adds one part of a block to `sums`, which start at zero.
+  virtual void add(std::size_t block, std::size_t part, double* sums) = 0;
+};
+
+struct SumJob {
+  std::size_t n_blocks, n_parts;
+  std::size_t n_sums;  ///< Per block.
+  double cycles;       ///< Roughly, for the whole job.
+  std::function<std::unique_ptr<PartAdder>(Worker&)> make_adder;
+  /// Called once per block, on any thread, with the total of its parts.
+  std::function<void(std::size_t block, const double* sums, Worker&)> finish;
+};
+
+void run_sum_job(const SumJob& job, const RunOptions& options);
+
+}  // namespace vecshap

@@ -1,0 +1,55 @@
+// Interventional values by matching each row with each background row, a leaf at a time.
+#pragma once
+
+#include <vector>
+
+#include "fast/index_weights.hpp"
+#include "fast/path_walker.hpp"
+#include "fast/routed_piece.hpp"
+#include "parallel.hpp"
+
+namespace vecshap {
+
+class MatchRoute {
+ public:
+  /// Where matches are added, and what each pair of rows weighs there.
+  struct Target {
+    const double* weights;  ///< [row][background row, from the first of the call]
+    std::size_t weights_stride;
+    Sums sums;
+  };
+
+  MatchRoute(const Game& game, const IndexWeights& weights, SlotLayout layout)
+      : game_(game), weights_(weights), layout_(layout), walker_(layout) {}
+
+  /// Rough cycles for the leaf that ends the walker's path.
+  double cost(const Piece& piece, const PathWalker& path, std::size_t n_rows) const;
+
+  /// Adds the leaves whose edge is `wanted` (all, if that is null), against the background rows
+  /// from `first_other`, which starts a chunk, up to `end_other`.
+  void add(const Piece& piece, const char* wanted, const RowBlock& rows, std::size_t first_other,
+           std::size_t end_other, Span<Target> targets, Worker& worker);
+
+ private:
+  void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
+  bool find_matches();
+  void credit_pairs(const MatchCredit& credit, std::size_t row);
+
+  const Game& game_;
+  const IndexWeights& weights_;
+  SlotLayout layout_;
+  PathWalker walker_;
+  RoutedPiece routed_rows_, routed_others_;
+
+  LeafMatches leaf_{};
+  std::uint64_t in_chunk_[kChunkWords];
+  std::int32_t background_failures_[kChunkRows];
+  Scratch<const RowBits*> row_bits_;
+  Scratch<std::uint64_t> background_fails_, matches_;
+  Scratch<std::int64_t> row_failures_;
+  Scratch<Pattern> background_patterns_;
+  Scratch<std::int32_t> members_;
+  Scratch<double> with_absent_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,48 @@
+// A model laid out for the kernels. Values are linear in the leaves, so the plan is free to write
+// each tree as a sum of simpler ones: a constant, and *pieces* that have one output and a few
+// hundred splits. A piece is a subtree under the path that leads to it, with zeros elsewhere.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "game.hpp"
+#include "kernels/table.hpp"
+
+namespace vecshap {
+
+struct Piece {
+  Span<Split> splits;          ///< In pre-order.
+  Span<Condition> conditions;  ///< Without most repeats.
+  Span<std::uint32_t> steps;   ///< The soft tree's order of work.
+  std::int32_t output;
+  std::int32_t most_players;  ///< On one path.
+  std::int32_t n_frames;
+
+  std::int32_t child(std::int32_t edge) const { return splits[edge / 2].child[edge % 2]; }
+  double value(std::int32_t edge) const { return splits[edge / 2].value[edge % 2]; }
+  /// The product of the shares of this edge and the earlier ones on its player.
+  double z(std::int32_t edge) const {
+    const Split& split = splits[edge / 2];
+    return split.z * (edge % 2 ? 1 - split.share : split.share);
+  }
+};
+
+struct Plan {
+  explicit Plan(const Game& game);
+  Plan(const Plan&) = delete;
+
+  std::vector<Piece> pieces;
+  /// The second of two class probabilities moves opposite to the first, and has no pieces.
+  bool mirrors_second_output;
+  std::size_t most_players = 0, most_splits = 0;  ///< Over the pieces.
+
+ private:
+  friend class PieceWriter;
+  // Pieces view these. Each holds many pieces, and is never grown past its first capacity.
+  std::vector<std::vector<Split>> splits_;
+  std::vector<std::vector<Condition>> conditions_;
+  std::vector<std::vector<std::uint32_t>> steps_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+
+#include "dispatch.hpp"
+#include "fast/plan.hpp"
+#include "row_block.hpp"
+#include "scratch.hpp"
+
+namespace vecshap {
+
+/// Which of some rows meet each condition of a piece, and follow each of its edges.
+class RoutedPiece {
+ public:
+  /// How many rows to route at once: up to `wanted`, and fewer for a huge piece.
+  static std::size_t rows_at_once(const Piece& piece, std::size_t wanted) {
+    return std::clamp<std::size_t>((wanted << 10) / piece.splits.size, kTileRows, wanted) /
+           kTileRows * kTileRows;
+  }
+
+  /// `first_row` starts a tile.
+  void route(const Piece& piece, const RowBlock& rows, std::size_t first_row, std::size_t n_rows) {
+    route_conditions(piece, rows, first_row, n_rows);
+    kernels().follow_edges(piece.splits.data, piece.splits.size, conditions_.data(), n_tiles_,
+                           edges_.reserve(2 * piece.splits.size * n_tiles_));
+  }
+
+  void route_conditions(const Piece& piece, const RowBlock& rows, std::size_t first_row,
+                        std::size_t n_rows) {
+    n_tiles_ = tiles_for(n_rows);
+    kernels().route(rows.channels(), piece.conditions.data, piece.conditions.size,
+                    first_row / kTileRows, n_tiles_,
+                    conditions_.reserve(piece.conditions.size * n_tiles_));
+  }
+
+  std::size_t n_tiles() const { return n_tiles_; }
+  const RowBits* condition(std::size_t index) const {
+    return conditions_.data() + index * n_tiles_;
+  }
+  const RowBits* edge(std::size_t index) const { return edges_.data() + index * n_tiles_; }
+
+ private:
+  std::size_t n_tiles_ = 0;
+  Scratch<RowBits> conditions_, edges_;
+};
+
+/// The same sums, from a later row (that starts a tile) or slot.
+inline Sums from_row(Sums sums, std::size_t row) {
+  return {sums.data + row / kTileRows * sums.tile_stride, sums.tile_stride};
+}
+inline Sums from_slot(Sums sums, std::size_t slot) {
+  return {sums.data + slot * kTileRows, sums.tile_stride};
+}
+
+}  // namespace vecshap

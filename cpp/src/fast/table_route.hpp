@@ -1,0 +1,54 @@
+// Values by pattern tables: filled once per block of rows, then one look-up a row for a whole
+// fragment. They serve covers and backgrounds alike. docs/algorithms.md derives the entries.
+#pragma once
+
+#include <vector>
+
+#include "fast/index_weights.hpp"
+#include "fast/leaf_shares.hpp"
+#include "fast/table_batch.hpp"
+#include "fast/table_cut.hpp"
+
+namespace vecshap {
+
+class TableRoute {
+ public:
+  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares)
+      : weights_(weights), layout_(layout), shares_(shares), walker_(layout) {}
+
+  /// `sums` has `n_slots` slots over all outputs. They are complete only after `finish`.
+  void start(const RowBlock& rows, Sums sums, std::size_t n_slots);
+  void add(const Piece& piece, const TableCut& cut, Worker& worker);
+  void finish(Worker& worker) { batch_.flush(worker); }
+
+ private:
+  /// Which lanes of one table a leaf adds to.
+  struct Lanes {
+    std::uint8_t first[kMaxTableBits], second[kMaxTableBits];
+    unsigned values, pairs;
+  };
+
+  void add_fragment(std::int32_t edge, std::int32_t split, Worker& worker);
+  template <typename Visit>
+  void for_each_slot(Visit&& visit) const;
+  int bit_of(std::int32_t condition);
+  std::size_t list_terms(std::int32_t first_split);
+  void add_leaf(std::int32_t edge, std::int32_t first_split);
+
+  const IndexWeights& weights_;
+  SlotLayout layout_;
+  LeafShares& shares_;
+  PathWalker walker_;
+  RoutedPiece routed_;
+  TableBatch batch_;
+  const RowBlock* rows_ = nullptr;
+  const Piece* piece_ = nullptr;
+
+  // Of the current fragment.
+  std::int32_t n_above_ = 0;
+  std::vector<std::int32_t> conditions_, slots_;
+  std::vector<Lanes> lanes_;
+  std::vector<std::uint32_t> terms_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,193 @@
+#include "vecshap/tree_explainer.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "fast/tree_job.hpp"
+#include "message.hpp"
+#include "vecshap/errors.hpp"
+
+namespace vecshap {
+
+using std::int32_t, std::size_t;
+
+namespace {
+
+constexpr size_t kMostInteractingPlayers = 2048;
+
+PairIndex pairs_on_paths(const Plan& plan) {
+  PairIndex index;
+  PathWalker walker;
+  for (const Piece& piece : plan.pieces) {
+    walker.start(piece);
+    walker.walk_below(0, [&](int32_t edge) {
+      const Split& split = piece.splits[edge / 2];
+      if (edge % 2 == 0 && split.previous_edge < 0)
+        for (int32_t i = 0; i + 1 < walker.n_players(); ++i)
+          index.add(walker.slots()[i], split.slot);
+      return true;
+    });
+  }
+  return index;
+}
+
+/// Made on first use, by whichever thread comes first.
+template <typename T>
+class Lazy {
+ public:
+  template <typename Make>
+  const T& get(Make&& make) const {
+    const std::lock_guard lock(mutex_);
+    if (!value_) value_.reset(new T(make()));
+    return *value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<T> value_;
+};
+
+}  // namespace
+
+struct TreeExplainer::State {
+  State(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options)
+      : game(ensemble, setup, options), plan(game), cache(game, plan) {}
+
+  void check_interactions_defined() const {
+    if (!game.transform.is_identity())
+      throw InvalidInput("interactions are not defined for values rescaled behind a link");
+    if (plan.most_players > kMostInteractingPlayers)
+      throw TooLarge(message("a path has ", plan.most_players,
+                             " distinct players, and the limit for interactions is ",
+                             kMostInteractingPlayers));
+  }
+
+  const PairIndex& all_pairs() const {
+    check_interactions_defined();
+    return lazy_pairs.get([&] { return pairs_on_paths(plan); });
+  }
+
+  void run(const MatrixView& rows, const Request& request, const PairIndex* pairs,
+           size_t cells_per_row, std::function<void(size_t, const RowSums&)> write_row) const {
+    game.check(rows, request);
+    if (request.index == Index::banzhaf && !game.transform.is_identity())
+      throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
+    const IndexWeights& weights = lazy_weights[request.index == Index::banzhaf].get(
+        [&] { return IndexWeights(request.index, game, plan); });
+    run_tree_job({game,
+                  plan,
+                  cache,
+                  weights,
+                  {game.player_of_slot.size(), pairs},
+                  rows,
+                  request,
+                  cells_per_row,
+                  std::move(write_row)});
+  }
+
+  Game game;
+  Plan plan;
+  ShareCache cache;
+  Lazy<PairIndex> lazy_pairs;
+  Lazy<IndexWeights> lazy_weights[2];
+};
+
+TreeExplainer::TreeExplainer(const Ensemble& ensemble, const GameSetup& setup,
+                             const RunOptions& options)
+    : state_(std::make_shared<State>(ensemble, setup, options)) {}
+
+size_t TreeExplainer::n_players() const { return state_->game.n_players; }
+size_t TreeExplainer::n_outputs() const { return state_->game.transform.n_outputs(); }
+
+std::vector<double> TreeExplainer::expected_value(const double* targets) const {
+  return state_->game.expected_value(targets);
+}
+
+void TreeExplainer::values(const MatrixView& rows, double* out, const Request& request) const {
+  const std::vector<int32_t>& players = state_->game.player_of_slot;
+  const Positions positions(request, n_players());
+  const size_t width = n_outputs(), row_size = positions.size * width;
+  state_->run(rows, request, nullptr, row_size, [&](size_t row, const RowSums& sums) {
+    double* cells = out + row * row_size;
+    if (players.size() < positions.size) std::fill_n(cells, row_size, 0.0);
+    for (size_t k = 0; k < width; ++k)
+      for (size_t slot = 0; slot < players.size(); ++slot)
+        cells[positions[players[slot]] * width + k] = sums(slot, k);
+  });
+}
+
+void TreeExplainer::interactions(const MatrixView& rows, double* out,
+                                 const Request& request) const {
+  const PairIndex& index = state_->all_pairs();
+  const std::vector<int32_t>& players = state_->game.player_of_slot;
+  const Positions positions(request, n_players());
+  const size_t width = n_outputs(), row_size = positions.size * positions.size * width;
+  state_->run(rows, request, &index, row_size, [&](size_t row, const RowSums& sums) {
+    double* cells = out + row * row_size;
+    std::fill_n(cells, row_size, 0.0);
+    for (size_t k = 0; k < width; ++k) {
+      const auto cell = [&](size_t a, size_t b) -> double& {
+        return cells[(positions[players[a]] * positions.size + positions[players[b]]) * width + k];
+      };
+      size_t slot = 0;
+      for (; slot < players.size(); ++slot) cell(slot, slot) = sums(slot, k);
+      for (const auto [a, b] : index.pairs()) {
+        const double half = sums(slot++, k) / 2;
+        cell(a, b) = cell(b, a) = half;
+        cell(a, a) -= half;
+        cell(b, b) -= half;
+      }
+    }
+  });
+}
+
+void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
+                                      const Request& request) const {
+  state_->check_interactions_defined();
+  const Game& game = state_->game;
+  // Each cell is a weighted sum of slots, and only those slots are computed.
+  struct Term {
+    size_t cell, slot;
+    double weight;
+  };
+  std::vector<Term> terms;
+  PairIndex index;
+  const auto add_pair = [&](size_t cell, int32_t a, int32_t b, double weight) {
+    index.add(a, b);
+    terms.push_back({cell, game.player_of_slot.size() + index.find(a, b), weight});
+  };
+  for (size_t cell = 0; cell < pairs.size; ++cell) {
+    for (const int32_t player : pairs[cell])
+      if (player < 0 || size_t(player) >= n_players())
+        throw InvalidInput(
+            message("pair ", cell, " names player ", player, ", but there are ", n_players()));
+    const int32_t a = game.slot_of_player[pairs[cell][0]], b = game.slot_of_player[pairs[cell][1]];
+    if (a < 0 || b < 0) continue;
+    if (a != b) {
+      add_pair(cell, a, b, 0.5);
+      continue;
+    }
+    terms.push_back({cell, size_t(a), 1});
+    for (const SlotPair& pair : state_->all_pairs().pairs())
+      if (pair[0] == a || pair[1] == a) add_pair(cell, pair[0], pair[1], -0.5);
+  }
+  const size_t width = n_outputs(), row_size = pairs.size * width;
+  state_->run(rows, request, &index, row_size, [&](size_t row, const RowSums& sums) {
+    double* cells = out + row * row_size;
+    std::fill_n(cells, row_size, 0.0);
+    for (size_t k = 0; k < width; ++k)
+      for (const Term& term : terms)
+        cells[term.cell * width + k] += term.weight * sums(term.slot, k);
+  });
+}
+
+std::vector<PlayerPair> TreeExplainer::interacting_pairs() const {
+  const std::vector<int32_t>& players = state_->game.player_of_slot;
+  std::vector<PlayerPair> pairs;
+  for (const auto [a, b] : state_->all_pairs().pairs())
+    pairs.push_back({players[std::min(a, b)], players[std::max(a, b)]});
+  std::sort(pairs.begin(), pairs.end());
+  return pairs;
+}
+
+}  // namespace vecshap

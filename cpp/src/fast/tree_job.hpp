@@ -1,0 +1,47 @@
+// One call of the fast explainer: how its rows and pieces are cut, and which route each takes.
+#pragma once
+
+#include <functional>
+
+#include "fast/index_weights.hpp"
+#include "fast/leaf_shares.hpp"
+#include "fast/pair_index.hpp"
+#include "fast/plan.hpp"
+
+namespace vecshap {
+
+/// The finished sums of one row.
+class RowSums {
+ public:
+  RowSums(const double* sums, std::size_t slots_per_output, bool mirrored)
+      : sums_(sums),
+        output_stride_(mirrored ? 0 : slots_per_output),
+        second_sign_(mirrored ? -1 : 1) {}
+
+  double operator()(std::size_t slot, std::size_t output) const {
+    const double sum = sums_[(output * output_stride_ + slot) * kTileRows];
+    return output ? second_sign_ * sum + 0.0 : sum;  // Adding zero turns -0 into 0.
+  }
+
+ private:
+  const double* sums_;
+  std::size_t output_stride_;
+  double second_sign_;
+};
+
+struct TreeJob {
+  const Game& game;
+  const Plan& plan;
+  const ShareCache& cache;
+  const IndexWeights& weights;
+  SlotLayout layout;
+  const MatrixView& rows;
+  const Request& request;
+  std::size_t cells_per_row;  ///< That `write_row` writes.
+  /// Called once for each row, on any thread.
+  std::function<void(std::size_t row, const RowSums& sums)> write_row;
+};
+
+void run_tree_job(const TreeJob& job);
+
+}  // namespace vecshap

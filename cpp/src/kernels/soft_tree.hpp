@@ -1,0 +1,249 @@
+// Path-dependent values and interactions, with rows in the lanes. docs/algorithms.md derives the
+// recurrences and defines reach, mean, surprise, slope, gain and ratio.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace vecshap::VECSHAP_TARGET {
+
+/// One tree at Q quadrature points. A node's frame holds its reach on the way down, and its mean
+/// on the way up.
+template <int Q, bool WithPairs>
+class SoftTree {
+ public:
+  static void run(const SoftTreeJob& job) {
+    SoftTree tree(job);
+    for (int q = 0; q < Q; q += kChunk) tree.compute_coefficients(q);
+    for (std::size_t first = 0; first < job.n_rows; first += kTileRows) tree.run_tile(first);
+  }
+
+ private:
+  // Rounded up so that the coefficients are computed in whole, short vectors.
+  static constexpr int kPadded = Q <= 2 ? 2 : Q <= 4 ? 4 : 8;
+  static constexpr int kChunk = kPadded < kLanes ? kPadded : kLanes;
+  using Points = typename VectorOf<double, kChunk * sizeof(double)>::Type;
+  enum Coefficient { kSlope, kGain, kRatio };
+  static constexpr int kStride = (WithPairs ? 4 : 2) * kPadded;
+
+  /// A split, ready for a tile. `scale` multiplies its surprise.
+  struct Node {
+    const double* slope;
+    const double* gain;
+    const RowBits *light_rows, *heavy_rows;
+    Vec light_surprise, heavy_surprise;
+    Vec* sums;
+    std::size_t index;
+
+    VECSHAP_INLINE Vec surprise(int i) const {
+      return select(lanes_at(light_rows, i), light_surprise,
+                    keep(lanes_at(heavy_rows, i), heavy_surprise));
+    }
+  };
+
+  explicit SoftTree(const SoftTreeJob& job)
+      : job_(job),
+        n_tiles_((job.n_rows + kTileRows - 1) / kTileRows),
+        frame_size_(Q * vectors_from(0)) {}
+
+  int vectors_from(std::size_t first) const {
+    return least<std::size_t>(kTileVectors, (job_.n_rows - first + kLanes - 1) / kLanes);
+  }
+
+  void compute_coefficients(int first) {
+    Points t = Points{} + 0.5, w = {};
+    for (int q = first; q < Q && q < first + kChunk; ++q) {
+      t[q - first] = job_.points[q];
+      w[q - first] = job_.weights[q];
+      failed_ratio_[q] = -1 / (1 - job_.points[q]);
+    }
+    for (std::size_t i = 0; i < job_.n_splits; ++i) {
+      const Split& split = job_.splits[i];
+      const auto out = [&](int coefficient) -> Points& {
+        return *reinterpret_cast<Points*>(job_.coefficients + i * kStride + coefficient * kPadded +
+                                          first);
+      };
+      const Points inverse = 1 / ((1 - t) * split.z + t);
+      out(kSlope) = t * inverse;
+      out(kGain) = w * split.z * inverse * inverse;
+      if constexpr (WithPairs) {
+        VECSHAP_UNROLLED(side, 2) {
+          const double z = split.z * (side ? 1 - split.share : split.share);
+          if (split.child[side] >= 0) out(kRatio + side) = (1 - z) / ((1 - t) * z + t);
+        }
+      }
+    }
+  }
+
+  void run_tile(std::size_t first) {
+    n_vectors_ = vectors_from(first);
+    edges_ = job_.edges + first / kTileRows;
+    sums_ = &sums_at(job_.sums, first, 0);
+    for (int i = 0; i < n_vectors_ * Q; ++i) frame(job_.frames, 0)[i] = splat(1);
+    for (const std::uint32_t *step = job_.steps, *end = step + job_.n_steps; step < end; ++step) {
+      const std::size_t split = *step >> kStepBits;
+      // clang-format off
+      switch (*step % (1 << kStepBits)) {
+        case 3 * kLeaf + kLeaf: up<kLeaf, kLeaf>(split); break;
+        case 3 * kLeaf + kTwig: up<kLeaf, kTwig>(split); break;
+        case 3 * kLeaf + kDeep: up<kLeaf, kDeep>(split); break;
+        case 3 * kTwig + kLeaf: up<kTwig, kLeaf>(split); break;
+        case 3 * kTwig + kTwig: up<kTwig, kTwig>(split); break;
+        case 3 * kTwig + kDeep: up<kTwig, kDeep>(split); break;
+        case 3 * kDeep + kLeaf: up<kDeep, kLeaf>(split); break;
+        case 3 * kDeep + kTwig: up<kDeep, kTwig>(split); break;
+        case 3 * kDeep + kDeep: up<kDeep, kDeep>(split); break;
+        case kDown + 1: down<true, false>(split); break;
+        case kDown + 2: down<false, true>(split); break;
+        case kDown + 3: down<true, true>(split); break;
+        default: __builtin_unreachable();
+      }
+      // clang-format on
+    }
+  }
+
+  VECSHAP_INLINE Vec* frame(double* frames, std::size_t index) const {
+    return reinterpret_cast<Vec*>(frames) + index * frame_size_;
+  }
+  static VECSHAP_INLINE int child_frame(const Split& split, int side) {
+    return (split.frame | 1) + 1 + side;
+  }
+
+  VECSHAP_INLINE Node node(std::size_t index, double scale = 1) const {
+    const Split& split = job_.splits[index];
+    const double* coefficients = job_.coefficients + index * kStride;
+    const RowBits* rows = edges_ + 2 * index * n_tiles_;
+    return {coefficients + kSlope * kPadded,
+            coefficients + kGain * kPadded,
+            rows,
+            rows + n_tiles_,
+            splat((1 - split.share) * scale),
+            splat(-split.share * scale),
+            sums_ + static_cast<std::size_t>(split.slot) * kTileVectors,
+            index};
+  }
+
+  /// A child as its parent's upward step sees it.
+  template <ChildKind Kind>
+  struct Child {
+    Node twig;
+    Vec base;
+    const Vec* means;
+
+    VECSHAP_INLINE Child(const SoftTree& tree, const Split& parent, int side) {
+      if constexpr (Kind == kLeaf) base = splat(parent.value[side]);
+      if constexpr (Kind == kDeep) means = tree.frame(tree.job_.frames, child_frame(parent, side));
+      if constexpr (Kind == kTwig) {
+        // With the gap between its leaves folded into its surprise, a twig costs two FMAs a point.
+        const Split& split = tree.job_.splits[parent.child[side]];
+        const double gap = split.value[0] - split.value[1];
+        twig = tree.node(parent.child[side], gap);
+        base = splat(split.value[1] + split.share * gap);
+      }
+    }
+    VECSHAP_INLINE Vec surprise(int i) const { return Kind == kTwig ? twig.surprise(i) : Vec{}; }
+    VECSHAP_INLINE Vec mean(int i, int q, Vec surprise) const {
+      if constexpr (Kind == kLeaf) return base;
+      if constexpr (Kind == kTwig) return surprise * twig.slope[q] + base;
+      if constexpr (Kind == kDeep) return means[i * Q + q];
+    }
+  };
+
+  template <bool Light, bool Heavy>
+  VECSHAP_INLINE void down(std::size_t index) const {
+    const Split& split = job_.splits[index];
+    const Node here = node(index);
+    const Vec share = splat(split.share);
+    const Vec* __restrict reach = frame(job_.frames, split.frame);
+    Vec* __restrict light = frame(job_.frames, child_frame(split, 0));
+    Vec* __restrict heavy = light + frame_size_;
+    for (int i = 0, n = n_vectors_; i < n; ++i) {
+      const Vec surprise = here.surprise(i);
+      VECSHAP_UNROLLED(q, Q) {
+        const Vec to_light = reach[i * Q + q] * (surprise * here.slope[q] + share);
+        if (Light) light[i * Q + q] = to_light;
+        if (Heavy) heavy[i * Q + q] = reach[i * Q + q] - to_light;
+      }
+    }
+    if (Light) store_ratios(index, 0);
+    if (Heavy) store_ratios(index, 1);
+  }
+
+  template <ChildKind Light, ChildKind Heavy>
+  VECSHAP_INLINE void up(std::size_t index) const {
+    const Split& split = job_.splits[index];
+    const Node here = node(index);
+    const Child<Light> light(*this, split, 0);
+    const Child<Heavy> heavy(*this, split, 1);
+    const Vec share = splat(split.share);
+    if (Light == kTwig) store_ratios(index, 0);
+    if (Heavy == kTwig) store_ratios(index, 1);
+    Vec* __restrict own = frame(job_.frames, split.frame);
+    for (int i = 0, n = n_vectors_; i < n; ++i) {
+      const Vec surprise = here.surprise(i);
+      const Vec light_surprise = light.surprise(i), heavy_surprise = heavy.surprise(i);
+      Vec reach_gap[Q], light_reach[Q], heavy_reach[Q];
+      VECSHAP_UNROLLED(q, Q) {
+        const Vec reach = own[i * Q + q], p = surprise * here.slope[q] + share;
+        const Vec heavy_mean = heavy.mean(i, q, heavy_surprise);
+        const Vec gap = light.mean(i, q, light_surprise) - heavy_mean;
+        own[i * Q + q] = p * gap + heavy_mean;
+        reach_gap[q] = reach * gap;
+        light_reach[q] = reach * p;
+        heavy_reach[q] = reach - light_reach[q];
+      }
+      credit(here, i, surprise, reach_gap);
+      if constexpr (Light == kTwig) credit(light.twig, i, light_surprise, light_reach);
+      if constexpr (Heavy == kTwig) credit(heavy.twig, i, heavy_surprise, heavy_reach);
+    }
+  }
+
+  VECSHAP_INLINE void credit(const Node& node, int i, Vec surprise, const Vec* reach_gap) const {
+    Vec sum = reach_gap[0] * node.gain[0];
+    VECSHAP_UNROLLED(q, Q - 1) sum += reach_gap[q + 1] * node.gain[q + 1];
+    node.sums[i] += surprise * sum;
+    if constexpr (WithPairs) {
+      Vec terms[Q];
+      VECSHAP_UNROLLED(q, Q) terms[q] = reach_gap[q] * node.gain[q] * surprise;
+      const std::size_t* offsets = job_.partner_offsets + node.index;
+      for (const Partner *partner = job_.partners + offsets[0], *end = job_.partners + offsets[1];
+           partner < end; ++partner) {
+        const Vec* ratios = frame(job_.ratios, partner->frame) + i * Q;
+        Vec& pair = sums_[static_cast<std::size_t>(partner->slot) * kTileVectors + i];
+        Vec total = pair;
+        VECSHAP_UNROLLED(q, Q) total += terms[q] * ratios[q];
+        pair = total;
+      }
+    }
+  }
+
+  VECSHAP_INLINE void store_ratios(std::size_t index, int side) const {
+    if constexpr (WithPairs) {
+      const double* followed = job_.coefficients + index * kStride + (kRatio + side) * kPadded;
+      const RowBits* rows = edges_ + (2 * index + side) * n_tiles_;
+      Vec* __restrict ratios = frame(job_.ratios, child_frame(job_.splits[index], side));
+      for (int i = 0, n = n_vectors_; i < n; ++i) {
+        const Mask follows = lanes_at(rows, i);
+        VECSHAP_UNROLLED(q, Q) {
+          ratios[i * Q + q] = select(follows, splat(followed[q]), splat(failed_ratio_[q]));
+        }
+      }
+    }
+  }
+
+  const SoftTreeJob job_;
+  const std::size_t n_tiles_, frame_size_;
+  double failed_ratio_[Q];
+  int n_vectors_ = 0;
+  const RowBits* edges_ = nullptr;
+  Vec* sums_ = nullptr;
+};
+
+template <int Q = 1>
+void soft_tree(const SoftTreeJob& job) {
+  if constexpr (Q < kMaxPoints) {
+    if (job.n_points > Q) return soft_tree<Q + 1>(job);
+  }
+  job.partner_offsets ? SoftTree<Q, true>::run(job) : SoftTree<Q, false>::run(job);
+}
+
+}  // namespace vecshap::VECSHAP_TARGET

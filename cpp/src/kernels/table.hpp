@@ -1,0 +1,189 @@
+// What the portable code and the kernels share: plain structs and function pointers. Nothing here
+// is an inline function, because the linker may keep any instruction set's copy of one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace vecshap {
+
+/// One bit for each row of a tile.
+using RowBits = std::uint32_t;
+constexpr int kTileRows = 32;
+constexpr int kMaxLanes = 8;
+
+// ---- Routing
+
+/// Numbers are compared as integer keys of the same order, with the least integer for a missing
+/// value. Subtracting `missing_right` wraps that to the greatest, so one comparison decides.
+struct Condition {
+  std::int64_t limit;  ///< Left when key - missing_right <= limit. If categorical, the set.
+  std::int32_t channel;
+  std::uint8_t missing_right;
+  bool categorical;
+};
+
+/// A block of rows by channel: a column as some splits read it.
+struct Channels {
+  const void* keys;           ///< [numeric channel][row], 32 or 64 bits wide.
+  const std::int32_t* codes;  ///< [categorical channel][row]; -1 is in no set.
+  std::size_t stride;
+  bool wide_keys;
+  const std::int64_t* set_offsets;
+  const std::uint32_t* set_words;
+};
+
+/// A split of the model. A child c < 0 is leaf ~c.
+struct Branch {
+  std::int32_t child[2];
+  double cover[2];
+};
+
+/// A split of the plan. Side 0 is its lighter child, and edge 2 * split + side leads to a child.
+/// A row *follows* an edge if it takes that edge and every earlier one on the same player.
+struct Split {
+  double share;                ///< Of side 0.
+  double z;                    ///< Product of the shares taken at earlier splits on this player.
+  double value[2];             ///< Where the child is a leaf.
+  std::int32_t child[2];       ///< -1 at a leaf.
+  std::int32_t slot;           ///< Of its player.
+  std::int32_t literal;        ///< 2 * condition, plus 1 if side 0 is the condition's right.
+  std::int32_t previous_edge;  ///< The last earlier edge on this player, or -1.
+  std::int32_t frame;          ///< 2 * depth + its own side.
+};
+
+/// Running sums, [tile][slot][row of the tile].
+struct Sums {
+  double* data;
+  std::size_t tile_stride;
+};
+
+// ---- The soft tree
+
+constexpr int kMaxPoints = 8;
+
+/// A twig is a split with two leaves. Its parent handles it, in registers.
+enum ChildKind { kLeaf, kTwig, kDeep };
+
+/// A step is split << kStepBits | operation. Going up, the operation is 3 * kind of side 0 + kind
+/// of side 1. Going down it is kDown + (side 0 is deep) + 2 * (side 1 is deep).
+constexpr int kStepBits = 4;
+constexpr int kDown = 8;
+
+/// Another player on the path above a split.
+struct Partner {
+  std::int32_t frame;  ///< Of the child that its last edge leads to.
+  std::int32_t slot;   ///< Of the pair.
+};
+
+struct SoftTreeJob {
+  const Split* splits;
+  std::size_t n_splits;
+  const std::uint32_t* steps;
+  std::size_t n_steps;
+  const double* points;
+  const double* weights;
+  int n_points;
+  const RowBits* edges;  ///< [edge][tile]
+  std::size_t n_rows;
+  Sums sums;
+  const std::size_t* partner_offsets;  ///< Per split. Null for values alone.
+  const Partner* partners;
+  double* coefficients;  ///< Scratch: 4 * kMaxPoints per split.
+  double* frames;        ///< Scratch: n_points * (rows of one tile, in whole vectors) per frame.
+  double* ratios;        ///< Scratch of the same size, for interactions.
+};
+
+// ---- Pattern tables
+
+using Pattern = std::uint16_t;
+constexpr int kPatternBits = 16;
+/// A pattern times the lanes of an entry must fit a Pattern.
+constexpr int kMaxTableBits = 13;
+
+/// Adds one leaf's terms to a table whose entries have one lane per slot.
+struct LeafTermsJob {
+  double* table;
+  int n_players;
+  const double* shares;        ///< [coalition]: background weight that the others let through.
+  const std::uint32_t* terms;  ///< coalition << 16 | negative << 15 | entry
+  std::size_t n_terms;
+  const std::uint8_t* first_lanes;   ///< [player]: lanes of its value, and of pairs it is first in.
+  const std::uint8_t* second_lanes;  ///< [player]: lanes of pairs it is second in.
+  unsigned value_lanes, pair_lanes;
+  const double* value_weights;  ///< By coalition size, from -1, times the leaf's value.
+  const double* pair_weights;   ///< Likewise, from -2.
+};
+
+struct Lookup {
+  const double* table;
+  const Pattern* offsets;  ///< [row]: its entry, in doubles.
+};
+
+// ---- Rows against background rows
+
+constexpr int kChunkWords = 4;
+constexpr int kChunkRows = 64 * kChunkWords;
+
+/// Weights by a count from -2 up. Those from `last` on are zero.
+struct WeightRow {
+  const double* weights;
+  std::int32_t last;
+};
+
+/// One leaf, a block of rows and a chunk of the background. A row and a background row *match*
+/// if each player on the leaf's path is satisfied by one of them.
+struct LeafMatches {
+  std::size_t n_players;
+  std::size_t n_rows;
+  int n_words;
+  const RowBits* const* row_bits;         ///< [player][tile]: rows that satisfy it.
+  const std::uint64_t* background_fails;  ///< [player][kChunkWords]
+  const std::uint64_t* in_chunk;          ///< [kChunkWords]: which background rows exist.
+  std::uint64_t* matches;                 ///< [row / lanes][kChunkWords][lane]
+  std::int64_t* row_failures;             ///< [row]: how many players it fails.
+  Pattern* background_patterns;           ///< [player / 16][kChunkRows]: players it fails.
+  std::int32_t* background_failures;      ///< [kChunkRows]
+};
+
+struct MatchCredit {
+  double value;
+  const std::int32_t* slots;           ///< [player]
+  const WeightRow* coalition_weights;  ///< [players the row fails, from -2][the background fails]
+  const double* weights;               ///< [row][background row]
+  std::size_t weights_stride;
+  Sums sums;
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;
+
+  /// Writes [condition][tile]: the rows that go left.
+  void (*route)(const Channels& channels, const Condition* conditions, std::size_t n_conditions,
+                std::size_t first_tile, std::size_t n_tiles, RowBits* out);
+  /// From routed conditions, writes [edge][tile]: the rows that follow each edge.
+  void (*follow_edges)(const Split* splits, std::size_t n_splits, const RowBits* routed,
+                       std::size_t n_tiles, RowBits* out);
+  /// Writes the leaf that each row reaches.
+  void (*find_leaves)(const Channels& channels, const Condition* conditions, const Branch* branches,
+                      std::int32_t root, std::size_t n_rows, std::int32_t* out);
+
+  void (*soft_tree)(const SoftTreeJob& job);
+
+  /// Writes per row the sum of `unit << i` over the bit rows i that hold it.
+  void (*gather_patterns)(const RowBits* const* bit_rows, int n_bits, std::size_t n_tiles,
+                          Pattern unit, Pattern* out);
+  void (*add_leaf_terms)(const LeafTermsJob& job);
+  /// Replaces each entry by the sum of the entries whose index is a subset of its own.
+  void (*sum_subsets)(double* table, int n_bits);
+  /// Adds each row's entries to `sums`, lane i going to slots[i].
+  void (*add_lookups)(const Lookup* lookups, std::size_t n_lookups, const std::int32_t* slots,
+                      int n_slots, std::size_t n_tiles, const Sums& sums);
+
+  /// Fills the outputs of `leaf`, or returns false early if no pair matches.
+  bool (*find_matches)(const LeafMatches& leaf);
+  void (*credit_matches)(const LeafMatches& leaf, const MatchCredit& credit);
+};
+
+}  // namespace vecshap

@@ -1,0 +1,43 @@
+// Threads, progress and cancellation. parallel.cpp holds the only OpenMP code.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+#include "vecshap/run_options.hpp"
+
+namespace vecshap {
+
+bool has_openmp();
+int default_thread_count();
+
+class TaskPool;
+
+/// One thread's hold on a call's tasks.
+class Worker {
+ public:
+  explicit Worker(TaskPool& pool);
+
+  /// Marks the previous task done, and takes the first that nobody has.
+  std::optional<std::size_t> next_task();
+
+  /// Long loops report their rough cost here. It throws once the call is to stop.
+  void spend(double cycles) {
+    if ((unpolled_cycles_ += cycles) > 2e5) poll();
+  }
+
+ private:
+  void poll();
+
+  TaskPool& pool_;
+  bool has_task_ = false;
+  double unpolled_cycles_ = 0;
+};
+
+/// Calls `work` once on each thread; it should take tasks until there are none. A job of few
+/// `cycles` stays on the calling thread. The first exception stops the rest and is rethrown.
+void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
+               const std::function<void(Worker&)>& work);
+
+}  // namespace vecshap

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "model.hpp"
+#include "scratch.hpp"
+
+namespace vecshap {
+
+/// Throws `InvalidInput` unless the model can read these rows.
+void check_rows(const Model& model, const MatrixView& rows);
+
+/// The background's weights, the greatest being 1. Throws `InvalidInput` for a background that
+/// weighs nothing.
+std::vector<double> checked_weights(const Model& model, const Background& background);
+
+/// Consecutive rows, transposed into the channels that a model's splits read.
+class RowBlock {
+ public:
+  explicit RowBlock(const Model& model) : model_(model) {}
+
+  void load(const MatrixView& rows, std::size_t first, std::size_t n_rows);
+  /// Adds the model's raw output to `out`, [row][output].
+  void add_predictions(double* out) const;
+  /// Writes the leaf of `tree` that each row reaches.
+  void find_leaves(const Tree& tree, std::int32_t* out) const;
+
+  const Channels& channels() const { return channels_; }
+  std::size_t n_rows() const { return n_rows_; }
+  std::size_t n_tiles() const { return tiles_for(n_rows_); }
+
+ private:
+  template <typename Input, typename Real>
+  void load_as(const MatrixView& rows, std::size_t first);
+
+  const Model& model_;
+  std::size_t n_rows_ = 0;
+  Channels channels_{};
+  Scratch<std::byte> keys_;
+  Scratch<std::int32_t> codes_;
+  std::vector<std::int32_t> used_rank_;  ///< [column], for sparse rows: -1 if no split reads it.
+  std::size_t n_used_ = 0;
+};
+
+}  // namespace vecshap
