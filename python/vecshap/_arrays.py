@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from vecshap import _core
+from vecshap._errors import ModelError
 
 Link = Literal[
     "unknown",  # Only the raw output can be explained.
@@ -15,6 +18,7 @@ Link = Literal[
     "logistic",  # A sigmoid of each output.
     "softmax",
     "exp",
+    "expm1",
     "signed_square",
     "softplus",
 ]
@@ -74,8 +78,8 @@ class TreeArrays:
     """Read at splits only, like the fields below unless they say otherwise."""
     column: ArrayLike
     threshold: ArrayLike
-    cover: ArrayLike
-    """Training weight of every node, leaves included."""
+    cover: ArrayLike | None
+    """Training weight of every node, leaves included. Without it, explaining needs `data`."""
     value: ArrayLike
     """(n_nodes,) or (n_nodes, leaf width). Read at leaves only."""
     missing_left: ArrayLike | None = None
@@ -99,3 +103,69 @@ class TreeArrays:
     link: Link = "unknown"
     link_scale: float = 1.0
     """The link is applied to `link_scale` times the raw output."""
+
+    def validated(self) -> _core.Ensemble:
+        """Copy the trees into the core, which raises ModelError for anything malformed."""
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise ModelError(f"{name} is {getattr(self, name)!r}, but must be one of {choices}")
+        fields: dict[str, Any] = {
+            name: _as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
+        }
+        fields.update(
+            n_columns=int(self.n_columns),
+            leaf_width=fields["value"].shape[1] if np.ndim(fields["value"]) == 2 else 1,
+            float32=self.precision == "float32",
+            strict=self.comparison == "<",
+            codes_round_toward_zero=self.category_rounding == "toward_zero",
+            missing_low=float(self.missing_range[0]),
+            missing_high=float(self.missing_range[1]),
+            averaged=bool(self.averaged),
+            link=_core.Link[self.link],
+            link_scale=float(self.link_scale),
+            set_offsets=self.sets.offsets,
+            set_words=self.sets.words,
+        )
+        return _core.Ensemble(fields)
+
+
+_CHOICES = {
+    "precision": ("float32", "float64"),
+    "comparison": ("<=", "<"),
+    "category_rounding": ("down", "toward_zero"),
+    "link": get_args(Link),
+}
+
+_DTYPES: dict[str, type[np.generic]] = {
+    "base_value": np.float64,
+    "tree_offsets": np.int64,
+    "tree_output": np.int32,
+    "tree_round": np.int32,
+    "left": np.int32,
+    "right": np.int32,
+    "column": np.int32,
+    "threshold": np.float64,
+    "cover": np.float64,
+    "value": np.float64,
+    "missing_left": np.uint8,
+    "range_is_missing": np.uint8,
+    "category_set": np.int32,
+}
+
+
+def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> NDArray[Any] | None:
+    if given is None:
+        return None
+    try:
+        source = np.asarray(given)
+        with np.errstate(invalid="ignore"):
+            array = np.ascontiguousarray(source.astype(dtype, copy=False))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ModelError(f"{name} is not an array of numbers: {error}") from error
+    if array.ndim > 1 + (name == "value"):
+        raise ModelError(f"{name} has shape {array.shape}, which is too many dimensions")
+    if dtype is not np.float64 and not np.can_cast(source.dtype, dtype):
+        changed = np.flatnonzero(array != source)
+        if changed.size:
+            raise ModelError(f"{name}[{changed[0]}] is {source.flat[changed[0]]}, out of its range")
+    return array

@@ -2,18 +2,20 @@
 
 import importlib
 import json
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from vecshap._errors import InputError, ModelError, UnsupportedModelError, VecshapError
+from vecshap._errors import InputError, ModelError, UnsupportedModelError
 from vecshap.converters.conversion import Conversion
 
-# scikit-learn is last because the other libraries' wrappers derive from its classes.
-_LIBRARIES = ("xgboost", "lightgbm", "catboost", "sklearn")
+Options = dict[str, Any]
 
-# What parsing a damaged file runs into. Converters need not guard every field.
-_DAMAGE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError)
+# scikit-learn is last because the other libraries' wrappers derive from its classes.
+_OPTIONS_OF = {
+    "xgboost": ("missing",),
+    "lightgbm": (),
+    "catboost": ("combinations",),
+    "sklearn": ("combinations",),
+}
 
 _OTHER_FILES = {
     (b"\x80", b"\x78", b"\x1f\x8b"): (
@@ -27,24 +29,29 @@ _OTHER_FILES = {
 }
 
 
-def _converter(library: str) -> ModuleType:
-    return importlib.import_module(f"{__name__}.{library}")
-
-
-def _run(library: str, entry: str, source: Any, missing: float | None) -> Conversion:
-    if missing is not None and library != "xgboost":
-        raise InputError(f"missing={missing!r} is for XGBoost models, but this is from {library}")
-    options = {"missing": missing} if library == "xgboost" else {}
-    conversion: Conversion = getattr(_converter(library), entry)(source, **options)
+def _run(library: str, entry: str, source: Any, options: Options) -> Conversion:
+    if options["missing"] is not None and library != "xgboost":
+        raise InputError(f"`missing` is for XGBoost models, but this one is from {library}")
+    converter = importlib.import_module(f"{__name__}.{library}")
+    given = {name: options[name] for name in _OPTIONS_OF[library]}
+    conversion: Conversion = getattr(converter, entry)(source, **given)
     return conversion
 
 
-def convert(model: Any, *, missing: float | None = None) -> Conversion:
+def _options(missing: float | None, combinations: str | None) -> Options:
+    if combinations not in (None, "share"):
+        raise InputError(f'combinations is {combinations!r}, but must be None or "share"')
+    return {"missing": missing, "combinations": combinations}
+
+
+def convert(
+    model: Any, *, missing: float | None = None, combinations: str | None = None
+) -> Conversion:
     """Convert a live model."""
     packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    for library in _LIBRARIES:
+    for library in _OPTIONS_OF:
         if library in packages:
-            return _run(library, "convert", model, missing)
+            return _run(library, "convert", model, _options(missing, combinations))
     raise UnsupportedModelError(
         f"{type(model).__name__} is not a tree model of XGBoost, LightGBM, CatBoost or "
         "scikit-learn. Use vecshap.Explainer(model, data), which explains any model, or hand over "
@@ -52,31 +59,24 @@ def convert(model: Any, *, missing: float | None = None) -> Conversion:
     )
 
 
-def convert_file(path: Path, content: bytes, *, missing: float | None = None) -> Conversion:
+def convert_file(
+    content: bytes, *, missing: float | None = None, combinations: str | None = None
+) -> Conversion:
     """Convert a model file, whose kind is told by its content."""
-    try:
-        return _convert_content(content, missing)
-    except VecshapError:
-        raise
-    except _DAMAGE as error:
-        cause = f"it has no field {error}" if isinstance(error, KeyError) else str(error)
-        raise ModelError(f"{path.name} is truncated or corrupt: {cause}") from error
-
-
-def _convert_content(content: bytes, missing: float | None) -> Conversion:
+    options = _options(missing, combinations)
     if content.startswith(b"{L"):
-        return _run("xgboost", "convert_ubjson", content, missing)
+        return _run("xgboost", "convert_ubjson", content, options)
     if content.startswith(b"CBM1"):
         return _run("catboost", "convert_cbm", content, missing)
     start = content[:4096].decode("utf-8-sig", errors="replace").lstrip()
     if start.startswith("tree"):
-        return _run("lightgbm", "convert_text", content.decode("utf-8-sig"), missing)
+        return _run("lightgbm", "convert_text", content.decode("utf-8-sig"), options)
     if start.startswith("{"):
         document = json.loads(content)
         if "learner" in document:
-            return _run("xgboost", "convert_document", document, missing)
+            return _run("xgboost", "convert_document", document, options)
         if "features_info" in document:
-            return _run("catboost", "convert_document", document, missing)
+            return _run("catboost", "convert_document", document, options)
         if "tree_info" in document:
             raise ModelError("it is LightGBM's dump_model(): pass the file from save_model()")
     for starts, advice in _OTHER_FILES.items():

@@ -1,0 +1,88 @@
+import enum
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._encoding import Matrix
+
+_Floats = NDArray[np.float64]
+_Ints = NDArray[np.int32]
+# (n_threads or 0, a callback that takes the fraction done)
+_Run = tuple[int, Callable[[float], None] | None]
+# (banzhaf, each player's position, number of positions, targets, run)
+_Request = tuple[bool, _Ints | None, int, _Floats | None, _Run]
+
+MAX_ENUMERATED_PLAYERS: int
+
+class Link(enum.Enum):
+    unknown = 0
+    identity = 1
+    least_squares = 2
+    probabilities = 3
+    logistic = 4
+    softmax = 5
+    exp = 6
+    signed_square = 7
+    softplus = 8
+    expm1 = 9
+
+class Output(enum.Enum):
+    raw = 0
+    response = 1
+    loss = 2
+
+class Ensemble:
+    metadata: bytes
+    n_columns: int
+    n_outputs: int
+    n_trees: int
+    n_leaves: int
+    n_rounds: int
+    link: Link
+    base_value: _Floats
+    output_bound: float
+    def __init__(self, fields: dict[str, Any]) -> None: ...
+    @staticmethod
+    def from_bytes(content: bytes) -> Ensemble: ...
+    @staticmethod
+    def has_saved_signature(content: bytes) -> bool: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: bytes) -> None: ...
+    def with_metadata(self, metadata: bytes) -> Ensemble: ...
+    def first_rounds(self, n_rounds: int) -> Ensemble: ...
+    def with_covers_from(self, rows: Matrix, weights: _Floats | None, run: _Run) -> Ensemble: ...
+    def predict(self, rows: Matrix, run: _Run) -> _Floats: ...
+    def transform(self, output: Output, raw: _Floats, targets: _Floats | None) -> _Floats: ...
+
+class _Explainer:
+    n_players: int
+    n_outputs: int
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        player_of_column: _Ints | None,
+        background: Matrix | None,
+        weights: _Floats | None,
+        output: Output,
+        run: _Run,
+    ) -> None: ...
+    def expected_value(self, targets: _Floats | None) -> list[float]: ...
+    def values(self, rows: Matrix, out: _Floats, request: _Request) -> None: ...
+    def interactions(self, rows: Matrix, out: _Floats, request: _Request) -> None: ...
+
+class TreeExplainer(_Explainer):
+    def pair_interactions(
+        self, rows: Matrix, pairs: _Ints, out: _Floats, request: _Request
+    ) -> None: ...
+    def interacting_pairs(self) -> list[list[int]]: ...
+
+class TreeEnumerator(_Explainer):
+    n_used_players: int
+
+def check_enumerable(n_players: int) -> None: ...
+def solve_games(
+    payoffs: _Floats, n_players: int, interactions: bool, banzhaf: bool, run: _Run
+) -> _Floats: ...
+def build_info() -> dict[str, Any]: ...

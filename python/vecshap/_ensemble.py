@@ -1,0 +1,248 @@
+"""A converted model: validated trees, and how to read rows for them."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap import _core, converters
+from vecshap._arrays import CategorySets, TreeArrays
+from vecshap._encoding import Matrix, encode, match_columns
+from vecshap._errors import (
+    InputError,
+    ModelError,
+    UnsupportedModelError,
+    VecshapError,
+)
+from vecshap._probing import check_conversion
+from vecshap._running import Run, RunSettings, allocate
+from vecshap._schema import Label, Schema
+from vecshap._table import Table, as_table
+from vecshap.converters.conversion import Conversion
+
+FilePath = str | os.PathLike[str]
+
+# What parsing a damaged file runs into, so that converters need not guard every field.
+_DAMAGE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
+
+@contextmanager
+def _reading(path: FilePath) -> Iterator[bytes]:
+    """The file's content. Errors raised while it is interpreted name the file."""
+    name = os.fspath(path)
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise ModelError(f"cannot read the model file {name[:200]!r}: {error.strerror}") from error
+    try:
+        yield content
+    except VecshapError as error:
+        raise type(error)(f"{name}: {error}") from error
+    except _DAMAGE as error:
+        cause = f"it has no field {error}" if isinstance(error, KeyError) else error
+        raise ModelError(f"{name}: it is truncated or corrupt: {cause}") from error
+
+
+@dataclass(frozen=True)
+class OutputLabels:
+    """What the raw outputs stand for. These field names are part of the saved format."""
+
+    output_names: Sequence[Label] | None = None
+    classes: Sequence[Label] | None = None
+    units: str = "model output"
+
+
+class TreeEnsemble:
+    """An immutable sum of trees that reads rows as the library that trained it does.
+
+    Make one with `from_model`, `from_xgboost_dump`, `from_arrays` or `load`.
+    """
+
+    def __init__(self, trees: _core.Ensemble, schema: Schema, labels: OutputLabels) -> None:
+        self._trees = trees
+        self._schema = schema
+        self._labels = labels
+
+    @classmethod
+    def from_model(
+        cls, model: Any, *, missing: float | None = None, combinations: str | None = None
+    ) -> "TreeEnsemble":
+        """Convert a live model, a Pipeline or a model file.
+
+        `missing` is the value that an XGBoost model takes for missing, which its files and
+        Boosters do not store. `combinations="share"` accepts CatBoost's splits on combinations of
+        columns, and shares each one's value equally among its categorical columns.
+        """
+        if isinstance(model, TreeEnsemble):
+            return model._unchanged_by(missing)
+        if not isinstance(model, str | os.PathLike):
+            return cls._of(converters.convert(model, missing=missing, combinations=combinations))
+        with _reading(model) as content:
+            if _core.Ensemble.has_saved_signature(content):
+                return cls._from_bytes(content)._unchanged_by(missing)
+            options: dict[str, Any] = {"missing": missing, "combinations": combinations}
+            return cls._of(converters.convert_file(content, **options))
+
+    @classmethod
+    def from_xgboost_dump(
+        cls,
+        dump: Sequence[str] | FilePath,
+        *,
+        objective: str,
+        base_score: Any,
+        n_outputs: int,
+        features: int | Sequence[str],
+        num_parallel_tree: int = 1,
+        tree_weights: Sequence[float] | None = None,
+    ) -> Self:
+        """Read `Booster.get_dump()`, as text or JSON, or the file that `dump_model` wrote.
+
+        A dump lacks what the other arguments give: `base_score` as XGBoost reports it, the
+        features' names or their number, and for dart, `tree_weights`.
+        """
+        from vecshap.converters.xgboost_dump import convert_dump
+
+        return cls._of(
+            convert_dump(
+                dump,
+                objective=objective,
+                base_score=base_score,
+                n_outputs=n_outputs,
+                features=features,
+                num_parallel_tree=num_parallel_tree,
+                tree_weights=tree_weights,
+            )
+        )
+
+    @classmethod
+    def from_arrays(
+        cls,
+        *,
+        feature_names: Sequence[str] | None = None,
+        category_sets: Iterable[Iterable[int]] = (),
+        **arrays: Any,
+    ) -> Self:
+        """Take trees from another library. docs/flat-arrays.md describes each field."""
+        sets = CategorySets()
+        index_of = np.array([*map(sets.add, category_sets), -1], dtype=np.int32)
+        if arrays.get("category_set") is not None:
+            given = np.asarray(arrays["category_set"])
+            if not np.isin(given, np.arange(-1, len(index_of) - 1)).all():
+                raise ModelError(f"category_set must be -1 or index the {len(index_of) - 1} sets")
+            arrays["category_set"] = index_of[given.astype(np.intp)]
+        trees = TreeArrays(sets=sets, **arrays)
+        names = None if feature_names is None else tuple(map(str, feature_names))
+        schema = Schema(n_features=trees.n_columns, names=names, precision=trees.precision)
+        if names is not None and len(names) != schema.n_features:
+            raise ModelError(f"there are {len(names)} feature_names for {trees.n_columns} columns")
+        return cls._of(Conversion(arrays=trees, schema=schema))
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read a file that `save` wrote, in this release or any earlier one."""
+        with _reading(path) as content:
+            return cls._from_bytes(content)
+
+    def save(self, path: FilePath) -> None:
+        """Write the model in vecshap's own format. The file is replaced whole or not at all."""
+        if self._schema.derivation is not None:
+            raise UnsupportedModelError(
+                f"this model cannot be saved, since it needs {self._schema.derivation.description} "
+                "to read rows, and the format holds no code. Pickle the explainer instead."
+            )
+        fields = {"schema": self._schema.to_json(), "labels": asdict(self._labels)}
+        try:
+            metadata = json.dumps(fields).encode()
+        except TypeError as error:
+            raise UnsupportedModelError(f"a class label cannot be saved: {error}") from error
+        try:
+            self._trees.with_metadata(metadata).save(os.fsencode(path))
+        except OSError as error:
+            error.filename = os.fspath(path)
+            raise
+
+    @property
+    def n_features(self) -> int:
+        return self._schema.n_features
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._schema.names
+
+    @property
+    def n_outputs(self) -> int:
+        return self._trees.n_outputs
+
+    @property
+    def n_trees(self) -> int:
+        return self._trees.n_trees
+
+    @property
+    def n_rounds(self) -> int:
+        """The most that `tree_limit` can be: 0 if the trees have no rounds."""
+        return self._trees.n_rounds
+
+    def predict(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.float64]:
+        """The raw output: (n,), or (n, k) for several outputs."""
+        table = as_table(X)
+        features = table.select(match_columns(self._schema, table))
+        out = allocate((table.n_rows, self.n_outputs), "Predict fewer rows at a time.")
+        with Run(RunSettings(n_threads, progress=False), table.n_rows) as run:
+            for rows, matrix in self._encoded_slices(features, run):
+                out[rows] = self._trees.predict(matrix, run.for_core)
+        result: NDArray[np.float64] = out[:, 0] if self.n_outputs == 1 else out
+        return result[0] if table.is_one_row else result
+
+    def __repr__(self) -> str:
+        return (
+            f"TreeEnsemble(n_trees={self.n_trees}, n_leaves={self._trees.n_leaves}, "
+            f"n_features={self.n_features}, n_outputs={self.n_outputs})"
+        )
+
+    def __getstate__(self) -> tuple[bytes, Schema, OutputLabels]:
+        return self._trees.to_bytes(), self._schema, self._labels
+
+    def __setstate__(self, state: tuple[bytes, Schema, OutputLabels]) -> None:
+        content, self._schema, self._labels = state
+        self._trees = _core.Ensemble.from_bytes(content)
+
+    def _with_trees(self, trees: _core.Ensemble) -> "TreeEnsemble":
+        return TreeEnsemble(trees, self._schema, self._labels)
+
+    def _encoded_slices(
+        self, features: Table, run: Run, more_cells_per_row: int = 0
+    ) -> Iterator[tuple[slice, Matrix]]:
+        # What may be sparse is far smaller than its columns suggest.
+        may_be_sparse = features.is_sparse or self._schema.derivation is not None
+        n_cells = min(self._trees.n_columns, 2**13) if may_be_sparse else self._trees.n_columns
+        for rows in run.slices(n_cells + more_cells_per_row):
+            yield rows, encode(self._schema, features.rows(rows.start, rows.stop))
+
+    def _unchanged_by(self, missing: float | None) -> Self:
+        if missing is not None:
+            raise InputError("`missing` applies on conversion, and this model is converted already")
+        return self
+
+    @classmethod
+    def _of(cls, conversion: Conversion) -> Self:
+        trees = conversion.arrays.validated()
+        check_conversion(conversion, trees)
+        labels = OutputLabels(conversion.output_names, conversion.classes, conversion.units)
+        return cls(trees, conversion.schema, labels)
+
+    @classmethod
+    def _from_bytes(cls, content: bytes) -> Self:
+        trees = _core.Ensemble.from_bytes(content)
+        if not trees.metadata:  # It was saved from C++.
+            return cls(trees, Schema(n_features=trees.n_columns), OutputLabels())
+        fields = json.loads(trees.metadata)
+        schema = Schema.from_json(fields["schema"])
+        if schema.n_features != trees.n_columns:
+            raise ModelError(f"it has {schema.n_features} features for {trees.n_columns} columns")
+        return cls(trees, schema, OutputLabels(**fields["labels"]))

@@ -1,0 +1,155 @@
+"""What every explainer shares: reading rows, shaping results and streaming batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._errors import InputError, InputTypeError
+from vecshap._explanation import Explanation
+from vecshap._players import Layout, Players
+from vecshap._running import RunSettings, allocate
+from vecshap._schema import Label
+from vecshap._table import Table, as_table
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Query:
+    interactions: bool = False
+    banzhaf: bool = False
+    y: Any = None
+    check_additivity: bool = True
+
+
+class Solver(ABC):
+    """One way to compute values. Its arrays always have an axis of rows and one of outputs."""
+
+    players: Players
+    settings: RunSettings
+    n_outputs: int
+    output_names: list[Label] | None
+    method: str
+    units: str
+
+    @abstractmethod
+    def expected_value(self) -> Floats:
+        """(outputs,)."""
+
+    @abstractmethod
+    def solve(self, layout: Layout, query: Query) -> Floats:
+        """(rows, layout.size[, layout.size], outputs)."""
+
+    def base_values(self, n_rows: int, y: Any) -> Floats:
+        """(rows, outputs)."""
+        return np.tile(self.expected_value(), (n_rows, 1))
+
+    def empty_result(self, n_rows: int, size: int, interactions: bool) -> Floats:
+        if not interactions:
+            return allocate((n_rows, size, self.n_outputs), "Use iter_explain on batches of rows.")
+        return allocate(
+            (n_rows, size, size, self.n_outputs),
+            "TreeExplainer's shap_interaction_values(X, pairs=[...]) gives chosen cells, and its "
+            "top_interactions(X) ranks all pairs.",
+        )
+
+
+class BaseExplainer:
+    """Results follow the caller's column order. Their last axis is the output's, if there are
+    several, and a 1-D row gives results with no axis of rows."""
+
+    _solver: Solver
+
+    @property
+    def expected_value(self) -> float | Floats:
+        """The output that the values start from: a float, or one for each output."""
+        mean = self._solver.expected_value()
+        return float(mean[0]) if len(mean) == 1 else mean.copy()
+
+    def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
+        """(n, p) or (n, p, k). Only model_output="log_loss" reads `y`."""
+        return self._solve(X, Query(y=y, check_additivity=check_additivity))
+
+    def __call__(
+        self, X: Any, y: Any = None, interactions: bool = False, check_additivity: bool = True
+    ) -> Explanation:
+        layout = self._place(X)
+        values = self._solver.solve(layout, Query(interactions, False, y, check_additivity))
+        return self._explanation(layout, values, self._solver.base_values(len(values), y))
+
+    def iter_explain(self, batches: Iterable[Any], **options: Any) -> Iterator[Explanation]:
+        """One Explanation for each batch of rows. `options` are those of a call."""
+        if hasattr(batches, "shape") or not isinstance(batches, Iterable):
+            raise InputTypeError(
+                f"iter_explain takes an iterable of tables, not a {type(batches).__name__}"
+            )
+        return (self(batch, **options) for batch in batches)
+
+    def _place(self, X: Any) -> Layout:
+        return self._solver.players.place(as_table(X))
+
+    def _solve(self, X: Any, query: Query) -> Floats:
+        layout = self._place(X)
+        return shaped(self._solver.solve(layout, query), layout.table)
+
+    def _explanation(self, layout: Layout, values: Floats, base_values: Floats) -> Explanation:
+        solver, table = self._solver, layout.table
+        data = layout.data()
+        return Explanation(
+            values=shaped(values, table),
+            base_values=shaped(base_values, table),
+            data=data[0] if table.is_one_row else data,
+            feature_names=layout.names,
+            output_names=None if solver.output_names is None else list(solver.output_names),
+            instance_names=table.index,
+            method=solver.method,
+            units=solver.units,
+            axes=("row",) * (not table.is_one_row)
+            + ("feature",) * (values.ndim - 2)
+            + ("output",) * (solver.n_outputs > 1),
+        )
+
+
+def shaped(result: Floats, table: Table) -> Floats:
+    """Drop the axis of rows for a 1-D row, and that of outputs if there is one."""
+    result = result[..., 0] if result.shape[-1] == 1 else result
+    return result[0] if table.is_one_row else result
+
+
+def as_numbers(name: str, given: Any) -> Floats:
+    try:
+        return np.ascontiguousarray(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputTypeError(f"{name} must be numbers: {error}") from error
+
+
+def per_row(name: str, given: Any, n_rows: int, width: int) -> Floats:
+    """An argument with `width` finite numbers for each row, as (n_rows, width)."""
+    numbers = as_numbers(name, given)
+    shapes = [(n_rows, width), *[(n_rows * width,)] * (n_rows == 1 or width == 1)]
+    if numbers.shape not in shapes:
+        raise InputError(f"{name} has shape {numbers.shape}, but should have {shapes[-1]}")
+    numbers = numbers.reshape(n_rows, width)
+    for row, k in np.argwhere(~np.isfinite(numbers))[:1]:
+        raise InputError(f"{name} is {numbers[row, k]} for row {row}")
+    return numbers
+
+
+def background_weights(weights: Any, background: Table | None) -> Floats | None:
+    """A checked copy of `weights`, for a background that is checked to have rows."""
+    if background is not None and background.n_rows == 0:
+        raise InputError("the background `data` has no rows")
+    if weights is None:
+        return None
+    if background is None:
+        raise InputError("`weights` are for the rows of `data`, and there is no `data`")
+    numbers = per_row("weights", weights, background.n_rows, 1)[:, 0].copy()
+    for row in np.flatnonzero(numbers < 0)[:1]:
+        raise InputError(f"the weight of background row {row} is negative: {numbers[row]}")
+    if not numbers.any():
+        raise InputError("the background's weights are all zero")
+    return numbers

@@ -1,0 +1,202 @@
+"""Who shares a prediction: features, or groups of them, and where each stands in a result."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._encoding import match_columns
+from vecshap._errors import InputError, InputTypeError
+from vecshap._schema import Schema
+from vecshap._table import Table, every_column
+
+Groups = Mapping[str, Iterable[str | int]]
+
+
+class Players:
+    """The players of a model's game: each feature outside a group, and each group.
+
+    They are numbered in the order of their first feature.
+    """
+
+    def __init__(
+        self,
+        schema: Schema,
+        groups: Groups | None = None,
+        feature_names: Iterable[str] | None = None,
+        background: Table | None = None,
+    ) -> None:
+        self.schema = schema
+        self._labels = None if feature_names is None else _checked_names(feature_names, schema)
+        self._other_names = self._labels
+        if background is not None and self._other_names is None:
+            self._other_names = background.select(self.columns_in(background)).names
+
+        first_feature = np.arange(schema.n_features)
+        group_at: dict[int, str] = {}
+        for name, features in self._resolve(groups or {}).items():
+            first_feature[features] = min(features)
+            group_at[min(features)] = name
+        is_first = first_feature == every_column(schema.n_features)
+        self.of_feature = (np.cumsum(is_first) - 1)[first_feature].astype(np.int32)
+        self.count = int(is_first.sum())
+        self.group_names = {int(self.of_feature[at]): name for at, name in group_at.items()}
+        """By player."""
+
+    def columns_in(self, table: Table) -> NDArray[np.intp]:
+        """For each feature, its column in the table."""
+        schema, known, given = self.schema, self._other_names, table.names
+        # A model without names of its own still must not read a reordered frame by position.
+        if known is not None and given is not None and known != schema.names:
+            present = set(given)
+            if present.issuperset(known) and present.isdisjoint(schema.names or ()):
+                schema = replace(schema, names=known)
+        return match_columns(schema, table)
+
+    def place(self, table: Table) -> "Layout":
+        return Layout(self, table, self.columns_in(table))
+
+    def feature_label(self, feature: int, column_name: str | None) -> str:
+        if self._labels is not None:
+            return self._labels[feature]
+        names = self._other_names or self.schema.names
+        return column_name or (names[feature] if names else f"Feature {feature}")
+
+    def _resolve(self, groups: Groups) -> dict[str, list[int]]:
+        if not isinstance(groups, Mapping):
+            raise InputTypeError(
+                f"groups must map names to columns, not be {type(groups).__name__}"
+            )
+        if not groups:
+            return {}
+        feature_of = {
+            name: feature
+            for names in (self._other_names, self.schema.names)
+            for feature, name in enumerate(names or ())
+        }
+        group_of: dict[int, str] = {}
+        for group, members in groups.items():
+            if isinstance(members, str) or not isinstance(members, Iterable):
+                raise InputTypeError(f"group {group!r} must be a list of columns, not {members!r}")
+            n_before = len(group_of)
+            for member in members:
+                feature = self._find(member, feature_of, group)
+                if feature in group_of:
+                    raise InputError(
+                        f"column {member!r} is in group {group_of[feature]!r} and again in "
+                        f"{group!r}: groups cannot overlap"
+                    )
+                group_of[feature] = group
+            if len(group_of) == n_before:
+                raise InputError(f"group {group!r} is empty")
+        resolved: dict[str, list[int]] = {str(group): [] for group in groups}
+        for feature, group in group_of.items():
+            resolved[str(group)].append(feature)
+        for group in resolved:
+            if group in feature_of and feature_of[group] not in group_of:
+                raise InputError(f"group {group!r} has the name of a column that is in no group")
+        return resolved
+
+    def _find(self, member: Any, feature_of: Mapping[str, int], group: str) -> int:
+        if isinstance(member, Integral) and 0 <= int(member) < self.schema.n_features:
+            return int(member)
+        if isinstance(member, str):
+            stored = member.replace(" ", "_") if self.schema.spaces_as_underscores else member
+            if (feature := feature_of.get(member, feature_of.get(stored))) is not None:
+                return feature
+        hint = "" if feature_of else " (they have no names: give positions or feature_names)"
+        raise InputError(
+            f"group {group!r} names {member!r}, which is not one of the model's "
+            f"{self.schema.n_features} features{hint}"
+        )
+
+
+def _checked_names(given: Iterable[str], schema: Schema) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputTypeError(f"feature_names must be a list of names, not {given!r}")
+    names = tuple(map(str, given))
+    if len(names) != schema.n_features:
+        raise InputError(
+            f"there are {len(names)} feature_names, but the model has {schema.n_features} features"
+        )
+    return names
+
+
+@dataclass
+class Layout:
+    """The columns of a result, which follow the caller's table."""
+
+    players: Players
+    table: Table
+    columns: NDArray[np.intp]
+    """For each feature, its column in the table."""
+
+    def __post_init__(self) -> None:
+        self.features = self.table.select(self.columns)
+        """The table cut to the model's features, in the model's order."""
+        self.size = self.table.n_columns - len(self.columns) + self.players.count
+
+    @property
+    def is_identity(self) -> bool:
+        return self.features is self.table and not self.players.group_names
+
+    @cached_property
+    def _leading_columns(self) -> NDArray[np.intp]:
+        """For each player, its first column in the table."""
+        leading = np.full(self.players.count, self.table.n_columns, dtype=np.intp)
+        np.minimum.at(leading, self.players.of_feature, self.columns)
+        return leading
+
+    @cached_property
+    def _shown_columns(self) -> NDArray[np.intp]:
+        is_shown = np.ones(self.table.n_columns, dtype=bool)
+        is_shown[self.columns] = False
+        is_shown[self._leading_columns] = True
+        return np.flatnonzero(is_shown)
+
+    @cached_property
+    def positions(self) -> NDArray[np.int32]:
+        """For each player, its column in the result."""
+        return np.searchsorted(self._shown_columns, self._leading_columns).astype(np.int32)
+
+    @cached_property
+    def names(self) -> list[str]:
+        by_column: list[Any] = list(self.table.names or [None] * self.table.n_columns)
+        for feature, column in enumerate(self.columns.tolist()):
+            by_column[column] = self.players.feature_label(feature, by_column[column])
+        if self.is_identity:
+            return by_column
+        for player, name in self.players.group_names.items():
+            by_column[self._leading_columns[player]] = name
+        return [by_column[column] for column in self._shown_columns.tolist()]
+
+    def data(self) -> Any:
+        """The caller's values for each column of the result. A group of several has none."""
+        if not self.players.group_names:
+            return self.table.to_numpy()
+        shown = self.table.select(self._shown_columns).to_numpy()
+        shown = shown.toarray() if self.table.is_sparse else shown
+        data = shown.astype(np.result_type(shown, 0.0) if shown.dtype.kind in "biuf" else object)
+        data[:, self.positions[np.bincount(self.players.of_feature) > 1]] = np.nan
+        return data
+
+    def players_named(self, keys: Sequence[Any]) -> NDArray[np.int32]:
+        """The player at each name or position of the result: -1 for a column the model lacks."""
+        player_at = np.full(self.size, -1, dtype=np.int32)
+        player_at[self.positions] = np.arange(self.players.count)
+        position_of = {name: position for position, name in enumerate(self.names)}
+        positions = []
+        for key in keys:
+            if isinstance(key, Integral) and 0 <= int(key) < self.size:
+                positions.append(int(key))
+            elif isinstance(key, str) and key in position_of:
+                positions.append(position_of[key])
+            else:
+                raise InputError(
+                    f"{key!r} is not the name or position of one of the {self.size} features"
+                )
+        return player_at[np.array(positions, dtype=np.intp)]

@@ -1,0 +1,222 @@
+"""Drives the core's fast explainer or its enumerator over a table."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap import _core
+from vecshap._encoding import Matrix, SparseRows, encode
+from vecshap._ensemble import TreeEnsemble
+from vecshap._errors import AdditivityError, InputError, UnsupportedModelError
+from vecshap._explainer import Floats, Query, Solver, background_weights
+from vecshap._model_output import ModelOutput, loss_targets
+from vecshap._players import Groups, Layout, Players
+from vecshap._running import Run, RunSettings, require_count
+from vecshap._table import as_table
+
+_ROWS_CHECKED = 32
+
+
+class TreeSolver(Solver):
+    def __init__(
+        self,
+        kind: type[_core.TreeExplainer | _core.TreeEnumerator],
+        ensemble: TreeEnsemble,
+        data: Any,
+        *,
+        model_output: str,
+        feature_perturbation: str,
+        feature_names: Any,
+        weights: Any,
+        groups: Groups | None,
+        tree_limit: int | None,
+        settings: RunSettings,
+    ) -> None:
+        self._kind = kind
+        self.settings = settings
+        self.output = ModelOutput.of(ensemble, model_output)
+        is_interventional = _is_interventional(feature_perturbation, data is not None)
+        if self.is_linked and not is_interventional:
+            raise InputError(
+                f"model_output={model_output!r} lies behind a link, so it needs background `data` "
+                'and feature_perturbation="interventional"'
+            )
+        table = None if data is None else as_table(data)
+        self._weights = background_weights(weights, table)
+        self.players = Players(ensemble._schema, groups, feature_names, table)
+        self._player_of_column, self._shared = _credit_columns(self.players)
+
+        trees = ensemble._trees
+        if tree_limit is not None and tree_limit != -1:
+            trees = trees.first_rounds(require_count("tree_limit", tree_limit))
+        self._background: Matrix | None = None
+        self.n_background = table.n_rows if table and is_interventional else 0
+        if table is not None:
+            rows = encode(ensemble._schema, self.players.place(table).features)
+            if is_interventional:
+                self._background = copy.deepcopy(rows)  # Pickling needs it as it is now.
+            else:
+                trees = trees.with_covers_from(rows, self._weights, settings.quiet)
+        self.ensemble = ensemble._with_trees(trees)
+        self._start_core()
+
+        self.n_outputs = self.core.n_outputs + self.output.adds_first_class
+        self.output_names = self.output.names
+        self.units = self.output.units
+        self.method = "interventional" if is_interventional else "tree_path_dependent"
+        if kind is _core.TreeEnumerator:
+            self.method = f"exact enumeration, {self.method}"
+        elif self.is_linked:
+            self.method += ", rescaled through the link (not Shapley values of this output)"
+
+    @property
+    def is_linked(self) -> bool:
+        return self.output.quantity != _core.Output.raw
+
+    def expected_value(self) -> Floats:
+        if self._expected is None:
+            raise InputError(
+                "the expected loss depends on each row's label: read explainer(X, y).base_values"
+            )
+        return self._with_first_class(self._expected, 1)
+
+    def base_values(self, n_rows: int, y: Any) -> Floats:
+        if self._expected is not None:
+            return super().base_values(n_rows, y)
+        return self._expected_losses(loss_targets(self.ensemble, y, n_rows))
+
+    def solve(self, layout: Layout, query: Query) -> Floats:
+        n_rows = layout.table.n_rows
+        if query.interactions:
+            self.check_interactions()
+        targets = loss_targets(self.ensemble, query.y, n_rows) if self._expected is None else None
+        result = self.empty_result(n_rows, layout.size, query.interactions)
+        size = layout.size + len(self._shared)
+        positions = None
+        if not layout.is_identity:
+            positions = np.append(layout.positions, np.arange(layout.size, size, dtype=np.int32))
+        is_direct = not (self._shared or self.output.adds_first_class)
+        fill = self.core.interactions if query.interactions else self.core.values
+        cell_shape = (*[size] * (1 + query.interactions), self.core.n_outputs)
+
+        with Run(self.settings, n_rows) as run:
+            for rows, matrix in self.slices(layout, run, 0 if is_direct else np.prod(cell_shape)):
+                out = result[rows] if is_direct else np.empty((len(result[rows]), *cell_shape))
+                labels = None if targets is None else targets[rows]
+                fill(matrix, out, (query.banzhaf, positions, size, labels, run.for_core))
+                if query.check_additivity and not query.banzhaf:
+                    self._check_additivity(matrix, out, labels, rows.start)
+                if not is_direct:
+                    result[rows] = self._with_first_class(self._share_out(out, layout), 0)
+        return result
+
+    def slices(self, layout: Layout, run: Run, n_cells: Any) -> Iterator[tuple[slice, Matrix]]:
+        """Encoded runs of rows, short enough to hold `n_cells` more for each row."""
+        return self.ensemble._encoded_slices(layout.features, run, int(n_cells))
+
+    def check_interactions(self) -> None:
+        if self._shared:
+            raise UnsupportedModelError(
+                'combinations="share" defines values but no interactions: train with '
+                "max_ctr_complexity=1 for those"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "core"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_core()
+
+    def _start_core(self) -> None:
+        self.core = self._kind(
+            self.ensemble._trees,
+            self._player_of_column,
+            self._background,
+            self._weights,
+            self.output.quantity,
+            self.settings.quiet,
+        )
+        is_loss = self.output.quantity == _core.Output.loss
+        self._expected = None if is_loss else np.array(self.core.expected_value(None))
+
+    def _expected_losses(self, targets: Floats) -> Floats:
+        distinct, index = np.unique(targets, axis=0, return_inverse=True)
+        losses = np.array([self.core.expected_value(target) for target in distinct])
+        return losses.reshape(-1, self.core.n_outputs)[index.ravel()]
+
+    def _with_first_class(self, second: Floats, total: float) -> Floats:
+        if not self.output.adds_first_class:
+            return second
+        return np.concatenate([total - second, second], axis=-1)
+
+    def _share_out(self, values: Floats, layout: Layout) -> Floats:
+        for i, members in enumerate(self._shared):
+            for player, part in members:
+                values[:, layout.positions[player]] += part * values[:, layout.size + i]
+        return values[:, : layout.size]
+
+    def _check_additivity(
+        self, matrix: Matrix, values: Floats, targets: Floats | None, first_row: int
+    ) -> None:
+        trees = self.ensemble._trees
+        values = values[:_ROWS_CHECKED]
+        values = values.reshape(len(values), -1, values.shape[-1])
+        outputs = trees.predict(_first_rows(matrix, len(values)), (1, None))
+        base = self._expected
+        if self.is_linked:
+            targets = None if targets is None else targets[: len(values)]
+            outputs = trees.transform(self.output.quantity, outputs, targets)
+            base = base if targets is None else self._expected_losses(targets)
+        assert base is not None
+        errors = abs(values.sum(axis=1) + base - outputs)
+        # Outputs near zero can be sums of large leaves, whose rounding is no fault.
+        tolerance = 1e-13 * trees.output_bound
+        if errors.max() <= tolerance:
+            return
+        tolerance += 1e-9 * max(abs(outputs).max(), abs(base).max())
+        for row, k in np.argwhere(~(errors <= tolerance))[:1]:
+            raise AdditivityError(
+                f"the values of row {first_row + row} miss the model's output, {outputs[row, k]}, "
+                f"by {errors[row, k]:.3g}. Unless the output overflows, this is a bug in vecshap."
+            )
+
+
+def _first_rows(matrix: Matrix, n_rows: int) -> Matrix:
+    if isinstance(matrix, SparseRows):
+        return matrix._replace(row_offsets=matrix.row_offsets[: n_rows + 1])
+    return matrix[:n_rows]
+
+
+def _is_interventional(feature_perturbation: str, has_data: bool) -> bool:
+    choices = ("auto", "tree_path_dependent", "interventional")
+    if feature_perturbation not in choices:
+        raise InputError(
+            f"feature_perturbation is {feature_perturbation!r}, but must be one of {choices}"
+        )
+    if feature_perturbation == "interventional" and not has_data:
+        raise InputError('feature_perturbation="interventional" needs background `data`')
+    return has_data and feature_perturbation != "tree_path_dependent"
+
+
+def _credit_columns(players: Players) -> tuple[NDArray[np.int32], list[list[tuple[int, float]]]]:
+    """The player of each column that the trees read, and for each player beyond the usual ones
+    (a combination of features), the parts of its value that go to them."""
+    if players.schema.derivation is None:
+        return players.of_feature, []
+    of_feature = players.of_feature.tolist()
+    player_of: dict[tuple[int, ...], int] = {}
+    shared: list[list[tuple[int, float]]] = []
+    sources = players.schema.derivation.sources
+    for features in dict.fromkeys(sources):
+        counts = Counter(of_feature[feature] for feature in features)
+        if len(counts) == 1:
+            player_of[features] = next(iter(counts))
+        else:
+            player_of[features] = players.count + len(shared)
+            shared.append([(player, n / len(features)) for player, n in counts.items()])
+    return np.array([player_of[features] for features in sources], dtype=np.int32), shared

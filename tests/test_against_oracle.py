@@ -1,0 +1,113 @@
+"""The fast explainer, the enumerator and the oracle agree on random trees."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oracle
+import vecshap
+from checks import assert_close
+from random_trees import as_ensemble, cases, random_rows, random_tree
+
+# A few rows go through the soft tree or are matched with the background; many go through tables.
+MANY = 4000
+
+
+def without_lone_output(array):
+    return array[..., 0] if array.shape[-1] == 1 else array
+
+
+def solve_rows(case, interventional, players, banzhaf=False):
+    def game(row):
+        if interventional:
+            return oracle.interventional_game(case.trees, row, case.background, case.weights)
+        return oracle.path_dependent_game(case.trees, row)
+
+    solved = [oracle.solve(game(row), players, banzhaf) for row in case.rows]
+    values, matrices = (without_lone_output(np.array(part)) for part in zip(*solved, strict=True))
+    return values, matrices, without_lone_output(game(case.rows[0])(set()))
+
+
+def options_for(case, interventional):
+    return {"data": case.background, "weights": case.weights} if interventional else {}
+
+
+def methods(explainer, banzhaf):
+    if banzhaf:
+        return explainer.banzhaf_values, explainer.banzhaf_interaction_values
+    return explainer.shap_values, explainer.shap_interaction_values
+
+
+@given(cases())
+def test_predict(case):
+    rows = random_rows(case.random, 70, case.n_columns)
+    expected = without_lone_output(np.array([oracle.predict(case.trees, row) for row in rows]))
+    assert_close(case.ensemble.predict(rows), expected, case.scale)
+
+
+@pytest.mark.parametrize("banzhaf", [False, True], ids=["shapley", "banzhaf"])
+@pytest.mark.parametrize("interventional", [False, True], ids=["covers", "background"])
+@given(case=cases())
+def test_three_routes_agree(case, interventional, banzhaf):
+    players = [[column] for column in range(case.n_columns)]
+    values, matrices, mean = solve_rows(case, interventional, players, banzhaf)
+    options = options_for(case, interventional)
+    fast = vecshap.TreeExplainer(case.ensemble, **options)
+    exact = vecshap.ExactExplainer(case.ensemble, **options)
+    for explainer, n_rows in ((exact, 3), (fast, 3), (fast, 45), (fast, MANY)):
+        picks = np.arange(n_rows) % 3
+        get_values, get_matrices = methods(explainer, banzhaf)
+        assert_close(get_values(case.rows[picks]), values[picks], case.scale)
+        assert_close(get_matrices(case.rows[picks]), matrices[picks], case.scale)
+        assert_close(explainer.expected_value, mean, case.scale)
+
+
+@given(cases(most_columns=6), st.booleans())
+def test_groups_are_true_players(case, interventional):
+    labels = case.random.integers(3, size=case.n_columns)
+    players = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
+    values, matrices, _ = solve_rows(case, interventional, players)
+    groups = {f"group {i}": columns for i, columns in enumerate(players)}
+    options = options_for(case, interventional)
+    for kind, n_rows in (("Exact", 3), ("Tree", 3), ("Tree", MANY)):
+        explainer = getattr(vecshap, f"{kind}Explainer")(case.ensemble, groups=groups, **options)
+        picks = np.arange(n_rows) % 3
+        assert_close(explainer.shap_values(case.rows[picks]), values[picks], case.scale)
+        assert_close(
+            explainer.shap_interaction_values(case.rows[picks]), matrices[picks], case.scale
+        )
+
+
+@given(cases(), st.booleans(), st.sampled_from([3, MANY]))
+def test_chosen_pairs_are_cells_of_the_matrix(case, interventional, n_rows):
+    explainer = vecshap.TreeExplainer(case.ensemble, **options_for(case, interventional))
+    rows = random_rows(case.random, n_rows, case.n_columns)
+    first, second = case.random.integers(case.n_columns, size=(2, 3))
+    chosen = explainer.shap_interaction_values(rows, pairs=zip(first, second, strict=True))
+    assert_close(chosen, explainer.shap_interaction_values(rows)[:, first, second], case.scale)
+
+
+@pytest.mark.parametrize("n_background", [0, 1, 70, 300, 700])
+@pytest.mark.parametrize(
+    ("n_columns", "depth", "stop"), [(4, 11, 0.05), (12, 12, 0.2), (16, 40, 0.46)]
+)
+def test_large_trees_against_enumeration(n_columns, depth, stop, n_background):
+    """These are cut into pieces, and their leaves are split between tables and matching."""
+    random = np.random.default_rng(depth)
+    grown = (random_tree(random, n_columns, depth, stop=stop) for _ in range(50))
+    trees = [next(tree for tree in grown if 500 < count_leaves(tree) < 3000)]
+    ensemble = as_ensemble(trees, n_columns)
+    data = random_rows(random, n_background, n_columns) if n_background else None
+    rows = random_rows(random, 2000, n_columns)
+    fast, exact = vecshap.TreeExplainer(ensemble, data), vecshap.ExactExplainer(ensemble, data)
+    for method in ("shap_values", "shap_interaction_values"):
+        expected = getattr(exact, method)(rows[-2:])
+        for n_rows in (2, 300, 2000):
+            assert_close(getattr(fast, method)(rows[-n_rows:])[-2:], expected, 1)
+
+
+def count_leaves(node):
+    return (
+        1 if isinstance(node, oracle.Leaf) else count_leaves(node.left) + count_leaves(node.right)
+    )
