@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vecshap._arrays import TreeArrays
 from vecshap._cityhash import labels_with_hashes
-from vecshap._errors import InputError, ModelError, UnsupportedModelError
+from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._schema import Categories, Schema
 from vecshap.converters.catboost_cbm import read_cbm
 from vecshap.converters.catboost_combinations import CombinationColumns, refusal
@@ -45,8 +45,6 @@ def convert_cbm(content: bytes, *, combinations: str | None = None) -> Conversio
 
 
 def _convert(model: StoredModel, combinations: str | None) -> Conversion:
-    if combinations not in (None, "share"):
-        raise InputError(f'combinations must be "share" or None, not {combinations!r}')
     outputs = describe_outputs(model)
     conditions = read_conditions(model)
     if conditions.combinations and combinations is None:
