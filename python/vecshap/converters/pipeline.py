@@ -1,7 +1,7 @@
 """Converts a scikit-learn Pipeline, so that its trees credit the raw columns."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 
 from vecshap._encoding import SparseRows, encode
 from vecshap._errors import InputError, InputTypeError
+from vecshap._frames import PandasTable, PolarsTable
+from vecshap._probing import check_conversion
 from vecshap._schema import Schema
 from vecshap._table import Table, as_table
 from vecshap.converters.conversion import Conversion
@@ -57,18 +59,19 @@ class _Transform:
 
     def _as_in_training(self, table: Table) -> Any:
         """A copy of the rows, as steps may write to them, with the names that the steps know."""
-        if table.is_sparse or table.names == self.names:
+        if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
             rows = table.native
-        elif self.names is None:
-            is_named = any(isinstance(name, str) for name in getattr(table.native, "columns", ""))
-            rows = table.to_numpy() if is_named else table.native
-        elif find_spec("pandas"):
+        elif self.names is not None and not table.is_sparse and find_spec("pandas"):
             import pandas
 
             rows = pandas.DataFrame(table.to_numpy(), columns=self.names).infer_objects()
         else:
             rows = table.to_numpy()
         return rows.copy() if hasattr(rows, "copy") else rows
+
+    def _are_known(self, labels: Iterable[Any]) -> bool:
+        """scikit-learn keeps only labels that are text."""
+        return (tuple(label for label in labels if isinstance(label, str)) or None) == self.names
 
     def _transform(self, rows: Any) -> Any:
         for name, step in self.steps:
@@ -81,8 +84,6 @@ class _Transform:
 
 
 def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Conversion:
-    from vecshap._probing import check_conversion
-
     require_own_prediction(pipeline)
     final = convert(pipeline.steps[-1][1])
     steps = transforming_steps(pipeline, with_final=False)

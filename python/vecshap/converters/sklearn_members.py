@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vecshap._arrays import Link
 from vecshap._encoding import SparseRows, encode
+from vecshap._probing import check_conversion
 from vecshap._schema import Categories, Schema
 from vecshap._table import Table, as_table
 from vecshap.converters import sklearn_inputs as inputs
@@ -160,8 +161,6 @@ def _side_by_side(
     model: Any, naming: Schema, members: Sequence[Member], n_outputs: int
 ) -> Conversion:
     """Give each member columns of its own. The committee has no probe, so its members are asked."""
-    from vecshap._probing import check_conversion
-
     require_own_prediction(model)
     blocks = tuple(map(_block, members))
     terms = []

@@ -25,7 +25,7 @@ class Term:
         return np.full(np.size(self.arrays.left), default) if values is None else np.asarray(values)
 
     @property
-    def tree_sizes(self) -> NDArray[np.int64]:
+    def tree_sizes(self) -> NDArray[Any]:
         return np.diff(np.asarray(self.arrays.tree_offsets, np.int64))
 
     @property
@@ -122,6 +122,7 @@ def merge(terms: Sequence[Term], n_columns: int, n_outputs: int) -> TreeArrays:
     for term in terms:
         base_value[term.outputs] += term.weight * np.asarray(term.arrays.base_value, np.float64)
     value, tree_output = _leaves(terms, n_outputs)
+    has_covers = all(term.arrays.cover is not None for term in terms)
     sets = CategorySets()
     with_sets = [term.arrays for term in terms if has_sets(term.arrays)]
     threshold = _float64_threshold if is_widened else lambda term: term.nodes("threshold")
@@ -135,7 +136,7 @@ def merge(terms: Sequence[Term], n_columns: int, n_outputs: int) -> TreeArrays:
         # A leaf's column may be any number.
         column=joined(lambda term: term.columns.take(term.nodes("column"), mode="clip"), np.int32),
         threshold=joined(threshold, np.float64),
-        cover=joined(lambda term: term.nodes("cover"), np.float64),
+        cover=joined(lambda term: term.nodes("cover"), np.float64) if has_covers else None,
         value=value,
         missing_left=joined(lambda term: term.nodes("missing_left"), np.bool_),
         range_is_missing=joined(lambda term: term.nodes("range_is_missing"), np.bool_),
@@ -149,4 +150,4 @@ def merge(terms: Sequence[Term], n_columns: int, n_outputs: int) -> TreeArrays:
 
 
 def has_sets(arrays: TreeArrays) -> bool:
-    return arrays.category_set is not None and bool(np.max(arrays.category_set, initial=-1) >= 0)
+    return arrays.category_set is not None and bool((np.asarray(arrays.category_set) >= 0).any())

@@ -13,7 +13,7 @@ from vecshap.converters.sklearn_inputs import Known
 _NUMERIC, _BITSET, _HASH = 0, 1, 2
 
 # Nodes are wide records. A block of them stays in cache while each field is copied out.
-_BLOCK_NODES = 4096
+_BLOCK_NODES = 8192
 _BLOCK_CODES = 1 << 20
 _MAX_SET_BYTES = 1 << 30
 
