@@ -161,6 +161,11 @@ def test_values_are_returned_as_given(make):
     assert repr(given.tolist()) == repr([[1.5, "red", True], [2.5, "blue", False]])
 
 
+def test_a_missing_integer_category_is_returned_as_missing():
+    given = as_table(pd.DataFrame({"a": pd.Categorical([10, None]), "b": [1, 2]})).to_numpy()
+    assert_array_equal(given.astype(float), [[10, 1], [np.nan, 2]])
+
+
 def test_lists_keep_numbers_beside_text():
     assert as_table([[1.5, "red", 2]]).to_numpy().tolist() == [[1.5, "red", 2]]
 

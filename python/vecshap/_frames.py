@@ -61,7 +61,10 @@ class PandasTable(Table):
         return np.asarray(self._source.index)
 
     def to_numpy(self) -> Any:
-        return self.native.to_numpy()
+        frame = self.native
+        # Left to itself, pandas casts a missing integer category to an arbitrary integer.
+        has_category = sys.modules["pandas"].CategoricalDtype in map(type, frame.dtypes.tolist())
+        return frame.to_numpy(dtype=object if has_category else None)
 
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
         dtypes = self._source.dtypes.tolist()
