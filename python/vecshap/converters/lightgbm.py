@@ -164,6 +164,8 @@ def _arrays(model: ModelText, n_features: int, objective: _Objective) -> TreeArr
     if not 0 < n_outputs <= max(n_trees, 1) or n_trees % n_outputs:
         raise ValueError(f"its {n_trees} trees do not make rounds of {n_outputs}")
     n_leaves = model.one_per_tree("num_leaves")
+    if (n_leaves < 1).any():
+        raise ValueError(f"tree {n_leaves.argmin()} has {n_leaves.min()} leaves")
     values = model.numbers("leaf_value", np.float64, n_leaves)
     n_splits = n_leaves - 1
     is_split = np.repeat(np.tile([True, False], n_trees), np.c_[n_splits, n_leaves].ravel())
