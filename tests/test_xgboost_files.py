@@ -26,7 +26,7 @@ from xgboost_support import (
 )
 
 FIXTURES = Path(__file__).parent / "fixtures" / "xgboost"
-RELEASES = ["1.7.6", "2.1.4", "3.1.3", "3.2.0", "3.4.1", "3.5.0"]
+RELEASES = ["1.7.6", "2.1.4", "3.1.3", "3.2.0", "3.3.0", "3.4.1", "3.5.0"]
 CATEGORIES = "dart_categories.json"
 
 
@@ -63,7 +63,7 @@ def test_files_of_each_release(release, name):
     assert_explains(ensemble, rows, margins, tolerance=TOLERANCE)
 
 
-@pytest.mark.parametrize("release", ["3.2.0", "3.4.1", "3.5.0"])
+@pytest.mark.parametrize("release", RELEASES[3:])
 def test_vector_leaves(release):
     rows, margins = load_expected(release, "vector.ubj")
     assert_explains(FIXTURES / release / "vector.ubj", rows, margins, tolerance=TOLERANCE)
@@ -193,6 +193,7 @@ def setting(place, value):
         ("learner/objective/name", "reg:new", "objective 'reg:new' is unknown"),
         ("learner/gradient_booster/name", "gbnew", "booster 'gbnew' is unknown"),
         ("learner/gradient_booster/name", "gblinear", "not a sum of trees"),
+        ("model/weights", [1, 1, 1], "unknown field 'weights'"),
         ("tree/split_type/0", 2, "tree 0, node 0: split_type 2"),
         ("tree/tree_param/size_leaf_vector", "2", "different widths"),
         ("model/cats/enc/4/type", 99, "feature 4 .* unknown type 99"),

@@ -19,6 +19,10 @@ Document = dict[str, Any]
 
 _OLDEST, _NEWEST = (1, 7), (3, 5)
 
+# Several are optional, so a field outside this set could be one of them, renamed or damaged.
+_BOOSTER_FIELDS = {"name", "gbtree", "model", "weight_drop"}
+_BOOSTER_FIELDS |= {"gbtree_model_param", "trees", "tree_info", "iteration_indptr", "cats"}
+
 
 def convert(model: Any, *, missing: float | None) -> Conversion:
     """Convert a Booster, or one of the scikit-learn wrappers around it."""
@@ -71,6 +75,9 @@ def convert_document(document: Document, *, missing: float | None) -> Conversion
             f"{_spell(_NEWEST)}: load it with XGBoost and pass the model, which is then checked "
             "against its own predictions"
         )
+    booster = document["learner"]["gradient_booster"]
+    for field in sorted((booster | _find_trees(booster)[0]).keys() - _BOOSTER_FIELDS)[:1]:
+        raise UnsupportedModelError(f"its booster has the unknown field {field!r}")
     wrapper = document["learner"]["attributes"].get("scikit_learn")
     if missing is None and wrapper is not None:
         # Only the wrappers of 1.7 saved this.
@@ -142,13 +149,19 @@ def _convert(document: Document, missing: float, n_rounds: int | None) -> Conver
 def _find_trees(booster: Document) -> tuple[Document, NDArray[np.float64] | None]:
     """The part of the document that holds the trees, and dart's weight for each."""
     if booster["name"] == "gbtree":
-        model, weights = booster["model"], booster["model"].get("weight_drop")
+        model = booster["model"]
     elif booster["name"] == "dart":
-        model, weights = booster["gbtree"]["model"], booster["weight_drop"]
+        model = booster["gbtree"]["model"]
     elif booster["name"] == "gblinear":
         raise linear_booster_error()
     else:
         raise UnsupportedModelError(f"XGBoost booster {booster['name']!r} is unknown")
+    # From 3.3 dart goes by the name gbtree, and from 3.4 its weights are inside the model.
+    weights = (
+        booster["weight_drop"]
+        if booster["name"] == "dart"
+        else (booster | model).get("weight_drop")
+    )
     n_trees = int(model["gbtree_model_param"]["num_trees"])
     per_tree = {"trees": model["trees"], "tree_info": model["tree_info"], "weight_drop": weights}
     for key, entries in per_tree.items():
