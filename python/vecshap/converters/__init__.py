@@ -67,7 +67,7 @@ def convert_file(
     if content.startswith(b"{L"):
         return _run("xgboost", "convert_ubjson", content, options)
     if content.startswith(b"CBM1"):
-        return _run("catboost", "convert_cbm", content, missing)
+        return _run("catboost", "convert_cbm", content, options)
     start = content[:4096].decode("utf-8-sig", errors="replace").lstrip()
     if start.startswith("tree"):
         return _run("lightgbm", "convert_text", content.decode("utf-8-sig"), options)
