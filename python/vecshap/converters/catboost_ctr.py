@@ -101,7 +101,7 @@ class Ctr:
             share = (hits + np.float32(self.prior_numerator)) / (
                 total + np.float32(self.prior_denominator)
             )
-        return (share + np.float32(self.shift)) * np.float32(self.scale)
+        return np.asarray((share + np.float32(self.shift)) * np.float32(self.scale), np.float32)
 
     def _fraction(self, counts: NDArray[Any]) -> tuple[Any, Any]:
         if self.table.ctr_type in MEAN_TYPES:
