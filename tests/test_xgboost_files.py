@@ -189,6 +189,7 @@ def setting(place, value):
     ("place", "value", "cause"),
     [
         ("top/version", [1, 6, 2], "XGBoost 1.6.2.*save it again"),
+        ("top/version", [1, 7, 2], "XGBoost 1.7.2.*unseen categories"),
         ("top/version", [3, 6, 0], "XGBoost 3.6.0.*pass the model"),
         ("learner/objective/name", "reg:new", "objective 'reg:new' is unknown"),
         ("learner/gradient_booster/name", "gbnew", "booster 'gbnew' is unknown"),

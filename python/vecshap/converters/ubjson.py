@@ -24,7 +24,11 @@ _ARRAY, _ARRAY_END, _OBJECT, _OBJECT_END, _STRING, _TYPE, _COUNT = b"[]{}S$#"
 
 # XGBoost writes every length as L and eight bytes.
 _LONG = _NUMBERS[ord("L")]
-_ARRAY_FIELD_OVERHEAD = len(b"L") + _LONG.size + len(b"[$d#L")
+
+_Field = tuple[bytes, str, np.dtype[Any] | None, int]
+"""A string or typed array in an object: its bytes up to its length, its key, its type (None for
+a string) and the size of an item."""
+_NO_FIELD: _Field = (b"", "", None, 0)
 
 
 def loads(content: bytes) -> Any:
@@ -49,8 +53,8 @@ class _Reader:
 
     def __init__(self, content: bytes) -> None:
         self._content = content
-        self._array_fields: dict[bytes, tuple[str, np.dtype[Any]]] = {}
-        """The key and type of each typed array seen in an object, by its bytes up to its count."""
+        self._next_field: dict[str | int, _Field] = {}
+        """What last followed each key, or opened an object at each depth."""
 
     def value(self, position: int, depth: int) -> tuple[Any, int]:
         marker = self._content[position]
@@ -107,24 +111,33 @@ class _Reader:
         return items, position + 1
 
     def _object(self, position: int, depth: int) -> tuple[dict[str, Any], int]:
-        content, array_fields, size = self._content, self._array_fields, len(self._content)
-        fields = {}
+        content, next_field, size = self._content, self._next_field, len(self._content)
+        fields: dict[str, Any] = {}
+        previous: str | int = depth
         while content[position] != _OBJECT_END:
-            # Every tree repeats the same typed arrays, and knowing them by sight saves a third of
-            # the time. If the field is laid out in any other way, the look-up only misses.
-            key_size = content[position + _LONG.size] if position + _LONG.size < size else 0
-            count_at = position + key_size + _ARRAY_FIELD_OVERHEAD
-            head = content[position:count_at]
-            if head in array_fields:
-                key, dtype = array_fields[head]
-                (count,) = _LONG.unpack_from(content, count_at)
-                start = count_at + _LONG.size
-                end = start + count * dtype.itemsize
+            # Every tree repeats the same fields, and expecting them nearly halves the time.
+            head, key, dtype, item_size = next_field.get(previous, _NO_FIELD)
+            if head and content.startswith(head, position):
+                (count,) = _LONG.unpack_from(content, position + len(head))
+                start = position + len(head) + _LONG.size
+                end = start + count * item_size
                 if start <= end <= size:
-                    fields[key], position = np.frombuffer(content, dtype, count, start), end
+                    if dtype is None:
+                        fields[key] = content[start:end].decode()
+                    else:
+                        fields[key] = np.frombuffer(content, dtype, count, start)
+                    previous, position = key, end
                     continue
-            key, value_at = self._string(position)
-            fields[key], position = self.value(value_at, depth)
-            if isinstance(fields[key], np.ndarray) and content[value_at + 3 : count_at] == b"#L":
-                array_fields[head] = key, fields[key].dtype
+            key, start = self._string(position)
+            value, end = self.value(start, depth)
+            if content.startswith(b"SL", start):
+                next_field[previous] = content[position : start + 2], key, None, 1
+            elif isinstance(value, np.ndarray) and content.startswith(b"#L", start + 3):
+                next_field[previous] = (
+                    content[position : start + 5],
+                    key,
+                    value.dtype,
+                    value.itemsize,
+                )
+            fields[key], previous, position = value, key, end
         return fields, position + 1

@@ -11,13 +11,14 @@ from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap.converters import ubjson
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.xgboost_nodes import read_nodes
-from vecshap.converters.xgboost_objectives import find_objective
+from vecshap.converters.xgboost_objectives import Version, find_objective
 from vecshap.converters.xgboost_schema import read_schema
 from vecshap.converters.xgboost_trees import Indices, assemble, linear_booster_error
 
 Document = dict[str, Any]
 
 _OLDEST, _NEWEST = (1, 7), (3, 5)
+_OLDEST_WITH_CATEGORIES = (1, 7, 3)
 
 # Several are optional, so a field outside this set could be one of them, renamed or damaged.
 _BOOSTER_FIELDS = {"name", "gbtree", "model", "weight_drop"}
@@ -95,6 +96,14 @@ def _spell(version: Any) -> str:
     return ".".join(map(str, version))
 
 
+def _require_version(document: Document, oldest: Version, what: str) -> None:
+    if tuple(document["version"]) < oldest:
+        raise UnsupportedModelError(
+            f"the model is from XGBoost {_spell(document['version'])}, and the oldest known {what} "
+            f"is that of {_spell(oldest)}: load it with a newer XGBoost and save it again"
+        )
+
+
 def _best_rounds(document: Document) -> int | None:
     """How many rounds a wrapper predicts with, if training stopped early."""
     best = document["learner"]["attributes"].get("best_iteration")
@@ -117,11 +126,7 @@ def _describe_wrapper(conversion: Conversion, model: Any) -> Conversion:
 
 def _convert(document: Document, missing: float, n_rounds: int | None) -> Conversion:
     release = _release(document)
-    if release < _OLDEST:
-        raise UnsupportedModelError(
-            f"the model is from XGBoost {_spell(document['version'])}, and the oldest known "
-            f"format is {_spell(_OLDEST)}: load it with a newer XGBoost and save it again"
-        )
+    _require_version(document, _OLDEST, "format")
     learner = document["learner"]
     model, weights = _find_trees(learner["gradient_booster"])
     objective = find_objective(learner["objective"]["name"])
@@ -130,6 +135,8 @@ def _convert(document: Document, missing: float, n_rounds: int | None) -> Conver
     tree_round = _read_rounds(model, n_outputs)
     n_trees = len(tree_round) if n_rounds is None else int(np.searchsorted(tree_round, n_rounds))
     nodes = read_nodes(model["trees"][:n_trees])
+    if len(nodes.set_nodes):
+        _require_version(document, _OLDEST_WITH_CATEGORIES, "rule for unseen categories")
     tree_output = np.asarray(model["tree_info"], dtype=np.int64)[:n_trees]
     n_fed = len(np.unique(tree_output)) * nodes.value.shape[1]
     if len(tree_round) and (n_fed != n_outputs or tree_output.min() < 0):
