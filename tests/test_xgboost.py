@@ -109,6 +109,11 @@ def test_agrees_with_xgboosts_contributions_for_weighted_and_vector_trees(kind):
     assert_close(TreeExplainer(booster).shap_values(ROWS), np.moveaxis(values, -1, 1)[:, :-1])
 
 
+def test_missing_must_be_a_number():
+    with pytest.raises(vecshap.InputTypeError, match="missing must be a number, not 'NA'"):
+        TreeEnsemble.from_model(fit("regression"), missing="NA")
+
+
 def test_ranker():
     model = xgb.XGBRanker(**SMALL).fit(X, THREE_CLASSES, qid=np.arange(len(X)) // 30)
     assert_explains(model, ROWS, model.predict(ROWS), tolerance=TOLERANCE)

@@ -227,6 +227,8 @@ def test_a_model_is_not_a_dump(tmp_path):
     booster = train(X, y)
     with pytest.raises(vecshap.InputTypeError, match="not this Booster"):
         read(booster, booster)
+    with pytest.raises(vecshap.InputTypeError, match="the whole list"):
+        read(booster, booster.get_dump()[0])
     for name in ("model.json", "model.ubj"):
         booster.save_model(tmp_path / name)
         with pytest.raises(vecshap.ModelError, match=f"{name}: it is not a tree dump"):

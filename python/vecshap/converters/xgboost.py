@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._errors import InputTypeError, ModelError, UnsupportedModelError
 from vecshap.converters import ubjson
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.xgboost_nodes import read_nodes
@@ -46,7 +47,7 @@ def convert(model: Any, *, missing: float | None) -> Conversion:
     document = ubjson.loads(content)
     if missing is None and is_wrapper:
         missing = model.missing
-    sentinel = np.nan if missing is None else float(missing)
+    sentinel = _sentinel(missing)
     n_rounds = _best_rounds(document) if is_wrapper else None
 
     def probe(rows: NDArray[np.float64]) -> tuple[Any, ArrayLike]:
@@ -84,7 +85,15 @@ def convert_document(document: Document, *, missing: float | None) -> Conversion
         # Only the wrappers of 1.7 saved this.
         missing = json.loads(wrapper).get("missing")
     n_rounds = None if wrapper is None else _best_rounds(document)
-    return _convert(document, np.nan if missing is None else float(missing), n_rounds)
+    return _convert(document, _sentinel(missing), n_rounds)
+
+
+def _sentinel(missing: object) -> float:
+    if missing is None:
+        return np.nan
+    if not isinstance(missing, Real):
+        raise InputTypeError(f"missing must be a number, not {missing!r}")
+    return float(missing)
 
 
 def _release(document: Document) -> tuple[int, int]:

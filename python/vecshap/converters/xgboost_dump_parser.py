@@ -46,6 +46,8 @@ _BARE_INFINITY = re.compile(r'("split_condition": -?)inf')
 
 def parse_dump(dump: Dump) -> list[Tree]:
     """Parse the list from `get_dump`, or the file that `dump_model` wrote."""
+    if isinstance(dump, str) and "\n" in dump:
+        raise InputTypeError("dump is one text: pass the whole list from get_dump(), or a path")
     if isinstance(dump, str | os.PathLike):
         return _parse_file(Path(dump))
     if not isinstance(dump, Sequence) or not all(isinstance(tree, str) for tree in dump):
