@@ -1,0 +1,139 @@
+"""Turns what stands between an Explanation's brackets into positions along each axis."""
+
+import difflib
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._errors import InputError
+
+Pick = int | slice | NDArray[np.intp]
+"""An integer drops its axis."""
+
+Names = Sequence[Any] | NDArray[Any] | None
+
+EVERYTHING = slice(None)
+
+
+class SelectionError(InputError, IndexError):
+    """A position, mask or name does not fit the axis it was given for."""
+
+
+def one_key_per_axis(key: Any, axes: tuple[str, ...]) -> list[Any]:
+    keys = list(key) if isinstance(key, tuple) else [key]
+    gaps = [i for i, each in enumerate(keys) if each is Ellipsis]
+    n_given = len(keys) - len(gaps)
+    if n_given > len(axes) or len(gaps) > 1:
+        raise SelectionError(f"{len(keys)} indices do not fit an Explanation with the axes {axes}")
+    at = gaps[0] if gaps else len(keys)
+    keys[at : at + 1] = [EVERYTHING] * (len(axes) - n_given)
+    return keys
+
+
+def pick(key: Any, axis: str, size: int, names: Names) -> Pick:
+    """Integers are always positions, and booleans in an array are a mask. The rest are names."""
+    if isinstance(key, slice):
+        ends = key.start, key.stop, key.step
+        if not all(end is None or isinstance(end, Integral) for end in ends) or key.step == 0:
+            raise SelectionError(f"a slice of {axis}s takes positions, but this one is {key}")
+        return EVERYTHING if key.indices(size) == (0, size, 1) else key
+    keys = np.asarray(key, dtype=object if isinstance(key, list | tuple) else None)
+    if keys.ndim == 0:
+        return _position(key, axis, size, names)
+    if keys.ndim > 1:
+        raise SelectionError(f"{axis}s are chosen by a 1-D array, not one of shape {keys.shape}")
+    if keys.dtype == object and set(map(type, keys)) in ({bool}, {np.bool_}):
+        keys = keys.astype(bool)
+    if keys.dtype == bool:
+        if len(keys) != size:
+            raise SelectionError(f"the mask has {len(keys)} entries, but there are {size} {axis}s")
+        return np.flatnonzero(keys)
+    if keys.dtype.kind not in "iu":
+        return np.array([_position(each, axis, size, names) for each in keys], dtype=np.intp)
+    for outside in keys[(keys >= size) | (keys < -size)][:1]:
+        _position(outside, axis, size, names)
+    return keys.astype(np.intp) % max(size, 1)
+
+
+def _position(key: Any, axis: str, size: int, names: Names) -> int:
+    if isinstance(key, Integral) and not isinstance(key, bool):
+        if not -size <= int(key) < size:
+            raise SelectionError(
+                f"there is no {axis} at position {key}: there are {size} {axis}s"
+                + (f' (the one labelled {key} is "{key}")' if _matches(str(key), names) else "")
+            )
+        return int(key) % size
+    key = str(key) if isinstance(key, str) else key
+    found = _matches(key, names)
+    if len(found) > 1:
+        raise SelectionError(f"{len(found)} {axis}s are named {key!r}: choose one by position")
+    if not found:
+        raise SelectionError(f"there is no {axis} named {key!r}{_hint(key, axis, names)}")
+    return found[0]
+
+
+def _matches(key: Any, names: Names) -> list[int]:
+    """Text also finds a label that is written that way, which is how integer labels are reached."""
+    if names is None:
+        return []
+    labels = names if isinstance(names, np.ndarray) else np.fromiter(names, object, len(names))
+    if isinstance(key, str) and labels.dtype.kind in "iu":
+        key = int(key) if key.removeprefix("-").isdecimal() else key
+    found = np.flatnonzero(labels == np.fromiter([key], object).reshape(()))
+    if not found.size and isinstance(key, str) and labels.dtype.kind not in "iu":
+        return [i for i, label in enumerate(labels) if str(label) == key]
+    return list(found.tolist())
+
+
+def _hint(key: Any, axis: str, names: Names) -> str:
+    if axis == "row":
+        return f" (for a feature, write e[:, {key!r}])"
+    known = [] if names is None else list(map(str, names))
+    close = difflib.get_close_matches(str(key), known, n=1)
+    if close:
+        return f": did you mean {close[0]!r}?"
+    return f": they are {abridged(known)}" if known else f": the {axis}s have no names"
+
+
+def abridged(names: Sequence[Any], most: int = 8) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+def take(array: Any, picks: Sequence[Pick]) -> Any:
+    """Apply each pick to its own axis. Sparse data stays sparse while it keeps both axes."""
+    if array is None:
+        return None
+    if hasattr(array, "tocsr"):
+        rows, columns = ([each] if isinstance(each, int) else each for each in picks)
+        chosen = (array if rows is EVERYTHING else array[rows, :])[:, columns]
+        rest = tuple(0 if isinstance(each, int) else EVERYTHING for each in picks)
+        return chosen.toarray()[rest] if 0 in rest else chosen
+    if not picks:
+        return array
+    # Views come first, so that only what is wanted is copied.
+    array = array[tuple(EVERYTHING if isinstance(each, np.ndarray) else each for each in picks)]
+    for axis, each in enumerate(each for each in picks if not isinstance(each, int)):
+        if isinstance(each, np.ndarray):
+            array = array[(EVERYTHING,) * axis + (each,)]
+    return array
+
+
+def take_names(names: Sequence[Any], chosen: Pick) -> list[Any]:
+    if isinstance(chosen, slice):
+        return list(names[chosen])
+    return [names[position] for position in np.atleast_1d(chosen).tolist()]
+
+
+def take_row_ids(ids: NDArray[Any] | None, chosen: Pick, n_rows: int) -> NDArray[Any] | None:
+    """Rows without ids get their present positions, so that they can still be told."""
+    if chosen is EVERYTHING:
+        return ids
+    if ids is not None:
+        return ids[chosen : chosen + 1] if isinstance(chosen, int) else ids[chosen]
+    if isinstance(chosen, slice):
+        return np.arange(*chosen.indices(n_rows))
+    return np.atleast_1d(chosen)
