@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "huge_pages.hpp"
 #include "message.hpp"
 #include "order_key.hpp"
 #include "vecshap/errors.hpp"
@@ -221,9 +222,9 @@ Model validated_model(const TreeArrays& arrays) {
   model.set_words = copy_of(arrays.set_words);
   // A branch is added only after claiming two nodes that nothing else has reached.
   const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2;
-  model.branches.reserve(most_branches);
-  model.conditions.reserve(most_branches);
-  model.leaf_values.reserve((most_branches + n_trees) * arrays.traits.leaf_width);
+  reserve_large(model.branches, most_branches);
+  reserve_large(model.conditions, most_branches);
+  reserve_large(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
   TreeReader reader(arrays, model);
   for (size_t tree = 0; tree < n_trees; ++tree) reader.read(tree);
   return model;

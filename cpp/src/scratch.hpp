@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 
+#include "huge_pages.hpp"
 #include "kernels/table.hpp"
 
 namespace vecshap {
@@ -22,6 +23,7 @@ class Scratch {
       data_.reset();
       capacity_ = std::max(size, capacity_ + capacity_ / 2);
       data_.reset(static_cast<T*>(::operator new(capacity_ * sizeof(T), kAlignment)));
+      prefer_huge_pages(data(), capacity_ * sizeof(T));
     }
     return data();
   }

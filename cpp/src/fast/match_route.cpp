@@ -1,6 +1,7 @@
 #include "fast/match_route.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace vecshap {
 
@@ -29,11 +30,12 @@ void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
     const size_t n = n_others - std::min(n_others, 64 * w);
     in_chunk_[w] = n >= 64 ? ~uint64_t{} : (uint64_t{1} << n) - 1;
   }
+  std::copy_n(in_chunk_, kChunkWords, possible_.reserve((piece.n_frames + 3) * kChunkWords));
   leaf_ = {0,
            n_rows,
            static_cast<int>(divide_up(n_others, 64)),
            row_bits_.reserve(most),
-           background_fails_.zeroed(most * kChunkWords),
+           background_fails_.reserve(most * kChunkWords),
            in_chunk_,
            matches_.reserve(padded_rows * kChunkWords),
            row_failures_.reserve(padded_rows),
@@ -41,16 +43,33 @@ void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
            background_failures_};
 }
 
+void MatchRoute::read_others(int32_t edge, uint64_t* followers) const {
+  std::memcpy(followers, routed_others_.edge(edge), kChunkWords * sizeof(uint64_t));
+}
+
+// Where none of the rows follows an edge, only the background rows that do can match. With few
+// rows that rules out most of a deep tree.
+bool MatchRoute::may_match_below(const Piece& piece, int32_t edge) {
+  const Split& split = piece.splits[edge / 2];
+  const uint64_t* above = possible_.data() + split.frame * kChunkWords;
+  uint64_t* below = possible_.data() + ((split.frame | 1) + 1 + edge % 2) * kChunkWords;
+  const bool is_followed =
+      leaf_.n_rows > kTileRows || *routed_rows_.edge(edge) << (kTileRows - leaf_.n_rows) != 0;
+  uint64_t followers[kChunkWords], any = 0;
+  read_others(edge, followers);
+  for (int w = 0; w < kChunkWords; ++w)
+    any |= below[w] = above[w] & (followers[w] | -uint64_t{is_followed});
+  return any;
+}
+
 bool MatchRoute::find_matches() {
   leaf_.n_players = walker_.n_players();
-  const size_t n_tiles = routed_others_.n_tiles();
   for (size_t i = 0; i < leaf_.n_players; ++i) {
     row_bits_.data()[i] = routed_rows_.edge(walker_.edges()[i]);
-    const RowBits* others = routed_others_.edge(walker_.edges()[i]);
-    for (size_t tile = 0; tile < n_tiles; tile += 2) {
-      const uint64_t upper = others[std::min(tile + 1, n_tiles - 1)];
-      background_fails_.data()[i * kChunkWords + tile / 2] = ~(others[tile] | upper << kTileRows);
-    }
+    uint64_t followers[kChunkWords];
+    read_others(walker_.edges()[i], followers);
+    for (int w = 0; w < kChunkWords; ++w)
+      background_fails_.data()[i * kChunkWords + w] = ~followers[w];
   }
   return kernels().find_matches(leaf_);
 }
@@ -65,10 +84,13 @@ void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& row
       routed_others_.route(piece, game_.background, other, n_others);
       prepare(piece, n_rows, n_others);
       walker_.start(piece);
-      walker_.walk_leaves(0, [&](int32_t edge) {
-        if (wanted && !wanted[edge]) return;
+      walker_.walk_below(0, [&](int32_t edge) {
+        if (wanted && !wanted[edge]) return false;
+        if (piece.child(edge) < 0 && piece.value(edge) == 0) return false;
+        if (!may_match_below(piece, edge)) return false;
+        if (piece.child(edge) >= 0) return true;
         worker.spend((100.0 + 10 * n_rows) * walker_.n_players());
-        if (!find_matches()) return;
+        if (!find_matches()) return false;
         for (size_t i = 0; i < targets.size; ++i) {
           const Target& target = targets[i];
           const MatchCredit credit{
@@ -81,6 +103,7 @@ void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& row
           kernels().credit_matches(leaf_, credit);
           for (size_t row = 0; layout_.pairs && row < n_rows; ++row) credit_pairs(credit, row);
         }
+        return false;
       });
     }
   }

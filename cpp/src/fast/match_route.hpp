@@ -25,13 +25,15 @@ class MatchRoute {
   /// Rough cycles for the leaf that ends the walker's path.
   double cost(const Piece& piece, const PathWalker& path, std::size_t n_rows) const;
 
-  /// Adds the leaves whose edge is `wanted` (all, if that is null), against the background rows
-  /// from `first_other`, which starts a chunk, up to `end_other`.
+  /// Adds the leaves that `wanted` edges lead to (all, if that is null), against the background
+  /// rows from `first_other`, which starts a chunk, up to `end_other`.
   void add(const Piece& piece, const char* wanted, const RowBlock& rows, std::size_t first_other,
            std::size_t end_other, Span<Target> targets, Worker& worker);
 
  private:
   void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
+  void read_others(std::int32_t edge, std::uint64_t* followers) const;
+  bool may_match_below(const Piece& piece, std::int32_t edge);
   bool find_matches();
   void credit_pairs(const MatchCredit& credit, std::size_t row);
 
@@ -46,6 +48,7 @@ class MatchRoute {
   std::int32_t background_failures_[kChunkRows];
   Scratch<const RowBits*> row_bits_;
   Scratch<std::uint64_t> background_fails_, matches_;
+  Scratch<std::uint64_t> possible_;  ///< [frame][kChunkWords]: background rows that may match.
   Scratch<std::int64_t> row_failures_;
   Scratch<Pattern> background_patterns_;
   Scratch<std::int32_t> members_;

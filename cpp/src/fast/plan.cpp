@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "huge_pages.hpp"
+
 namespace vecshap {
 
 using std::int32_t, std::size_t, std::uint32_t;
@@ -99,9 +101,9 @@ bool operator==(const Condition& a, const Condition& b) {
 
 template <typename T>
 Span<T> keep_in(std::vector<std::vector<T>>& store, const std::vector<T>& items) {
+  const size_t next_size = size_t{1024} << std::min<size_t>(2 * store.size(), 10);
   if (store.empty() || store.back().capacity() - store.back().size() < items.size())
-    store.emplace_back().reserve(
-        std::max(items.size(), size_t{1024} << std::min<size_t>(store.size(), 8)));
+    reserve_large(store.emplace_back(), std::max(items.size(), next_size));
   std::vector<T>& last = store.back();
   return {&*last.insert(last.end(), items.begin(), items.end()), items.size()};
 }
@@ -181,7 +183,7 @@ class PieceWriter {
     const int light = tree_.lighter_side(at.node);
     const size_t depth = tree_[at.node].depth;
     const auto index = static_cast<int32_t>(splits_.size());
-    Split split{};
+    Split& split = splits_.emplace_back();
     split.share = cover_share(branch, light);
     split.slot = game_.slot_of(condition);
     split.literal = 2 * index_of(condition) + light;
@@ -202,7 +204,6 @@ class PieceWriter {
     }
     piece_.most_players = std::max(piece_.most_players, n_players);
     piece_.n_frames = std::max(piece_.n_frames, split.frame + 1);
-    splits_.push_back(split);
     entered_by_.push_back(at.edge);
   }
 

@@ -21,8 +21,12 @@ class RoutedPiece {
   /// `first_row` starts a tile.
   void route(const Piece& piece, const RowBlock& rows, std::size_t first_row, std::size_t n_rows) {
     route_conditions(piece, rows, first_row, n_rows);
+    // A chunk's worth of bits may be read from any edge, the last too, and masked afterwards.
+    constexpr std::size_t kSpare = kChunkRows / kTileRows;
+    const std::size_t size = 2 * piece.splits.size * n_tiles_;
+    std::fill_n(edges_.reserve(size + kSpare) + size, kSpare, 0);
     kernels().follow_edges(piece.splits.data, piece.splits.size, conditions_.data(), n_tiles_,
-                           edges_.reserve(2 * piece.splits.size * n_tiles_));
+                           edges_.data());
   }
 
   void route_conditions(const Piece& piece, const RowBlock& rows, std::size_t first_row,

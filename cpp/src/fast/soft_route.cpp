@@ -36,13 +36,14 @@ void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker&
   const size_t lanes = kernels().lanes;
   const size_t frames_size = piece.n_frames * divide_up(n_points, n_passes) *
                              std::min<size_t>(kTileRows, divide_up(rows.n_rows(), lanes) * lanes);
+  const bool is_one_row = !layout_.pairs && rows.n_rows() == 1;
   SoftTreeJob job{};
   job.splits = piece.splits.data;
   job.n_splits = piece.splits.size;
   job.steps = piece.steps.data;
   job.n_steps = piece.steps.size;
   job.coefficients = coefficients_.reserve(4 * kMaxPoints * piece.splits.size);
-  job.frames = frames_.reserve(frames_size);
+  job.frames = frames_.reserve(is_one_row ? (piece.n_frames + 3) * kMaxPoints : frames_size);
   if (layout_.pairs) {
     list_partners(piece);
     job.partner_offsets = partner_offsets_.data();
@@ -62,7 +63,7 @@ void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker&
       job.points = &rule.points[begin];
       job.weights = &rule.weights[begin];
       job.n_points = static_cast<int>(end - begin);
-      kernels().soft_tree(job);
+      (is_one_row ? kernels().soft_row : kernels().soft_tree)(job);
       worker.spend((20.0 + 3 * job.n_rows) * (piece.splits.size + partners_.size()));
     }
   }

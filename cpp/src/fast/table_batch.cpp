@@ -12,7 +12,7 @@ using std::int32_t, std::size_t;
 namespace {
 
 // A batch should stay in the second-level cache.
-const size_t kMostFragments = 48, kMostDoubles = 384 * 128;
+constexpr size_t kMostFragments = 48, kMostDoubles = (384 << 10) / sizeof(double);
 constexpr size_t kPageDoubles = size_t{kMaxLanes} << kMaxTableBits;
 constexpr size_t kColumnsSearched = 16;
 

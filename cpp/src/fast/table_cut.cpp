@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-
 namespace vecshap {
 
 using std::int32_t, std::size_t;
@@ -17,10 +16,8 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr int kMostConditions = 10;
 
 // Cycles, fitted on x86 with AVX-512. They only steer between routes that give the same values.
-const double kPerLookup = 2.5, kPerPairLookup = 4,
-             kPerIndexBit = 0.06, kPerEntry = 8, kPerTerm = 5,
-             kPerTable = 400;
-const double kPerRoutedSplit = 0.15;
+constexpr double kPerLookup = 2.3, kPerPairLookup = 4.3, kPerIndexBit = 0.06, kPerCondition = 0.15;
+constexpr double kPerEntry = 9, kPerTerm = 5, kPerTable = 500, kPerLeaf = 400;
 
 }  // namespace
 
@@ -43,7 +40,7 @@ double TableCut::choose(const Piece& piece, size_t n_rows) {
     subtree = join(piece, split, subtree.n_above);
   }
   mark_matched_leaves(piece);
-  return subtrees_.back().cost + kPerRoutedSplit * piece.conditions.size * n_rows;
+  return subtrees_.back().cost + kPerCondition * piece.conditions.size * n_rows;
 }
 
 TableCut::Subtree TableCut::leaf(const Piece& piece, int32_t edge) {
@@ -55,7 +52,7 @@ TableCut::Subtree TableCut::leaf(const Piece& piece, int32_t edge) {
   subtree.has_matched_leaves = true;
   if (subtree.n_above <= kMaxTableBits) {
     subtree.n_terms = 1 << subtree.n_above;
-    subtree.shares_cost = shares_.cost(piece, subtree.n_above);
+    subtree.leaves_cost = kPerLeaf + shares_.cost(piece, subtree.n_above);
   }
   consider_table(subtree, 0);
   return subtree;
@@ -68,7 +65,7 @@ TableCut::Subtree TableCut::join(const Piece& piece, int32_t split, int32_t n_ab
   Subtree subtree{};
   subtree.cost = left.cost + right.cost;
   subtree.n_terms = left.n_terms + 1.5 * right.n_terms;
-  subtree.shares_cost = left.shares_cost + right.shares_cost;
+  subtree.leaves_cost = left.leaves_cost + right.leaves_cost;
   subtree.n_above = n_above;
   subtree.n_new = left.n_new + right.n_new + (piece.splits[split].previous_edge < 0);
   subtree.n_splits = left.n_splits + right.n_splits + 1;
@@ -97,7 +94,7 @@ void TableCut::consider_table(Subtree& subtree, int n_conditions) const {
   const int n_slots = with_pairs_ ? n_players * (n_players + 1) / 2 : n_players;
   const double per_table = kPerTable + kPerEntry * (1 << n_bits) + kPerTerm * subtree.n_terms +
                            (with_pairs_ ? kPerPairLookup : kPerLookup) * n_rows_;
-  const double cost = divide_up(n_slots, kernels().lanes) * per_table + subtree.shares_cost +
+  const double cost = divide_up(n_slots, kernels().lanes) * per_table + subtree.leaves_cost +
                       subtree.n_terms + kPerIndexBit * n_bits * n_rows_;
   if (cost >= subtree.cost) return;
   subtree.cost = cost;

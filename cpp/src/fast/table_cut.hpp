@@ -28,7 +28,7 @@ class TableCut {
  private:
   struct Subtree {
     double cost;
-    double n_terms, shares_cost;  ///< If it were one fragment.
+    double n_terms, leaves_cost;  ///< If it were one fragment.
     std::int32_t n_above;         ///< Players.
     std::int32_t n_new;           ///< Its splits on a player that is not above them.
     std::int32_t n_splits;

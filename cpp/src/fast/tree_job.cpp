@@ -33,11 +33,9 @@ struct Routes {
         tables(job.weights, job.layout, shares) {}
 
   double soft_cost(const Piece& piece, size_t n_rows) const {
-    return has_background ? std::numeric_limits<double>::infinity()
-                          : soft.cost(piece, n_rows) * kSoft;
+    return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
   }
 
-  const double kSoft = 1;
   bool has_background;
   SoftRoute soft;
   MatchRoute matches;
@@ -69,20 +67,23 @@ class PieceAdder : public PartAdder {
     if (schedule_.tries_tables) routes_.tables.start(rows_, sums_, schedule_.n_slots);
     for (const Piece* piece = pieces.data; piece < pieces.data + pieces.size; ++piece) {
       const size_t n_rows = rows_.n_rows();
-      if (!schedule_.tries_tables ||
-          routes_.soft_cost(*piece, n_rows) < routes_.cut.choose(*piece, n_rows)) {
+      if (schedule_.tries_tables &&
+          routes_.cut.choose(*piece, n_rows) < routes_.soft_cost(*piece, n_rows)) {
+        if (routes_.cut.has_fragments()) routes_.tables.add(*piece, routes_.cut, worker_);
+        if (routes_.cut.has_matched_leaves()) match(*piece, routes_.cut.matched_leaves());
+      } else if (routes_.has_background) {
+        match(*piece, nullptr);
+      } else {
         routes_.soft.add(*piece, rows_, sums_of(piece->output), worker_);
-        continue;
-      }
-      if (routes_.cut.has_fragments()) routes_.tables.add(*piece, routes_.cut, worker_);
-      if (routes_.cut.has_matched_leaves()) {
-        const MatchRoute::Target target{job_.game.background_weights.data(), 0,
-                                        sums_of(piece->output)};
-        routes_.matches.add(*piece, routes_.cut.matched_leaves(), rows_, 0,
-                            job_.game.background.n_rows(), {&target, 1}, worker_);
       }
     }
     routes_.tables.finish(worker_);
+  }
+
+  void match(const Piece& piece, const char* wanted) {
+    const MatchRoute::Target target{job_.game.background_weights.data(), 0, sums_of(piece.output)};
+    routes_.matches.add(piece, wanted, rows_, 0, job_.game.background.n_rows(), {&target, 1},
+                        worker_);
   }
 
   /// Behind a link each pair of rows has its own weight, so only matching can serve.
@@ -172,18 +173,26 @@ class Scheduler {
     return n_sampled ? cycles * n_splits_ / n_splits : 0;
   }
 
+  double matching_cycles(size_t n_rows) const {
+    return n_splits_ * divide_up(job_.game.background.n_rows(), 64) * (100 + 30.0 * n_rows);
+  }
+
   // The soft tree wants a block that stays in the cache; tables want many rows to pay for them.
   void choose_raw_blocks() {
-    constexpr size_t kFewestTableRows = 64;
-    const size_t kMostTableRows = 16384;
+    constexpr size_t kFewestTableRows = 64, kFewestTablePairs = 512, kMostTableRows = 32768;
     const size_t n_recounted = job_.cache.keeps_all() ? 0 : job_.game.background.n_rows();
-    const size_t small = rows_within(1024 * 1024, 1024);
+    const size_t small = rows_within(1 << 20, 1024);
     const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 16) << 20,
                                      std::max(kMostTableRows, n_recounted));
     schedule_.block_rows = small;
     schedule_.cycles_per_block =
         estimate([&](const Piece& piece) { return routes_.soft_cost(piece, small); });
     if (!routes_.has_background && large < kFewestTableRows) return;
+    if (routes_.has_background &&
+        job_.rows.n_rows * job_.game.background.n_rows() < kFewestTablePairs) {
+      schedule_.cycles_per_block = matching_cycles(small);
+      return;
+    }
     const double with_tables = estimate([&](const Piece& piece) {
       return std::min(routes_.soft_cost(piece, large), routes_.cut.choose(piece, large));
     });
@@ -202,8 +211,7 @@ class Scheduler {
     const size_t most_rows = (1 << 21) / (n_slopes * std::min<size_t>(n_others, kChunkRows));
     const size_t n_rows = std::clamp<size_t>(most_rows, 1, rows_within(1 << 20, 128));
     schedule_.block_rows = n_rows;
-    schedule_.cycles_per_block =
-        n_splits_ * divide_up(n_others, 64) * (100 + 30.0 * n_rows * n_targets);
+    schedule_.cycles_per_block = matching_cycles(n_rows * n_targets);
     cycles_per_part_ = n_rows * (40.0 * model_.trees.size() +
                                  n_others * (transform.mixes_inputs() ? 100.0 : 50.0) * n_slopes);
   }

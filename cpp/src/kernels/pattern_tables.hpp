@@ -98,9 +98,15 @@ void add_lookups(const Lookup* lookups, std::size_t n_lookups, const std::int32_
     Vec totals[kRows] = {};
     for (std::size_t i = 0; i < n_lookups; ++i) {
       const double* table = lookups[i].table;
-      const Pattern* offsets = lookups[i].offsets + first;
-      VECSHAP_UNROLLED(row, kRows)
-      totals[row] += *reinterpret_cast<const Vec*>(table + offsets[row]);
+      // Loads are the bottleneck, so four offsets come in one.
+      VECSHAP_UNROLLED(group, kRows / 4) {
+        std::uint64_t offsets;
+        __builtin_memcpy(&offsets, lookups[i].offsets + first + 4 * group, sizeof offsets);
+        VECSHAP_UNROLLED(row, 4) {
+          const auto offset = static_cast<Pattern>(offsets >> kPatternBits * row);
+          totals[4 * group + row] += *reinterpret_cast<const Vec*>(table + offset);
+        }
+      }
     }
     VECSHAP_UNROLLED(part, kRows / kLanes) {
       transpose(totals + part * kLanes);

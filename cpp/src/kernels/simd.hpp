@@ -203,6 +203,20 @@ VECSHAP_INLINE Vector<Pattern> add_where(RowBits rows, Vector<Pattern> sum, Vect
 
 #endif
 
+template <int N>
+VECSHAP_INLINE double sum_of_lanes(typename VectorOf<double, N * sizeof(double)>::Type x) {
+  if constexpr (N == 2) {
+    return x[0] + x[1];
+  } else {
+    typename VectorOf<double, N / 2 * sizeof(double)>::Type low = {}, high = {};
+    VECSHAP_UNROLLED(i, N / 2) {
+      low[i] = x[i];
+      high[i] = x[N / 2 + i];
+    }
+    return sum_of_lanes<N / 2>(low + high);
+  }
+}
+
 /// Exchanges the blocks of `Width` lanes that lie off the diagonal of two vectors.
 template <int Width, int... Lane>
 VECSHAP_INLINE void exchange(Vec& a, Vec& b, std::integer_sequence<int, Lane...>) {

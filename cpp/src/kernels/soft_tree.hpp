@@ -6,6 +6,33 @@
 
 namespace vecshap::VECSHAP_TARGET {
 
+VECSHAP_INLINE int child_frame(const Split& split, int side) {
+  return (split.frame | 1) + 1 + side;
+}
+
+/// N quadrature points in a vector. Those past the job's last have no weight.
+template <int N>
+struct PointRun {
+  using Points = typename VectorOf<double, N * sizeof(double)>::Type;
+  struct SlopeAndGain {
+    Points slope, gain;
+  };
+
+  VECSHAP_INLINE PointRun(const SoftTreeJob& job, int first) {
+    for (int q = first; q < job.n_points && q < first + N; ++q) {
+      t[q - first] = job.points[q];
+      w[q - first] = job.weights[q];
+    }
+  }
+  VECSHAP_INLINE SlopeAndGain slope_and_gain(double z) const {
+    const Points inverse = 1 / ((1 - t) * z + t);
+    return {t * inverse, w * z * inverse * inverse};
+  }
+  VECSHAP_INLINE Points followed_ratio(double z) const { return (1 - z) / ((1 - t) * z + t); }
+
+  Points t = Points{} + 0.5, w = {};
+};
+
 /// One tree at Q quadrature points. A node's frame holds its reach on the way down, and its mean
 /// on the way up.
 template <int Q, bool WithPairs>
@@ -21,7 +48,7 @@ class SoftTree {
   // Rounded up so that the coefficients are computed in whole, short vectors.
   static constexpr int kPadded = Q <= 2 ? 2 : Q <= 4 ? 4 : 8;
   static constexpr int kChunk = kPadded < kLanes ? kPadded : kLanes;
-  using Points = typename VectorOf<double, kChunk * sizeof(double)>::Type;
+  using Points = typename PointRun<kChunk>::Points;
   enum Coefficient { kSlope, kGain, kRatio };
   static constexpr int kStride = (WithPairs ? 4 : 2) * kPadded;
 
@@ -43,32 +70,29 @@ class SoftTree {
   explicit SoftTree(const SoftTreeJob& job)
       : job_(job),
         n_tiles_((job.n_rows + kTileRows - 1) / kTileRows),
-        frame_size_(Q * vectors_from(0)) {}
+        frame_size_(Q * vectors_from(0)) {
+    VECSHAP_UNROLLED(q, Q) failed_ratio_[q] = -1 / (1 - job.points[q]);
+  }
 
   int vectors_from(std::size_t first) const {
     return least<std::size_t>(kTileVectors, (job_.n_rows - first + kLanes - 1) / kLanes);
   }
 
   void compute_coefficients(int first) {
-    Points t = Points{} + 0.5, w = {};
-    for (int q = first; q < Q && q < first + kChunk; ++q) {
-      t[q - first] = job_.points[q];
-      w[q - first] = job_.weights[q];
-      failed_ratio_[q] = -1 / (1 - job_.points[q]);
-    }
+    const PointRun<kChunk> run(job_, first);
     for (std::size_t i = 0; i < job_.n_splits; ++i) {
       const Split& split = job_.splits[i];
       const auto out = [&](int coefficient) -> Points& {
         return *reinterpret_cast<Points*>(job_.coefficients + i * kStride + coefficient * kPadded +
                                           first);
       };
-      const Points inverse = 1 / ((1 - t) * split.z + t);
-      out(kSlope) = t * inverse;
-      out(kGain) = w * split.z * inverse * inverse;
+      const auto [slope, gain] = run.slope_and_gain(split.z);
+      out(kSlope) = slope;
+      out(kGain) = gain;
       if constexpr (WithPairs) {
         VECSHAP_UNROLLED(side, 2) {
           const double z = split.z * (side ? 1 - split.share : split.share);
-          if (split.child[side] >= 0) out(kRatio + side) = (1 - z) / ((1 - t) * z + t);
+          if (split.child[side] >= 0) out(kRatio + side) = run.followed_ratio(z);
         }
       }
     }
@@ -103,9 +127,6 @@ class SoftTree {
 
   VECSHAP_INLINE Vec* frame(double* frames, std::size_t index) const {
     return reinterpret_cast<Vec*>(frames) + index * frame_size_;
-  }
-  static VECSHAP_INLINE int child_frame(const Split& split, int side) {
-    return (split.frame | 1) + 1 + side;
   }
 
   VECSHAP_INLINE Node node(std::size_t index, double scale = 1) const {

@@ -170,6 +170,8 @@ struct Kernels {
                       std::int32_t root, std::size_t n_rows, std::int32_t* out);
 
   void (*soft_tree)(const SoftTreeJob& job);
+  /// The same for the values of one row. It uses up to three frames more, of kMaxPoints each.
+  void (*soft_row)(const SoftTreeJob& job);
 
   /// Writes per row the sum of `unit << i` over the bit rows i that hold it.
   void (*gather_patterns)(const RowBits* const* bit_rows, int n_bits, std::size_t n_tiles,

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace vecshap {
+
+/// Asks for huge pages where the system has them. Touching fresh memory a small page at a time
+/// would take longer than most of the work done on it.
+inline void prefer_huge_pages([[maybe_unused]] const void* data,
+                              [[maybe_unused]] std::size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  constexpr std::uintptr_t kHugePage = 2 << 20;
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data);
+  const std::uintptr_t begin = (address + kHugePage - 1) & -kHugePage,
+                       end = (address + bytes) & -kHugePage;
+  if (begin < end) ::madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+#endif
+}
+
+template <typename T>
+void reserve_large(std::vector<T>& vector, std::size_t size) {
+  vector.reserve(size);
+  prefer_huge_pages(vector.data(), size * sizeof(T));
+}
+
+}  // namespace vecshap
