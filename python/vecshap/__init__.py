@@ -1,5 +1,8 @@
 """Exact SHAP values for tree ensembles, on a vectorised C++ core."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from vecshap._core import build_info
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import (
@@ -13,7 +16,11 @@ from vecshap._errors import (
 )
 from vecshap._exact_explainer import ExactExplainer
 from vecshap._explanation import Explanation
+from vecshap._front_door import Explainer
 from vecshap._games import banzhaf_values, shapley_interactions, shapley_values
+from vecshap._linear_explainer import LinearExplainer
+from vecshap._sample import sample
+from vecshap._sampling_explainers import KernelExplainer, PermutationExplainer
 from vecshap._tree_explainer import TreeExplainer
 
 __version__ = "0.1.0"
@@ -21,10 +28,14 @@ __version__ = "0.1.0"
 __all__ = [
     "AdditivityError",
     "ExactExplainer",
+    "Explainer",
     "Explanation",
     "InputError",
     "InputTypeError",
+    "KernelExplainer",
+    "LinearExplainer",
     "ModelError",
+    "PermutationExplainer",
     "TooLargeError",
     "TreeEnsemble",
     "TreeExplainer",
@@ -32,6 +43,24 @@ __all__ = [
     "VecshapError",
     "banzhaf_values",
     "build_info",
+    "sample",
     "shapley_interactions",
     "shapley_values",
 ]
+
+# These need matplotlib, so they are imported on first use, and `import *` leaves them out.
+if TYPE_CHECKING:
+    from vecshap import plots as plots
+    from vecshap._report import report as report
+    from vecshap.plots._arrays import dependence_plot as dependence_plot
+    from vecshap.plots._arrays import summary_plot as summary_plot
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "plots":
+            return import_module("vecshap.plots")
+        if name == "report":
+            return import_module("vecshap._report").report
+        if name in ("summary_plot", "dependence_plot"):
+            return getattr(import_module("vecshap.plots._arrays"), name)
+        raise AttributeError(f"module 'vecshap' has no attribute {name!r}")

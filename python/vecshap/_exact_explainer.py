@@ -1,22 +1,30 @@
 """Shapley values by their definition: every coalition is evaluated."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
 from vecshap import _core
+from vecshap._coalition_plans import Plan
 from vecshap._ensemble import TreeEnsemble
-from vecshap._errors import TooLargeError
+from vecshap._errors import InputError, TooLargeError, UnsupportedModelError
 from vecshap._explainer import BaseExplainer, Floats, Query
+from vecshap._function_solver import BATCH_SIZE, FunctionSolver
 from vecshap._players import Groups
+from vecshap._prediction import as_prediction
 from vecshap._running import Progress, RunSettings
 from vecshap._tree_solver import TreeSolver
 
 
 class ExactExplainer(BaseExplainer):
-    """Enumerates all coalitions of up to 25 players, not counting those that no split reads.
+    """Enumerates all coalitions of up to 25 players, for trees or for any function or model.
 
-    It shares no arithmetic with `TreeExplainer`, whose arguments it takes. Behind a link it gives
-    the true Shapley values and interactions of that output.
+    For trees it takes the arguments of `TreeExplainer`, with which it shares no arithmetic, and
+    counts only the players that some split reads. Behind a link it gives the true Shapley values
+    and interactions of that output.
+
+    For anything else it takes the arguments of `PermutationExplainer`, and counts only the players
+    at which a row and a background row differ.
     """
 
     def __init__(
@@ -31,10 +39,33 @@ class ExactExplainer(BaseExplainer):
         groups: Groups | None = None,
         tree_limit: int | None = None,
         combinations: str | None = None,
+        max_pairs: int | None = None,
+        batch_size: int = BATCH_SIZE,
         n_threads: int | None = None,
         progress: Progress = "auto",
     ) -> None:
-        ensemble = TreeEnsemble.from_model(model, combinations=combinations)
+        settings = RunSettings(n_threads, progress)
+        asks_for_trees = feature_perturbation not in ("auto", "interventional") or (
+            tree_limit is not None or combinations is not None
+        )
+        if asks_for_trees and callable(model):
+            raise InputError("feature_perturbation, tree_limit and combinations are for trees")
+        if asks_for_trees:
+            model = TreeEnsemble.from_model(model, combinations=combinations)
+        ensemble = trees_of(model, has_data=data is not None)
+        if ensemble is None:
+            self._solver = FunctionSolver(
+                as_prediction(model, model_output),
+                data,
+                Plan(),
+                feature_names=feature_names,
+                weights=weights,
+                groups=groups,
+                max_pairs=max_pairs,
+                batch_size=batch_size,
+                settings=settings,
+            )
+            return
         try:
             self._solver = TreeSolver(
                 _core.TreeEnumerator,
@@ -46,7 +77,7 @@ class ExactExplainer(BaseExplainer):
                 weights=weights,
                 groups=groups,
                 tree_limit=tree_limit,
-                settings=RunSettings(n_threads, progress),
+                settings=settings,
             )
         except TooLargeError as error:
             raise TooLargeError(
@@ -62,3 +93,17 @@ class ExactExplainer(BaseExplainer):
 
     def banzhaf_interaction_values(self, X: Any) -> Floats:
         return self._solve(X, Query(interactions=True, banzhaf=True))
+
+
+def trees_of(model: Any, *, has_data: bool) -> TreeEnsemble | None:
+    """The model's trees, or None if it is sound but must be explained by calling it."""
+    try:
+        return TreeEnsemble.from_model(model)
+    except UnsupportedModelError as refusal:
+        if isinstance(model, str | os.PathLike):  # A file cannot be called.
+            raise
+        if has_data or callable(model):
+            return None
+        raise UnsupportedModelError(
+            f"without background `data`, only trees can be explained, and {refusal}"
+        ) from None

@@ -24,6 +24,8 @@ class Query:
     banzhaf: bool = False
     y: Any = None
     check_additivity: bool = True
+    budget: int | None = None
+    """The coalitions that a sampler may evaluate for each background row."""
 
 
 class Solver(ABC):
@@ -43,6 +45,10 @@ class Solver(ABC):
     @abstractmethod
     def solve(self, layout: Layout, query: Query) -> Floats:
         """(rows, layout.size[, layout.size], outputs)."""
+
+    def estimate(self, layout: Layout, query: Query) -> tuple[Floats, Floats | None]:
+        """The result of `solve`, and its standard errors if it is sampled."""
+        return self.solve(layout, query), None
 
     def base_values(self, n_rows: int, y: Any) -> Floats:
         """(rows, outputs)."""
@@ -77,9 +83,7 @@ class BaseExplainer:
     def __call__(
         self, X: Any, y: Any = None, interactions: bool = False, check_additivity: bool = True
     ) -> Explanation:
-        layout = self._place(X)
-        values = self._solver.solve(layout, Query(interactions, False, y, check_additivity))
-        return self._explanation(layout, values, self._solver.base_values(len(values), y))
+        return self._explain(X, Query(interactions, False, y, check_additivity))
 
     def iter_explain(self, batches: Iterable[Any], **options: Any) -> Iterator[Explanation]:
         """One Explanation for each batch of rows. `options` are those of a call."""
@@ -96,7 +100,15 @@ class BaseExplainer:
         layout = self._place(X)
         return shaped(self._solver.solve(layout, query), layout.table)
 
-    def _explanation(self, layout: Layout, values: Floats, base_values: Floats) -> Explanation:
+    def _explain(self, X: Any, query: Query) -> Explanation:
+        layout = self._place(X)
+        values, errors = self._solver.estimate(layout, query)
+        base_values = self._solver.base_values(len(values), query.y)
+        return self._explanation(layout, values, base_values, errors)
+
+    def _explanation(
+        self, layout: Layout, values: Floats, base_values: Floats, errors: Floats | None = None
+    ) -> Explanation:
         solver, table = self._solver, layout.table
         data = layout.data()
         return Explanation(
@@ -106,6 +118,7 @@ class BaseExplainer:
             feature_names=layout.names,
             output_names=None if solver.output_names is None else list(solver.output_names),
             instance_names=table.index,
+            error_std=None if errors is None else shaped(errors, table),
             method=solver.method,
             units=solver.units,
             axes=("row",) * (not table.is_one_row)
@@ -153,3 +166,15 @@ def background_weights(weights: Any, background: Table | None) -> Floats | None:
     if not numbers.any():
         raise InputError("the background's weights are all zero")
     return numbers
+
+
+def background_shares(subject: str, data: Any, weights: Any) -> tuple[Table, Floats]:
+    """The background that explaining `subject` needs, and its weights scaled to sum to one."""
+    if data is None:
+        raise InputError(f"explaining {subject} needs background rows: pass `data`")
+    background = as_table(data)
+    if background.n_columns == 0:
+        raise InputError("the background `data` has no columns")
+    given = background_weights(weights, background)
+    shares = np.ones(background.n_rows) if given is None else given / given.max()
+    return background, shares / shares.sum()

@@ -73,18 +73,23 @@ def _check_size(n_players: int) -> int:
     return int(n_players)
 
 
+def coalitions(start: int, stop: int, n_players: int) -> NDArray[np.bool_]:
+    """(coalitions, players): who is in each of the coalitions with these numbers."""
+    numbers = np.arange(start, stop, dtype="<u4")
+    return np.unpackbits(numbers[:, None].view(np.uint8), 1, n_players, "little").view(np.bool_)
+
+
 def _tabulate(game: Callable[[NDArray[np.bool_]], ArrayLike], n_players: int) -> Floats:
     n_coalitions = 2**n_players
     for first in range(0, n_coalitions, _COALITIONS_PER_CALL):
-        numbers = np.arange(first, min(first + _COALITIONS_PER_CALL, n_coalitions), dtype="<u4")
-        bits = np.unpackbits(numbers[:, None].view(np.uint8), 1, n_players, "little")
-        answer = as_numbers("the game's payoffs", game(bits.view(np.bool_)))
+        members = coalitions(first, min(first + _COALITIONS_PER_CALL, n_coalitions), n_players)
+        answer = as_numbers("the game's payoffs", game(members))
         if first == 0:
             payoffs = allocate((n_coalitions, *answer.shape[1:2]), "Return fewer outputs.")
-        if answer.shape != (len(numbers), *payoffs.shape[1:]):
+        if answer.shape != (len(members), *payoffs.shape[1:]):
             raise InputError(
-                f"the game returned shape {answer.shape} for {len(numbers)} coalitions, but must "
+                f"the game returned shape {answer.shape} for {len(members)} coalitions, but must "
                 "return one payoff, or one row of payoffs, for each"
             )
-        payoffs[first : first + len(numbers)] = answer
+        payoffs[first : first + len(members)] = answer
     return payoffs
