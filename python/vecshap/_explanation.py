@@ -146,7 +146,7 @@ class Explanation:
         for each, axis, size in zip(
             one_key_per_axis(key, self.axes), self.axes, self.shape, strict=True
         ):
-            names = self.instance_names if axis == "row" else self.output_names
+            names = self.instance_names if axis == "row" else tables.output_labels(self)
             picks.append(
                 pick(each, axis, size, next(feature_names) if axis == "feature" else names)
             )

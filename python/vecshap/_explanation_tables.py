@@ -112,17 +112,26 @@ def _data_table(e: "Explanation") -> Any:
     return e.data if np.ndim(e.data) == 2 else np.reshape(e.data, shape)
 
 
-def feature_values(e: "Explanation", rows: NDArray[Any], features: NDArray[Any]) -> NDArray[Any]:
-    """Cells of `data` as one column of one type: numbers if `data` is numeric, and else text."""
+def feature_values(
+    e: "Explanation", rows: NDArray[Any], features: NDArray[Any], *, as_numbers: bool | None = None
+) -> NDArray[Any]:
+    """Cells of `data` as one column of one type: float64 or text, by default as `data` is."""
     data = _data_table(e)
-    if not len(rows):
-        return np.empty(0, data.dtype if data.dtype.kind in REAL_KINDS else object)
-    cells = np.asarray(dense(data[rows, features])).ravel()
-    return cells if cells.dtype.kind in REAL_KINDS else _as_text(cells)
+    cells = np.asarray(dense(data[rows, features])).ravel() if len(rows) else np.empty(0)
+    if as_numbers is None:
+        as_numbers = data.dtype.kind in REAL_KINDS
+    return cells.astype(np.float64, copy=False) if as_numbers else _as_text(cells)
 
 
 def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
-    return np.array([None if is_missing(cell) else str(cell) for cell in cells], dtype=object)
+    return np.array(list(map(_text_of, cells)), dtype=object)
+
+
+def _text_of(cell: Any) -> str | None:
+    """An integer reads the same whether or not a gap in its column has made it a float."""
+    if is_missing(cell):
+        return None
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
 
 def _used_features(e: "Explanation", names: Sequence[str]) -> list[int]:

@@ -1,0 +1,126 @@
+"""The `vecshap` command: its arguments, and how it ends."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from vecshap import __version__
+from vecshap._cli.messages import say
+from vecshap._errors import VecshapError
+from vecshap._explanation_tables import DIRECTIONS
+from vecshap._extras import require
+
+_MODEL_HELP = "a model file of XGBoost, LightGBM, CatBoost or vecshap"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say("error", f"{message} (see {self.prog} --help)")
+        raise SystemExit(2)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    # Unwinding removes the partial output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        if options.command != "info":
+            require("pyarrow", "cli")
+        importlib.import_module(f"vecshap._cli.{options.command}").run(options)
+    except KeyboardInterrupt:
+        say("error", "interrupted")
+        return 128 + signal.SIGINT
+    except (VecshapError, OSError) as error:
+        say("error", str(error))
+        return 1
+    return 0
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
+    return int(text)
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="vecshap", description="Exact SHAP values for tree ensembles.")
+    parser.add_argument("--version", action="version", version=f"vecshap {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    explain = commands.add_parser("explain", help="write the SHAP values of every row")
+    _add_files(explain, "the .csv or .parquet file to write")
+    add = explain.add_argument
+    add("--keep", action="append", default=[], metavar="COLUMN", help="copy these, as in a,b")
+    add("--top", type=_count, metavar="K", help="write each row's K strongest reasons instead")
+    add("--direction", choices=DIRECTIONS, help="which way a reason pushes (default: up)")
+    _add_model_options(explain)
+    _add_reading_options(explain)
+
+    report = commands.add_parser("report", help="write an HTML report")
+    _add_files(report, "the .html file to write")
+    add = report.add_argument
+    add("--id", metavar="COLUMN", help="the column that names the rows (default: their numbers)")
+    add("--row", action="append", default=[], metavar="ID", help="draw this row; may be repeated")
+    add("--title", help="the report's heading")
+    add(
+        "--max-rows",
+        type=_count,
+        default=100_000,
+        metavar="N",
+        help="sample this many rows of a longer file (default: %(default)s)",
+    )
+    _add_model_options(report)
+    _add_reading_options(report)
+
+    info = commands.add_parser("info", help="describe this installation, and a model")
+    info.add_argument("model", metavar="MODEL", nargs="?", help=_MODEL_HELP)
+    _add_combinations(info)
+    return parser
+
+
+def _add_files(command: argparse.ArgumentParser, output_help: str) -> None:
+    command.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
+    command.add_argument("data", metavar="DATA", help="the rows, as .csv, .tsv or .parquet")
+    command.add_argument("-o", "--output", required=True, metavar="OUT", help=output_help)
+
+
+def _add_combinations(command: "argparse._ActionsContainer") -> None:
+    command.add_argument(
+        "--combinations", choices=["share"], help="accept CatBoost's splits on several columns"
+    )
+
+
+def _add_model_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("what to explain")
+    add = group.add_argument
+    add("--background", metavar="FILE", help="rows to compare with; all are used")
+    add("--class", dest="class_name", metavar="LABEL", help="only this class or output")
+    add(
+        "--model-output",
+        choices=["raw", "probability", "response"],
+        default="raw",
+        help="any but raw needs --background (default: raw)",
+    )
+    add("--missing", type=float, metavar="NUMBER", help="an XGBoost model's `missing`")
+    _add_combinations(group)
+    add("--threads", type=_count, metavar="N", help="(default: all)")
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("how to read DATA and the background").add_argument
+    add("--delimiter", metavar="TEXT", help=r"such as ';' or '\t' (default: detected)")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8")
+    add("--skip", type=_count, default=0, metavar="N", help="ignore the first N lines")
+    add("--no-header", action="store_true", help="the file holds only the features, in order")
+    add("--na", action="append", default=[], metavar="TEXT", help="another spelling of missing")
+    add(
+        "--categories",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="the training frame's category columns, where a LightGBM model does not tell",
+    )

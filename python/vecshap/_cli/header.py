@@ -1,0 +1,93 @@
+"""Finds the model's features, and the columns to keep, in a header that a person typed."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from vecshap._errors import InputError
+from vecshap._matching import match_columns
+from vecshap._schema import Schema
+from vecshap._selection import abridged
+from vecshap._table import ArrayTable
+
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def _loosely(name: str) -> str:
+    return "_".join(name.replace("_", " ").casefold().split())
+
+
+class Header:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._loose_names = set(map(_loosely, schema.names or ()))
+
+    def _n_named(self, cells: Sequence[str]) -> int:
+        return len(self._loose_names.intersection(map(_loosely, cells)))
+
+    def row_among(self, rows: Sequence[Sequence[str]]) -> int:
+        """The first row that names the most features, or else the first that is not empty."""
+        return max(range(len(rows)), key=lambda at: (self._n_named(rows[at]), any(rows[at])))
+
+    def names_in_place_of(self, n_columns: int) -> list[str]:
+        """Names for the columns of a file that has no header."""
+        names = self._schema.names
+        return list(names if names and len(names) == n_columns else map(str, range(n_columns)))
+
+    def could_be(self, cells: Sequence[str]) -> bool:
+        return self._n_named(cells) > 0 or len(cells) >= self._schema.n_features
+
+    def refuse_data(self, cells: Sequence[str]) -> None:
+        """Columns that are matched by position would otherwise lose their first row."""
+        numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+        are_positions = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+        if numbers and not (self._n_named(cells) or are_positions):
+            raise InputError(
+                f"its first row, {abridged(cells, 4)}, looks like data: add a header, or if the "
+                "file holds only the model's features, in its order, pass --no-header"
+            )
+
+    def features(self, names: Sequence[str], kept: Sequence[int]) -> list[tuple[int, str]]:
+        """For each of the model's features, its column and the name that results give it."""
+        schema = self._schema
+        exact = {*(schema.names or ())}
+        spelling = {_loosely(name): name for name in exact.difference(names)}
+        if len(spelling) < len(exact.difference(names)):
+            spelling = {}  # The model tells apart names that differ so little.
+        columns = list(range(len(names)))
+        if not self._n_named(names) and len(names) > schema.n_features:
+            columns = [column for column in columns if column not in kept]
+        given = [
+            name
+            if name in exact or (schema.spaces_as_underscores and name.replace(" ", "_") in exact)
+            else spelling.get(_loosely(name), name)
+            for name in map(names.__getitem__, columns)
+        ]
+        try:
+            found = match_columns(schema, ArrayTable(np.empty((0, len(given))), tuple(given)))
+        except InputError as error:
+            if "but the model has" not in str(error):
+                raise
+            raise InputError(
+                f"{error}. Without names on both sides they are matched by position, so name each "
+                "other column in --keep or --id, or remove it"
+            ) from error
+        return [(columns[at], given[at] or str(feature)) for feature, at in enumerate(found)]
+
+
+def find_columns(names: Sequence[str], wanted: Sequence[str], option: str) -> dict[str, int]:
+    """The column of each name given to an option, one at a time or separated by commas."""
+    found = {}
+    for entry in wanted:
+        for name in [entry] if entry in names else map(str.strip, entry.split(",")):
+            columns = [at for at, each in enumerate(names) if each == name] or [
+                at for at, each in enumerate(names) if _loosely(each) == _loosely(name)
+            ]
+            if len(columns) != 1:
+                raise InputError(
+                    f"{option} names {name!r}, but there are {len(columns) or 'no'} such columns "
+                    f"among {abridged(names)}"
+                )
+            found[name] = columns[0]
+    return found

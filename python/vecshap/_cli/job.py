@@ -1,0 +1,82 @@
+"""What `explain` and `report` share: the model, the background, the class and the output's path."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vecshap._cli.rows import Batch, RowFile, naming
+from vecshap._core import Link
+from vecshap._encoding import encode
+from vecshap._ensemble import TreeEnsemble
+from vecshap._errors import InputError
+from vecshap._explanation import Explanation
+from vecshap._selection import abridged
+from vecshap._table import Table
+from vecshap._tree_explainer import TreeExplainer
+
+
+class Job:
+    def __init__(self, options: Namespace, keep: Sequence[str], *, shows_progress: bool) -> None:
+        _refuse_overwriting(options.output, [options.model, options.data, options.background])
+        if options.model_output != "raw" and options.background is None:
+            raise InputError(f"--model-output {options.model_output} needs a --background")
+        self._ensemble = ensemble = TreeEnsemble.from_model(
+            options.model, missing=options.missing, combinations=options.combinations
+        )
+        self._output = _output_position(ensemble, options.class_name)
+        with naming(options.data):
+            self.rows = RowFile(options.data, ensemble, options, keep)
+        self._explainer = TreeExplainer(
+            ensemble,
+            None if options.background is None else self._background(options, keep),
+            options.model_output,
+            # The pairs of one batch say nothing of the whole job, whose progress is shown.
+            max_pairs=2**62,
+            n_threads=options.threads,
+            progress="auto" if shows_progress else False,
+        )
+
+    def _background(self, options: Namespace, keep: Sequence[str]) -> Any:
+        with naming(options.background):
+            rows = RowFile(options.background, self._ensemble, options, keep, is_background=True)
+            table = pa.Table.from_batches([self.checked(batch) for batch in rows.batches()])
+            if not table.num_rows:
+                raise InputError("it has no rows")
+        return table.rename_columns(self.rows.names)
+
+    def checked(self, batch: Batch) -> Any:
+        """The batch's features. A value that the model refuses is named by its row in the file."""
+        encode(self._ensemble._schema, batch.table())
+        return batch.features
+
+    def explain(self, features: Table) -> Explanation:
+        """The result follows the file's order of columns."""
+        e = self._explainer(features.select(np.argsort(self.rows.columns)))
+        return e if self._output is None else e[..., self._output]
+
+
+def _refuse_overwriting(output: str, inputs: Sequence[str | None]) -> None:
+    for path in filter(None, inputs):
+        if Path(output).exists() and Path(path).exists() and Path(output).samefile(path):
+            raise InputError(f"the output would replace the input {path}: give -o another file")
+
+
+def _output_position(ensemble: TreeEnsemble, label: str | None) -> int | None:
+    if label is None:
+        return None
+    labels = ensemble._labels
+    if ensemble.n_outputs > 1:
+        names = list(map(str, labels.output_names or range(ensemble.n_outputs)))
+        if label not in names:
+            raise InputError(f"--class is {label!r}, but the model has {abridged(names, 20)}")
+        return names.index(label)
+    if labels.classes is None and ensemble._trees.link != Link.logistic:
+        raise InputError(f"--class is {label!r}, but the model has one output and no classes")
+    explained = str((labels.classes or [1])[-1])
+    if label != explained:
+        raise InputError(f"--class is {label!r}, but the model's one output is for {explained!r}")
+    return None
