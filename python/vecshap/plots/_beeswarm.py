@@ -1,0 +1,144 @@
+"""Every row's value for each feature, coloured by the feature."""
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_rgb
+
+from vecshap._explanation import Explanation
+from vecshap.plots._canvas import (
+    KEY_INCHES,
+    PLOT_INCHES,
+    Drawing,
+    describe,
+    limit_x,
+    present,
+    share_of_width,
+)
+from vecshap.plots._colors import (
+    CATEGORIES,
+    FAINT,
+    LOW_TO_HIGH,
+    NEUTRAL,
+    RULE,
+    Coloring,
+    color_bar,
+    legend,
+)
+from vecshap.plots._dots import cells, draw_dots, shuffled, swarm, uncovered
+from vecshap.plots._features import Feature, Floats
+from vecshap.plots._shown import Shown, by_output
+from vecshap.plots._text import MISSING, fitted, inches, literal
+
+_GRID = (280, 16)
+_NAME_SIZE = 0.8
+
+
+def beeswarm(
+    explanation: Explanation,
+    max_display: int | None = 10,
+    *,
+    group_remaining_features: bool = True,
+    ax: Axes | None = None,
+    show: bool = True,
+) -> Axes:
+    """A dot for each row and feature. Numbers are coloured from low to high, and categories are
+    named above their dots."""
+    outputs = by_output(explanation)
+    return present(
+        [drawing(shown, max_display, group_remaining_features) for shown in outputs], ax, show
+    )
+
+
+def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Drawing:
+    ranking = shown.ranking(max_display, with_sum)
+    has_data = shown.e.data is not None
+    colorings = [
+        Coloring.by(_nameable(shown.feature(j), shown.values[:, j]))
+        for j in ranking.top
+        if has_data
+    ]
+    has_labels = any(coloring.feature.labels for coloring in colorings)
+
+    def draw(ax: Axes) -> None:
+        values = ranking.columns(shown.values)
+        limits = min(values.min(), 0), max(values.max(), 0)
+        limit_x(ax, *limits, 0.03, 0.03)
+        order = shuffled(shown.n_rows)
+        for row, column in enumerate(values.T):
+            color = colorings[row] if row < len(colorings) else NEUTRAL
+            labels = None if isinstance(color, str) else color.feature.labels
+            x = column[order]
+            offsets = swarm(x, limits)
+            kept = uncovered(cells(x, _GRID[0], limits), cells(offsets, _GRID[1], (-1, 1)))
+            y = row + offsets[kept] * (0.22 if labels else 0.36)
+            draw_dots(ax, x[kept], y, order[kept], color, shown.n_rows)
+            if labels:
+                _name_categories(ax, colorings[row].feature, column, row)
+        ax.axvline(0, color=NEUTRAL, linewidth=0.8, zorder=1)
+        ax.grid(True, axis="y", color=RULE, alpha=0.15, linewidth=0.8)
+        describe(ax, shown.title(ranking.note), shown.in_units())
+        _draw_key(ax, colorings)
+
+    spare = 0.4 * max(3 - len(ranking.labels), 0)
+    return Drawing.with_rows(
+        ranking.labels,
+        0.46 if has_labels else 0.38,
+        draw,
+        beside=KEY_INCHES * has_data,
+        above=spare,
+    )
+
+
+def _names(feature: Feature) -> list[str]:
+    return [fitted(label, 16, 1) for label in feature.labels or []]
+
+
+def _nameable(feature: Feature, values: Floats) -> Feature:
+    """With as many categories as there are colours for, and room to name."""
+    for n_categories in range(len(CATEGORIES), 2, -1):
+        limited = feature.limited(n_categories, values)
+        if inches(["  ".join(_names(limited))], _NAME_SIZE) < 0.9 * PLOT_INCHES:
+            break
+    return limited
+
+
+def _name_categories(ax: Axes, feature: Feature, values: Floats, row: int) -> None:
+    """Each name stands over its category's median, or as near as its neighbours allow."""
+    names = _names(feature)
+    low, high = ax.get_xlim()
+    widths = np.array([share_of_width(ax, [name], _NAME_SIZE) for name in names]) * (high - low)
+    n_fitting = int(np.searchsorted(widths.cumsum(), high - low))
+    medians = np.array([np.median(values[feature.numbers == code]) for code in range(n_fitting)])
+    order = np.argsort(medians, kind="stable")
+    widths = widths[order]
+    # Less the room that the earlier names take, the positions only have to be in rising order.
+    packed = widths.cumsum() - widths / 2
+    slack = medians[order] - packed
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    for code, x in zip(order, packed + slack.clip(low, high - widths.sum()), strict=True):
+        red, green, blue = (0.8 * part for part in to_rgb(CATEGORIES[code]))
+        ax.text(
+            x,
+            row - 0.33,
+            names[code],
+            color=(red, green, blue),
+            bbox={"color": ax.get_facecolor(), "pad": 0, "linewidth": 0},
+            zorder=1.5,
+            size=_NAME_SIZE * rcParams["font.size"],
+            ha="center",
+            va="baseline",
+            **literal(names[code]),
+        )
+
+
+def _draw_key(ax: Axes, colorings: list[Coloring]) -> None:
+    has_gaps = any(coloring.feature.missing.any() for coloring in colorings)
+    if any(coloring.scale for coloring in colorings):
+        colors = ScalarMappable(cmap=LOW_TO_HIGH)
+        bar = color_bar(ax, colors, "Feature value", height=0.8 if has_gaps else 1)
+        bar.set_ticks([0, 1], labels=["Low", "High"])
+        bar.ax.yaxis.labelpad = -16
+    if has_gaps:
+        legend(ax, [(MISSING, FAINT)], at_foot=True)
