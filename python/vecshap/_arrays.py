@@ -24,6 +24,9 @@ Link = Literal[
 ]
 
 
+_MOST_CODES = 2**27
+
+
 @dataclass
 class CategorySets:
     """Sets of category codes, as bitsets: code c is bit c % 32 of a set's word c // 32."""
@@ -38,6 +41,8 @@ class CategorySets:
     def add(self, codes: Iterable[int] | NDArray[np.integer]) -> int:
         """Return the index of the set of these non-negative codes."""
         members = np.fromiter(codes, dtype=np.int64)
+        for code in members[(members < 0) | (members >= _MOST_CODES)][:1]:
+            raise ModelError(f"category code {code} is not from 0 to {_MOST_CODES - 1}")
         words = np.zeros(members.max(initial=-1) // 32 + 1, dtype=np.int64)
         np.bitwise_or.at(words, members // 32, 1 << members % 32)
         return self.add_bitset(words)

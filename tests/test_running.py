@@ -1,0 +1,182 @@
+"""Threads, instruction sets, interrupts, forks and progress."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+import vecshap
+from random_trees import as_ensemble, random_rows, random_tree
+from vecshap import ExactExplainer, TreeExplainer
+
+HERE = Path(__file__).parent
+RANDOM = np.random.default_rng(3)
+MODEL = as_ensemble([random_tree(RANDOM, 16, 10, stop=0.1) for _ in range(30)], 16, link="logistic")
+ROWS = random_rows(RANDOM, 3000, 16)
+
+
+def run_python(script, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", script],
+        env={**os.environ, **environment},
+        cwd=HERE,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+JOBS = {
+    "one row": lambda **run: TreeExplainer(MODEL, **run).shap_values(ROWS[0]),
+    "few rows": lambda **run: TreeExplainer(MODEL, **run).shap_values(ROWS[:50]),
+    "many rows": lambda **run: TreeExplainer(MODEL, **run).shap_values(ROWS),
+    "interactions": lambda **run: TreeExplainer(MODEL, **run).shap_interaction_values(ROWS[:300]),
+    "background": lambda **run: TreeExplainer(MODEL, ROWS[:600], **run).shap_values(ROWS),
+    "link": lambda **run: TreeExplainer(MODEL, ROWS[:20], "probability", **run).shap_values(
+        ROWS[:200]
+    ),
+    "recount": lambda **run: TreeExplainer(
+        MODEL, ROWS, "raw", "tree_path_dependent", weights=np.arange(3000) / 7, **run
+    ).shap_values(ROWS[:9]),
+    "exact": lambda **run: ExactExplainer(MODEL, **run).shap_interaction_values(ROWS[:1]),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_threads_change_no_bit(job):
+    serial = JOBS[job](n_threads=1)
+    for n_threads in (2, 3, 16):
+        np.testing.assert_array_equal(JOBS[job](n_threads=n_threads), serial)
+
+
+def test_python_threads_can_share_an_explainer():
+    batches = np.split(ROWS[:2400], 8)
+    expected = list(map(TreeExplainer(MODEL, ROWS[:600]).shap_values, batches))
+    with ThreadPoolExecutor(8) as pool:
+        shared = list(pool.map(TreeExplainer(MODEL, ROWS[:600]).shap_values, batches))
+    np.testing.assert_array_equal(shared, expected)
+
+
+@pytest.mark.parametrize("isa", vecshap.build_info()["available_isas"])
+def test_every_instruction_set(isa):
+    if isa == vecshap.build_info()["isa"]:
+        pytest.skip("this run tests it directly")
+    files = ["test_against_oracle.py", "test_axioms.py", "test_ensemble.py", "test_links.py"]
+    script = f"""
+import pytest, vecshap
+assert vecshap.build_info()["isa"] == {isa!r}
+raise SystemExit(pytest.main(["-qx", "-p", "no:cacheprovider", *{files}]))
+"""
+    result = run_python(script, VECSHAP_ISA=isa)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_an_unknown_instruction_set_is_an_error():
+    result = run_python("import vecshap; vecshap.build_info()", VECSHAP_ISA="mmx")
+    assert 'VECSHAP_ISA is "mmx", but this CPU runs' in result.stderr
+
+
+@pytest.mark.skipif(not vecshap.build_info()["openmp"], reason="built without OpenMP")
+def test_the_default_thread_count_follows_openmp():
+    script = "import vecshap; print(vecshap.build_info()['n_threads'])"
+    assert run_python(script, OMP_NUM_THREADS="5").stdout == "5\n"
+    with threadpool_limits(1):
+        assert vecshap.build_info()["n_threads"] == 1
+
+
+def test_importing_loads_nothing_heavy():
+    script = """
+import sys, numpy
+before = set(sys.modules)
+import vecshap
+added = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(*sorted(added - sys.stdlib_module_names - {"numpy"}))
+"""
+    assert run_python(script).stdout == "vecshap\n"
+
+
+MANY_ROWS = np.broadcast_to(ROWS[0], (3_000_000, 16))
+LONG_JOBS = {
+    "values": lambda n: TreeExplainer(MODEL, n_threads=n).shap_values(MANY_ROWS),
+    "pairs": lambda n: TreeExplainer(MODEL, n_threads=n).top_interactions(MANY_ROWS),
+    "background": lambda n: TreeExplainer(MODEL, ROWS, n_threads=n).shap_values(MANY_ROWS),
+    "link": lambda n: TreeExplainer(MODEL, ROWS, "probability", n_threads=n)(ROWS),
+    "exact": lambda n: ExactExplainer(MODEL, ROWS, n_threads=n)(ROWS),
+}
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.parametrize("job", LONG_JOBS)
+def test_ctrl_c_from_another_thread_stops_a_long_call(job, n_threads):
+    """That thread only runs because the call has released the GIL."""
+    sent_at = []
+
+    def interrupt():
+        # Processor time, so that a busy machine does not count against the call.
+        sent_at.append(time.process_time())
+        signal.raise_signal(signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.15, interrupt)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            LONG_JOBS[job](n_threads)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, previous)
+    assert time.process_time() - sent_at[0] < 0.2 * n_threads
+
+
+FORK = """
+import os, signal, sys
+import numpy as np
+
+def explain():
+    from test_running import JOBS
+    return JOBS["many rows"](n_threads=2)
+
+{before}
+if os.fork() == 0:
+    signal.alarm(60)
+    assert np.array_equal(explain(), explain())
+    print("finished", flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "explain()",
+        "import lightgbm; lightgbm.LGBMRegressor(n_jobs=2, verbose=-1).fit(np.eye(50), range(50))",
+    ],
+    ids=["after vecshap's threads", "imported after another library's threads"],
+)
+def test_a_forked_child_does_not_hang(before):
+    result = run_python(FORK.format(before=before))
+    assert result.stdout == "finished\n", result.stderr
+
+
+@pytest.mark.parametrize(
+    ("progress", "terminal", "shown"),
+    [("auto", True, True), ("auto", False, False), (True, False, True), (False, True, False)],
+)
+def test_long_calls_show_progress(progress, terminal, shown, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    explainer = TreeExplainer(MODEL, progress=progress)
+    monkeypatch.setattr("vecshap._running._QUIET_SECONDS", 1e9)
+    explainer.shap_values(ROWS)
+    assert not capsys.readouterr().err
+    monkeypatch.setattr("vecshap._running._QUIET_SECONDS", 0)
+    explainer.shap_values(ROWS)
+    assert ("/3000" in capsys.readouterr().err) == shown
