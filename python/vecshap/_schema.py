@@ -94,7 +94,8 @@ class Derivation(Protocol):
 
     @property
     def sources(self) -> Sequence[tuple[int, ...]]:
-        """For each column, the feature it is credited to. Several share its value equally."""
+        """For each column, the feature it is credited to. A combination of features has several,
+        which share its value equally; if one takes it all, that one is listed twice."""
 
     @property
     def description(self) -> str:

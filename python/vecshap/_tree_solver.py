@@ -119,7 +119,8 @@ class TreeSolver(Solver):
         return self.ensemble._encoded_slices(layout.features, run, int(n_cells))
 
     def check_interactions(self) -> None:
-        if self._shared:
+        derivation = self.players.schema.derivation
+        if derivation is not None and max(map(len, derivation.sources), default=1) > 1:
             raise UnsupportedModelError(
                 'combinations="share" defines values but no interactions: train with '
                 "max_ctr_complexity=1 for those"

@@ -55,10 +55,9 @@ class CombinationColumns:
             for index, feature in numeric.items()
         }
         self.sources: list[tuple[int, ...]] = [(feature,) for feature in range(schema.n_features)]
-        self.sources += [
-            tuple(self._categorical[index] for index in ctr.table.projection.categorical)
-            for ctr in ctrs
-        ]
+        for ctr in ctrs:
+            members = tuple(self._categorical[index] for index in ctr.table.projection.categorical)
+            self.sources.append(members * 2 if len(members) == 1 else members)
 
     def __call__(self, table: Table) -> Any:
         features = encode(self._schema, table)
