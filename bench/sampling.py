@@ -88,8 +88,8 @@ def shapiq_tool(approximator: str, **options: bool) -> Callable[[Function, Float
 
         def explain_row(row: Floats, budget: int | str, seed: int) -> Floats:
             def game(coalitions: NDArray[np.bool_]) -> Floats:
-                mixed = np.where(coalitions[:, None], row, background).reshape(-1, N_FEATURES)
-                return function(mixed).reshape(len(coalitions), -1).mean(axis=1)
+                mixed = np.where(coalitions.reshape(-1, 1, N_FEATURES), row, background)
+                return function(mixed.reshape(-1, N_FEATURES)).reshape(len(mixed), -1).mean(axis=1)
 
             solver = getattr(shapiq, approximator)(N_FEATURES, random_state=seed, **options)
             found = solver.approximate(budget, game)

@@ -14,13 +14,8 @@ from vecshap._errors import (
     UnsupportedModelError,
     VecshapError,
 )
-from vecshap._exact_explainer import ExactExplainer
 from vecshap._explanation import Explanation
-from vecshap._front_door import Explainer
 from vecshap._games import banzhaf_values, shapley_interactions, shapley_values
-from vecshap._linear_explainer import LinearExplainer
-from vecshap._sample import sample
-from vecshap._sampling_explainers import KernelExplainer, PermutationExplainer
 from vecshap._tree_explainer import TreeExplainer
 
 __version__ = "0.1.0"
@@ -48,10 +43,27 @@ __all__ = [
     "shapley_values",
 ]
 
-# These need matplotlib, so they are imported on first use, and `import *` leaves them out.
+# These are imported on first use. The plots need matplotlib, so `import *` leaves them out.
+_MODULE_OF = {
+    "ExactExplainer": "_exact_explainer",
+    "Explainer": "_front_door",
+    "KernelExplainer": "_sampling_explainers",
+    "LinearExplainer": "_linear_explainer",
+    "PermutationExplainer": "_sampling_explainers",
+    "sample": "_sample",
+    "report": "_report",
+    "dependence_plot": "plots._arrays",
+    "summary_plot": "plots._arrays",
+}
+
 if TYPE_CHECKING:
     from vecshap import plots as plots
+    from vecshap._exact_explainer import ExactExplainer
+    from vecshap._front_door import Explainer
+    from vecshap._linear_explainer import LinearExplainer
     from vecshap._report import report as report
+    from vecshap._sample import sample
+    from vecshap._sampling_explainers import KernelExplainer, PermutationExplainer
     from vecshap.plots._arrays import dependence_plot as dependence_plot
     from vecshap.plots._arrays import summary_plot as summary_plot
 else:
@@ -59,8 +71,10 @@ else:
     def __getattr__(name: str) -> object:
         if name == "plots":
             return import_module("vecshap.plots")
-        if name == "report":
-            return import_module("vecshap._report").report
-        if name in ("summary_plot", "dependence_plot"):
-            return getattr(import_module("vecshap.plots._arrays"), name)
+        if name in _MODULE_OF:
+            return getattr(import_module(f"vecshap.{_MODULE_OF[name]}"), name)
         raise AttributeError(f"module 'vecshap' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        # Not the plots: `help` reads every name listed, and must work without matplotlib.
+        return sorted({*globals(), *__all__})

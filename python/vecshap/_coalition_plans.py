@@ -1,6 +1,7 @@
 """Chooses the design for a game of each size: enumeration where the budget allows, or a sample."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,10 +12,13 @@ from vecshap import _core
 from vecshap._designs import Design, Enumeration, Orders, Regression
 from vecshap._errors import InputError, TooLargeError, VecshapError
 from vecshap._explainer import Query
-from vecshap._mixing import Indices
+from vecshap._payoffs import Games
 from vecshap._running import CoreRun
 
-_CACHED_CELLS = 2**23
+Sampled = type[Orders] | type[Regression]
+
+_CACHED_CELLS = 2**24
+_MOST_COALITIONS = 2**_core.MAX_ENUMERATED_PLAYERS
 # Spread over the background, these give `error_std` enough degrees of freedom to be trusted.
 _FEWEST_ORDERS = 64
 
@@ -41,12 +45,11 @@ class Plan:
         """The most evaluations that a game of this size takes."""
         return (1 << size) - 2
 
-    def design(self, size: int, query: Query, n_games: float, run: CoreRun) -> Design:
-        return Enumeration(size, query, run)
-
-    def seat(self, players: Indices, background_rows: Indices) -> Indices:
-        """Each game's players, in the order of the design's slots."""
-        return players
+    def assign(
+        self, games: Games, query: Query, n_games: float, run: CoreRun
+    ) -> Iterator[tuple[Games, Design]]:
+        """The games by design, each with its players in the order of that design's slots."""
+        yield games, Enumeration(games.size, query, run)
 
 
 @dataclass
@@ -55,7 +58,7 @@ class PermutationPlan(Plan):
     name = "permutation sampling"
     is_sampled = True
     budget_name = "max_evals"
-    _designs: dict[tuple[int, int], Design] = field(default_factory=dict)
+    _designs: dict[tuple[int, int, int], Design] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or self.seed < 0:
@@ -66,31 +69,43 @@ class PermutationPlan(Plan):
             raise InputError(f"{self.name} gives no interactions: use ExactExplainer")
 
     def obstacle(self, size: int, query: Query) -> VecshapError | None:
-        if query.budget is None or query.budget >= Orders.cost(size):
+        if query.budget is None:
             return None
-        return InputError(
-            f"{self.budget_name} is {query.budget}, but must be at least {Orders.cost(size)}"
-        )
+        given = f"{self.budget_name} is {query.budget:,}"
+        if query.budget < Orders.cost(size):
+            return InputError(f"{given}, but must be at least {Orders.cost(size):,}")
+        if min(query.budget, 1 << size) > _MOST_COALITIONS:
+            return TooLargeError(f"{given}, but can be at most {_MOST_COALITIONS:,}")
+        return None
 
     def cost(self, size: int, query: Query, n_games: float) -> int:
         return min(query.budget or self._usual_budget(size, n_games), (1 << size) - 2)
 
-    def design(self, size: int, query: Query, n_games: float, run: CoreRun) -> Design:
-        budget = self.cost(size, query, n_games)
-        if budget == (1 << size) - 2:
-            return Enumeration(size, query, run)
-        if (design := self._designs.get((size, budget))) is None:
-            design = self._draw(size, budget, np.random.default_rng([self.seed, size]))
+    def assign(
+        self, games: Games, query: Query, n_games: float, run: CoreRun
+    ) -> Iterator[tuple[Games, Design]]:
+        budget = self.cost(games.size, query, n_games)
+        if budget == (1 << games.size) - 2:
+            yield from super().assign(games, query, n_games, run)
+            return
+        kind, games = self._kind(games.size, budget), self._seated(games)
+        variants = games.other % kind.n_variants
+        for variant in np.unique(variants).tolist():
+            yield games[variants == variant], self._design(kind, games.size, budget, variant)
+
+    def _design(self, kind: Sampled, size: int, budget: int, variant: int) -> Design:
+        if (design := self._designs.get((size, budget, variant))) is None:
+            design = kind(size, budget, np.random.default_rng([self.seed, size, variant]))
             if sum(each.n_cells for each in list(self._designs.values())) > _CACHED_CELLS:
                 self._designs.clear()
-            self._designs[size, budget] = design
+            self._designs[size, budget, variant] = design
         return design
 
-    def seat(self, players: Indices, background_rows: Indices) -> Indices:
+    def _seated(self, games: Games) -> Games:
         # A hash, and not a stream of draws, so that no row's result depends on the other rows.
         salt = np.random.SeedSequence(self.seed).generate_state(1, np.uint64)
-        keys = (background_rows[:, None] << 32 | players).astype(np.uint64)
-        return np.take_along_axis(players, _scrambled(keys + salt).argsort(axis=1), axis=1)
+        keys = _scrambled((games.other[:, None] << 32 | games.players).astype(np.uint64) + salt)
+        return replace(games, players=np.take_along_axis(games.players, keys.argsort(axis=1), 1))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_designs": {}}
@@ -98,8 +113,8 @@ class PermutationPlan(Plan):
     def _usual_budget(self, size: int, n_games: float) -> int:
         return max(500, Orders.cost(size) * max(2, round(_FEWEST_ORDERS / n_games)))
 
-    def _draw(self, size: int, budget: int, random: np.random.Generator) -> Design:
-        return Orders(size, budget, random)
+    def _kind(self, size: int, budget: int) -> Sampled:
+        return Orders
 
 
 class KernelPlan(PermutationPlan):
@@ -112,9 +127,8 @@ class KernelPlan(PermutationPlan):
             return budget
         return max(budget, super()._usual_budget(size, n_games))
 
-    def _draw(self, size: int, budget: int, random: np.random.Generator) -> Design:
-        kind = Regression if Regression.suits(size, budget) else Orders
-        return kind(size, budget, random)
+    def _kind(self, size: int, budget: int) -> Sampled:
+        return Regression if Regression.suits(size, budget) else Orders
 
 
 def _scrambled(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:

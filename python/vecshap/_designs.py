@@ -20,6 +20,8 @@ from vecshap._running import CoreRun
 
 _LEVERAGE_TOLERANCE = 1e-4
 _MOST_REWEIGHTINGS = 20
+# Fitting is cubic in the players, and is repeated for each size of game.
+_MOST_REGRESSION_SLOTS = 256
 _MOST_REGRESSION_CELLS = 2**22
 
 
@@ -29,6 +31,8 @@ class Design(ABC):
     """Not counting the empty and the full one, whose payoffs are known."""
     n_cells = 0
     """The numbers that it stores."""
+    n_variants = 1
+    """How many of this kind are drawn and dealt out among the background rows."""
 
     @abstractmethod
     def members(self, start: int, stop: int) -> Members: ...
@@ -65,7 +69,7 @@ class _PairedDesign(Design):
 
     def members(self, start: int, stop: int) -> Members:
         is_complement, numbers = np.divmod(np.arange(start, stop), self.n_coalitions // 2)
-        return np.ascontiguousarray(self._first_half(numbers) != is_complement)
+        return np.ascontiguousarray(self._first_half(numbers) ^ is_complement.astype(bool))
 
     def solve(self, payoffs: Floats) -> tuple[Floats, Floats]:
         n_games, size, n_outputs = payoffs.shape
@@ -80,6 +84,10 @@ class _PairedDesign(Design):
 
 class Orders(_PairedDesign):
     """Marginal contributions along random orders, each walked forwards and backwards."""
+
+    # Orders that happen to be alike agree too well, however the players are seated. If all the
+    # background shared them, its errors would be understated.
+    n_variants = 8
 
     def __init__(self, n_slots: int, budget: int, random: np.random.Generator) -> None:
         n_orders = budget // self.cost(n_slots)
@@ -140,7 +148,9 @@ class Regression(_PairedDesign):
 
     @staticmethod
     def suits(n_slots: int, budget: int) -> bool:
-        """Whether there are enough draws for every size, and few enough to hold."""
+        """Whether there are enough draws for every size, and the fit is affordable."""
+        if n_slots > _MOST_REGRESSION_SLOTS:
+            return False
         return 3 * n_slots <= budget // 2 <= _MOST_REGRESSION_CELLS // n_slots
 
     def _fit(self, weights: Floats) -> None:

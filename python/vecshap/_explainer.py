@@ -116,6 +116,7 @@ class BaseExplainer:
             base_values=shaped(base_values, table),
             data=data[0] if table.is_one_row else data,
             feature_names=layout.names,
+            unused_features=layout.unused_names,
             output_names=None if solver.output_names is None else list(solver.output_names),
             instance_names=table.index,
             error_std=None if errors is None else shaped(errors, table),

@@ -1,6 +1,6 @@
 """Picks the best explainer for a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from vecshap._exact_explainer import ExactExplainer, trees_of
@@ -10,13 +10,15 @@ from vecshap._linear_explainer import LinearExplainer, is_linear
 from vecshap._players import Groups, Players
 from vecshap._prediction import as_prediction
 from vecshap._running import Progress
-from vecshap._sampling_explainers import KernelExplainer
+from vecshap._sampling_explainers import KernelExplainer, PermutationExplainer
 from vecshap._tree_explainer import TreeExplainer
 
 # Enumeration is chosen while a row takes no more evaluations than this, or has so few players that
 # sampling would enumerate them too.
 _AFFORDABLE_EVALUATIONS = 2**20
 _FEW_PLAYERS = 11
+# The regression gets more from each evaluation, until fitting it is itself the main cost.
+_MANY_PLAYERS = 128
 
 
 def Explainer(
@@ -38,12 +40,14 @@ def Explainer(
     1. `TreeExplainer`, for a sum of trees. Only this works without `data`.
     2. `LinearExplainer`, for the raw output of a linear model.
     3. `ExactExplainer`, if 2**players x background rows is at most 2**20, or for up to 11 players.
-    4. `KernelExplainer`, whose arguments these are.
+    4. `KernelExplainer`, for up to 128 players.
+    5. `PermutationExplainer`, whose arguments these are.
 
     A model that is unfitted or unreadable is an error, and never a reason to sample.
     """
-    if isinstance(feature_names, Iterable) and not isinstance(feature_names, str):
-        feature_names = list(feature_names)  # It may be read twice.
+    feature_names = _reusable(feature_names)
+    if isinstance(groups, Mapping):
+        groups = {name: _reusable(members) for name, members in groups.items()}
     options: dict[str, Any] = {
         "feature_names": feature_names,
         "weights": weights,
@@ -63,4 +67,9 @@ def Explainer(
     n_players = Players(prediction.schema(background), groups, feature_names, background).count
     if n_players <= _FEW_PLAYERS or background.n_rows << n_players <= _AFFORDABLE_EVALUATIONS:
         return ExactExplainer(model, data, batch_size=batch_size, **options)
-    return KernelExplainer(model, data, seed=seed, batch_size=batch_size, **options)
+    sampler = KernelExplainer if n_players <= _MANY_PLAYERS else PermutationExplainer
+    return sampler(model, data, seed=seed, batch_size=batch_size, **options)
+
+
+def _reusable(given: Any) -> Any:
+    return list(given) if isinstance(given, Iterator) else given

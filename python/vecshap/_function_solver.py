@@ -6,7 +6,6 @@ its own, among the players at which the two differ, and the results are averaged
 
 import copy
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -71,14 +70,19 @@ class FunctionSolver(Solver):
         return self._expected
 
     def solve(self, layout: Layout, query: Query) -> Floats:
-        return self.estimate(layout, query)[0]
+        return self._average(layout, query, with_errors=False)[0]
 
     def estimate(self, layout: Layout, query: Query) -> tuple[Floats, Floats | None]:
+        return self._average(layout, query, with_errors=self._plan.is_sampled)
+
+    def _average(
+        self, layout: Layout, query: Query, *, with_errors: bool
+    ) -> tuple[Floats, Floats | None]:
         self._plan.check(query)
         self._check_cost(layout.features, query)
         values = self.empty_result(layout.table.n_rows, layout.size, query.interactions)
         values.fill(0)
-        variances = np.zeros_like(values) if self._plan.is_sampled else None
+        variances = np.zeros_like(values) if with_errors else None
         n_background = self._background.n_rows
         with Run(self.settings, layout.table.n_rows) as run:
             for rows, mixer in self._slices(layout.features, run):
@@ -136,7 +140,7 @@ class FunctionSolver(Solver):
         with Run(RunSettings(progress=False), features.n_rows) as run:
             for rows, mixer in self._slices(features, run):
                 for games in self._games(mixer):
-                    size = games.players.shape[1]
+                    size = games.size
                     if (obstacle := self._plan.obstacle(size, query)) is not None:
                         row = rows.start + games.own[0] - mixer.n_background
                         raise type(obstacle)(
@@ -167,14 +171,13 @@ class FunctionSolver(Solver):
             partial(self._linked_payoffs, evaluator) if self._is_linked else evaluator.payoffs
         )
         n_games, n_done = n_rows * (1 if self._is_linked else n_background), 0
+        quiet = self.settings.quiet
         for games in self._games(mixer):
-            size = games.players.shape[1]
-            design = self._plan.design(size, query, self._n_averaged, self.settings.quiet)
-            seated = replace(games, players=self._plan.seat(games.players, games.other))
-            for part, payoffs in tabulate(seated, design, ends):
-                yield part, *design.solve(payoffs)
-                n_done += len(part)
-                run.report(n_done / n_games)
+            for seated, design in self._plan.assign(games, query, self._n_averaged, quiet):
+                for part, payoffs in tabulate(seated, design, ends):
+                    yield part, *design.solve(payoffs)
+                    n_done += len(part)
+                    run.report(n_done / n_games)
 
     def _linked_payoffs(
         self, evaluator: Evaluator, games: Games, design: Design, ends: Floats

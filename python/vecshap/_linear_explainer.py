@@ -54,8 +54,9 @@ def is_linear(model: Any) -> bool:
     if isinstance(model, tuple):
         return len(model) == 2
     model = _best(model)
-    is_changed = overrides(model, "predict") or overrides(model, "decision_function")
-    return look_up(_UNITS, model) is not None and not is_changed
+    return look_up(_UNITS, model) is not None and not (
+        overrides(model, "predict") or overrides(model, "decision_function")
+    )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 a background row, in the background's own kind of table."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -81,8 +83,9 @@ class _DenseMixer(Mixer):
         masks = np.zeros((n_slots + 1, members.shape[1]), np.int8)
         np.negative(members.view(np.int8), out=masks[:-1])
         blended = masks.take(slots.T[self._player_of], axis=0).astype(own.dtype)
-        blended &= (own ^ other).T[..., None]
-        blended ^= other.T[..., None]
+        with _short_buffers():
+            blended &= (own ^ other).T[..., None]
+            blended ^= other.T[..., None]
         return blended.reshape(self.width, -1)
 
 
@@ -176,6 +179,17 @@ class _SparseMixer(Mixer):
         both = (self._entries[own] * base + self._entries[other]).tocoo()
         ours, theirs = np.divmod(both.data, base)
         return both.row.astype(np.intp), both.col, ours - 1, theirs - 1
+
+
+@contextmanager
+def _short_buffers() -> Iterator[None]:
+    """numpy copies a broadcast operand into a buffer where that is longer than the inner loop,
+    which doubles the time of a bit operation. The setting is the calling thread's own."""
+    usual = np.setbufsize(256)
+    try:
+        yield
+    finally:
+        np.setbufsize(usual)
 
 
 def _array_like(dtype: np.dtype[Any], rows: Table) -> NDArray[Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vecshap._designs import Design
 from vecshap._errors import ModelError
@@ -25,10 +26,14 @@ class Games:
     players: Indices
     """(games, slots)."""
 
+    @property
+    def size(self) -> int:
+        return int(self.players.shape[1])
+
     def __len__(self) -> int:
         return len(self.own)
 
-    def __getitem__(self, part: slice) -> "Games":
+    def __getitem__(self, part: slice | NDArray[np.bool_]) -> "Games":
         return Games(self.own[part], self.other[part], self.players[part])
 
 

@@ -174,6 +174,13 @@ class Layout:
             by_column[self._leading_columns[player]] = name
         return [by_column[column] for column in self._shown_columns.tolist()]
 
+    @property
+    def unused_names(self) -> list[str]:
+        """Of the result's columns that the model lacks."""
+        if self.size == self.players.count:
+            return []
+        return [self.names[at] for at in np.setdiff1d(np.arange(self.size), self.positions)]
+
     def data(self) -> Any:
         """The caller's values for each column of the result. A group of several has none."""
         if not self.players.group_names:

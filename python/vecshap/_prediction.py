@@ -1,5 +1,6 @@
 """The function that stands for a model, and the checks on what it returns."""
 
+import reprlib
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -37,9 +38,9 @@ class Prediction:
     """Several outputs are the model's classes."""
 
     def schema(self, background: Table) -> Schema:
-        """The model's own columns where both it and the background name them."""
-        if background.names is not None and (names := _trained_names(self.model)):
-            is_lightgbm = library_of(_unwrapped(self.model)) == "lightgbm"
+        """The model's own columns if it names them, and otherwise the background's."""
+        if names := _trained_names(self.model):
+            is_lightgbm = _library_of(_last_step(self.model)) == "lightgbm"
             return Schema(n_features=len(names), names=names, spaces_as_underscores=is_lightgbm)
         return Schema(n_features=background.n_columns, names=background.names)
 
@@ -62,7 +63,7 @@ class Prediction:
             raise ModelError(f"{self.name} returned no array of numbers: {error}") from error
         if outputs.dtype.kind not in REAL_KINDS:
             raise ModelError(
-                f"{self.name} returned {outputs.ravel()[:1].tolist()[0]!r:.80}, but must return "
+                f"{self.name} returned {reprlib.repr(answer)}, but must return "
                 "real numbers. For a classifier, explain predict_proba or decision_function."
             )
         shape = outputs.shape
@@ -87,7 +88,7 @@ class Prediction:
         return list(np.asarray(classes).tolist())
 
 
-def library_of(model: Any) -> str | None:
+def _library_of(model: Any) -> str | None:
     """The boosting library that a model comes from."""
     packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
     return next((library for library in _MARGIN_OPTIONS if library in packages), None)
@@ -122,7 +123,7 @@ def as_prediction(model: Any, model_output: str = "raw") -> Prediction:
         )
     prediction = _method(model, "predict_proba")
     # As for trees, one margin gives one probability.
-    has_margin = hasattr(model, "decision_function") or library_of(_last_step(model))
+    has_margin = hasattr(model, "decision_function") or _library_of(_last_step(model))
     if model_output != "predict_proba" and has_margin and len(getattr(model, "classes_", ())) == 2:
         return replace(prediction, function=partial(_second_class, model))
     return prediction
@@ -138,7 +139,7 @@ def _of_function(function: Any) -> Prediction:
 
 def _method(model: Any, name: str) -> Prediction:
     function = getattr(model, name, None)
-    if type(model).__name__ == "Booster" and library_of(model) == "xgboost":
+    if type(model).__name__ == "Booster" and _library_of(model) == "xgboost":
         function = partial(_predict_on_dmatrix, model)
     # One against one, three classes give three outputs too, but these are pairs of classes.
     is_by_pair = getattr(_last_step(model), "decision_function_shape", None) == "ovo"
@@ -152,7 +153,7 @@ def _method(model: Any, name: str) -> Prediction:
 
 
 def _raw(model: Any) -> Prediction:
-    if (library := library_of(_last_step(model))) is not None:
+    if (library := _library_of(_last_step(model))) is not None:
         options = _MARGIN_OPTIONS[library]
         prediction = _method(_unwrapped(model), "predict")
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
@@ -194,7 +195,7 @@ def _last_step(model: Any) -> Any:
 
 def _trained_names(model: Any) -> tuple[str, ...]:
     """LightGBM would otherwise read a reordered frame by position, without a word."""
-    library = library_of(model)
+    library = _library_of(model)
     if library == "lightgbm" and hasattr(model, "feature_name"):
         names = model.feature_name()
     elif library == "catboost":
