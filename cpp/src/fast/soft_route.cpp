@@ -22,8 +22,7 @@ void SoftRoute::list_partners(const Piece& piece) {
     const int32_t own = walker_.position(edge / 2);
     for (int32_t other = 0; other < walker_.n_players(); ++other) {
       const int32_t slot = other == own ? -1 : walker_.pair_slot(own, other);
-      if (slot >= 0)
-        partners_.push_back({piece.splits[piece.child(walker_.edges()[other])].frame, slot});
+      if (slot >= 0) partners_.push_back({walker_.edges()[other], slot});
     }
     partner_offsets_.push_back(partners_.size());
     return true;
@@ -42,13 +41,13 @@ void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker&
   job.n_splits = piece.splits.size;
   job.steps = piece.steps.data;
   job.n_steps = piece.steps.size;
-  job.coefficients = coefficients_.reserve(4 * kMaxPoints * piece.splits.size);
+  job.coefficients = coefficients_.reserve(2 * kMaxPoints * piece.splits.size);
   job.frames = frames_.reserve(is_one_row ? (piece.n_frames + 3) * kMaxPoints : frames_size);
   if (layout_.pairs) {
     list_partners(piece);
     job.partner_offsets = partner_offsets_.data();
     job.partners = partners_.data();
-    job.ratios = ratios_.reserve(frames_size);
+    job.ratios = ratios_.reserve(2 * kMaxPoints * piece.splits.size);
   }
 
   const size_t step = RoutedPiece::rows_at_once(piece, 512);

@@ -181,7 +181,8 @@ class Scheduler {
   void choose_raw_blocks() {
     constexpr size_t kFewestTableRows = 64, kFewestTablePairs = 512, kMostTableRows = 32768;
     const size_t n_recounted = job_.cache.keeps_all() ? 0 : job_.game.background.n_rows();
-    const size_t small = rows_within(1 << 20, 1024);
+    // Listing a piece's pairs costs as much as a dozen rows, so those blocks may spill.
+    const size_t small = rows_within(job_.layout.pairs ? 4 << 20 : 1 << 20, 1024);
     const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 16) << 20,
                                      std::max(kMostTableRows, n_recounted));
     schedule_.block_rows = small;

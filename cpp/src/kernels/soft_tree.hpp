@@ -49,8 +49,7 @@ class SoftTree {
   static constexpr int kPadded = Q <= 2 ? 2 : Q <= 4 ? 4 : 8;
   static constexpr int kChunk = kPadded < kLanes ? kPadded : kLanes;
   using Points = typename PointRun<kChunk>::Points;
-  enum Coefficient { kSlope, kGain, kRatio };
-  static constexpr int kStride = (WithPairs ? 4 : 2) * kPadded;
+  static constexpr int kStride = 2 * kPadded;
 
   /// A split, ready for a tile. `scale` multiplies its surprise.
   struct Node {
@@ -82,17 +81,16 @@ class SoftTree {
     const PointRun<kChunk> run(job_, first);
     for (std::size_t i = 0; i < job_.n_splits; ++i) {
       const Split& split = job_.splits[i];
-      const auto out = [&](int coefficient) -> Points& {
-        return *reinterpret_cast<Points*>(job_.coefficients + i * kStride + coefficient * kPadded +
-                                          first);
+      const auto out = [&](double* array, int half) -> Points& {
+        return *reinterpret_cast<Points*>(array + i * kStride + half * kPadded + first);
       };
       const auto [slope, gain] = run.slope_and_gain(split.z);
-      out(kSlope) = slope;
-      out(kGain) = gain;
+      out(job_.coefficients, 0) = slope;
+      out(job_.coefficients, 1) = gain;
       if constexpr (WithPairs) {
         VECSHAP_UNROLLED(side, 2) {
           const double z = split.z * (side ? 1 - split.share : split.share);
-          if (split.child[side] >= 0) out(kRatio + side) = run.followed_ratio(z);
+          if (split.child[side] >= 0) out(job_.ratios, side) = run.followed_ratio(z);
         }
       }
     }
@@ -102,7 +100,7 @@ class SoftTree {
     n_vectors_ = vectors_from(first);
     edges_ = job_.edges + first / kTileRows;
     sums_ = &sums_at(job_.sums, first, 0);
-    for (int i = 0; i < n_vectors_ * Q; ++i) frame(job_.frames, 0)[i] = splat(1);
+    for (int i = 0; i < n_vectors_ * Q; ++i) frame(0)[i] = splat(1);
     for (const std::uint32_t *step = job_.steps, *end = step + job_.n_steps; step < end; ++step) {
       const std::size_t split = *step >> kStepBits;
       // clang-format off
@@ -125,16 +123,16 @@ class SoftTree {
     }
   }
 
-  VECSHAP_INLINE Vec* frame(double* frames, std::size_t index) const {
-    return reinterpret_cast<Vec*>(frames) + index * frame_size_;
+  VECSHAP_INLINE Vec* frame(std::size_t index) const {
+    return reinterpret_cast<Vec*>(job_.frames) + index * frame_size_;
   }
 
   VECSHAP_INLINE Node node(std::size_t index, double scale = 1) const {
     const Split& split = job_.splits[index];
     const double* coefficients = job_.coefficients + index * kStride;
     const RowBits* rows = edges_ + 2 * index * n_tiles_;
-    return {coefficients + kSlope * kPadded,
-            coefficients + kGain * kPadded,
+    return {coefficients,
+            coefficients + kPadded,
             rows,
             rows + n_tiles_,
             splat((1 - split.share) * scale),
@@ -152,7 +150,7 @@ class SoftTree {
 
     VECSHAP_INLINE Child(const SoftTree& tree, const Split& parent, int side) {
       if constexpr (Kind == kLeaf) base = splat(parent.value[side]);
-      if constexpr (Kind == kDeep) means = tree.frame(tree.job_.frames, child_frame(parent, side));
+      if constexpr (Kind == kDeep) means = tree.frame(child_frame(parent, side));
       if constexpr (Kind == kTwig) {
         // With the gap between its leaves folded into its surprise, a twig costs two FMAs a point.
         const Split& split = tree.job_.splits[parent.child[side]];
@@ -174,8 +172,8 @@ class SoftTree {
     const Split& split = job_.splits[index];
     const Node here = node(index);
     const Vec share = splat(split.share);
-    const Vec* __restrict reach = frame(job_.frames, split.frame);
-    Vec* __restrict light = frame(job_.frames, child_frame(split, 0));
+    const Vec* __restrict reach = frame(split.frame);
+    Vec* __restrict light = frame(child_frame(split, 0));
     Vec* __restrict heavy = light + frame_size_;
     for (int i = 0, n = n_vectors_; i < n; ++i) {
       const Vec surprise = here.surprise(i);
@@ -185,8 +183,6 @@ class SoftTree {
         if (Heavy) heavy[i * Q + q] = reach[i * Q + q] - to_light;
       }
     }
-    if (Light) store_ratios(index, 0);
-    if (Heavy) store_ratios(index, 1);
   }
 
   template <ChildKind Light, ChildKind Heavy>
@@ -196,9 +192,7 @@ class SoftTree {
     const Child<Light> light(*this, split, 0);
     const Child<Heavy> heavy(*this, split, 1);
     const Vec share = splat(split.share);
-    if (Light == kTwig) store_ratios(index, 0);
-    if (Heavy == kTwig) store_ratios(index, 1);
-    Vec* __restrict own = frame(job_.frames, split.frame);
+    Vec* __restrict own = frame(split.frame);
     for (int i = 0, n = n_vectors_; i < n; ++i) {
       const Vec surprise = here.surprise(i);
       const Vec light_surprise = light.surprise(i), heavy_surprise = heavy.surprise(i);
@@ -222,32 +216,30 @@ class SoftTree {
     Vec sum = reach_gap[0] * node.gain[0];
     VECSHAP_UNROLLED(q, Q - 1) sum += reach_gap[q + 1] * node.gain[q + 1];
     node.sums[i] += surprise * sum;
-    if constexpr (WithPairs) {
-      Vec terms[Q];
-      VECSHAP_UNROLLED(q, Q) terms[q] = reach_gap[q] * node.gain[q] * surprise;
-      const std::size_t* offsets = job_.partner_offsets + node.index;
-      for (const Partner *partner = job_.partners + offsets[0], *end = job_.partners + offsets[1];
-           partner < end; ++partner) {
-        const Vec* ratios = frame(job_.ratios, partner->frame) + i * Q;
-        Vec& pair = sums_[static_cast<std::size_t>(partner->slot) * kTileVectors + i];
-        Vec total = pair;
-        VECSHAP_UNROLLED(q, Q) total += terms[q] * ratios[q];
-        pair = total;
-      }
-    }
+    if constexpr (WithPairs) credit_pairs(node.index, i, surprise, reach_gap, node.gain);
   }
 
-  VECSHAP_INLINE void store_ratios(std::size_t index, int side) const {
-    if constexpr (WithPairs) {
-      const double* followed = job_.coefficients + index * kStride + (kRatio + side) * kPadded;
-      const RowBits* rows = edges_ + (2 * index + side) * n_tiles_;
-      Vec* __restrict ratios = frame(job_.ratios, child_frame(job_.splits[index], side));
-      for (int i = 0, n = n_vectors_; i < n; ++i) {
-        const Mask follows = lanes_at(rows, i);
-        VECSHAP_UNROLLED(q, Q) {
-          ratios[i * Q + q] = select(follows, splat(followed[q]), splat(failed_ratio_[q]));
-        }
-      }
+  VECSHAP_INLINE void credit_pairs(std::size_t index, int i, Vec surprise, const Vec* reach_gap,
+                                   const double* gain) const {
+    // The ratio of a player that the row has failed is the same for every partner.
+    Vec terms[Q], if_failed = {};
+    VECSHAP_UNROLLED(q, Q) {
+      terms[q] = reach_gap[q] * gain[q];
+      if_failed += terms[q] * failed_ratio_[q];
+    }
+    const Partner* const end = job_.partners + job_.partner_offsets[index + 1];
+    const double* const all_ratios = job_.ratios;
+    const RowBits* const edges = edges_;
+    const std::size_t n_tiles = n_tiles_;
+    Vec* const sums = sums_ + i;
+    for (const Partner* partner = job_.partners + job_.partner_offsets[index]; partner < end;
+         ++partner) {
+      const double* ratios = all_ratios + partner->edge * std::size_t{kPadded};
+      Vec if_followed = terms[0] * ratios[0];
+      VECSHAP_UNROLLED(q, Q - 1) if_followed += terms[q + 1] * ratios[q + 1];
+      const Mask follows = lanes_at(edges + partner->edge * n_tiles, i);
+      sums[partner->slot * std::size_t{kTileVectors}] +=
+          surprise * select(follows, if_followed, if_failed);
     }
   }
 

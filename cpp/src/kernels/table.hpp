@@ -72,8 +72,8 @@ constexpr int kDown = 8;
 
 /// Another player on the path above a split.
 struct Partner {
-  std::int32_t frame;  ///< Of the child that its last edge leads to.
-  std::int32_t slot;   ///< Of the pair.
+  std::int32_t edge;  ///< The last on that player.
+  std::int32_t slot;  ///< Of the pair.
 };
 
 struct SoftTreeJob {
@@ -89,9 +89,9 @@ struct SoftTreeJob {
   Sums sums;
   const std::size_t* partner_offsets;  ///< Per split. Null for values alone.
   const Partner* partners;
-  double* coefficients;  ///< Scratch: 4 * kMaxPoints per split.
+  double* coefficients;  ///< Scratch: 2 * kMaxPoints per split.
+  double* ratios;        ///< The same again, for interactions.
   double* frames;        ///< Scratch: n_points * (rows of one tile, in whole vectors) per frame.
-  double* ratios;        ///< Scratch of the same size, for interactions.
 };
 
 // ---- Pattern tables
