@@ -25,7 +25,7 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     # Unwinding removes the partial output.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         if options.command != "info":
             require("pyarrow", "cli")
@@ -36,6 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (VecshapError, OSError) as error:
         say("error", str(error))
         return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return 0
 
 

@@ -35,9 +35,6 @@ class Header:
         names = self._schema.names
         return list(names if names and len(names) == n_columns else map(str, range(n_columns)))
 
-    def could_be(self, cells: Sequence[str]) -> bool:
-        return self._n_named(cells) > 0 or len(cells) >= self._schema.n_features
-
     def refuse_data(self, cells: Sequence[str]) -> None:
         """Columns that are matched by position would otherwise lose their first row."""
         numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
@@ -48,22 +45,35 @@ class Header:
                 "file holds only the model's features, in its order, pass --no-header"
             )
 
+    def _respelt(self, names: list[str]) -> list[str]:
+        """In the model's spelling, for each feature that is not there as it is."""
+        schema = self._schema
+        stored = [
+            each.replace(" ", "_") if schema.spaces_as_underscores else each for each in names
+        ]
+        wanted = set(schema.names or ())
+        absent = wanted.difference(stored)
+        spelling = {_loosely(name): name for name in absent}
+        if len(spelling) < len(absent):  # The model tells apart names that differ so little.
+            return names
+
+        def respelt(name: str) -> str:
+            spelt = spelling.get(_loosely(name), name)
+            has_lost_spaces = schema.spaces_as_underscores and "_" not in name
+            return spelt.replace("_", " ") if has_lost_spaces else spelt
+
+        return [
+            name if as_stored in wanted else respelt(name)
+            for name, as_stored in zip(names, stored, strict=True)
+        ]
+
     def features(self, names: Sequence[str], kept: Sequence[int]) -> list[tuple[int, str]]:
         """For each of the model's features, its column and the name that results give it."""
         schema = self._schema
-        exact = {*(schema.names or ())}
-        spelling = {_loosely(name): name for name in exact.difference(names)}
-        if len(spelling) < len(exact.difference(names)):
-            spelling = {}  # The model tells apart names that differ so little.
         columns = list(range(len(names)))
         if not self._n_named(names) and len(names) > schema.n_features:
             columns = [column for column in columns if column not in kept]
-        given = [
-            name
-            if name in exact or (schema.spaces_as_underscores and name.replace(" ", "_") in exact)
-            else spelling.get(_loosely(name), name)
-            for name in map(names.__getitem__, columns)
-        ]
+        given = self._respelt([names[column] for column in columns])
         try:
             found = match_columns(schema, ArrayTable(np.empty((0, len(given))), tuple(given)))
         except InputError as error:

@@ -1,6 +1,7 @@
 """Reads a column of a file as the category labels that a model was trained on."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -22,9 +23,14 @@ class _Refused(Exception):
     pass
 
 
+def _tidied(text: str) -> str:
+    """With plain spaces, and with accents composed as they are in most files."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def _essence(text: str) -> str:
     """What is left of a label after a spreadsheet or a typist has been at it."""
-    text = " ".join(text.casefold().split())
+    text = _tidied(text).casefold()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return str(int(whole[1])) if whole and len(text) < 100 else text
 
@@ -66,7 +72,7 @@ class LabelReader:
     def _as_hashed(self, texts: list[str]) -> list[str]:
         """CatBoost keeps only hashes, so the forms that a label may have had are tried in turn."""
         known = self._categories.code_of
-        forms = [texts, [re.sub(r"^(-?\d+)\.0+$", r"\1", text.strip()) for text in texts]]
+        forms = [texts, [re.sub(r"^(-?\d+)\.0+$", r"\1", _tidied(text)) for text in texts]]
         is_known = [[each in known for each in catboost_hashes(form).tolist()] for form in forms]
         return [
             plain if is_plain_known and not is_text_known else text
@@ -74,7 +80,7 @@ class LabelReader:
         ]
 
     def _label(self, text: str) -> Any:
-        for form in (text, text.strip()):
+        for form in (text, text.strip(), _tidied(text)):
             if form in self._categories.code_of:
                 return form
         if text.strip().lower() in self._numbers.missing:

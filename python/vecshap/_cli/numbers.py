@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,11 +23,11 @@ def _grouped(mark: str) -> str:
 
 
 class NumberReader:
-    def __init__(self, options: Namespace) -> None:
+    def __init__(self, options: Namespace, may_group_with_points: bool) -> None:
         self._decimal: str | None = options.decimal
         self.missing = frozenset([*_MISSING, *(each.strip().lower() for each in options.na)])
         self._are_missing_numbers = any(re.fullmatch(_PLAIN, each) for each in self.missing)
-        self._is_settled = self._decimal is not None
+        self._is_settled = self._decimal is not None or not may_group_with_points
 
     def read(self, texts: Any) -> Any:
         """Text as float64, with null for what is missing."""
@@ -69,9 +69,7 @@ class NumberReader:
             return "so the decimal mark must be stated: pass --decimal , or --decimal ."
         return f"which is no number with the decimal mark {self._decimal!r}"
 
-    def ambiguous_cell(
-        self, columns: Sequence[Any], may_group_with_points: Callable[[], bool]
-    ) -> tuple[int, int] | None:
+    def ambiguous_cell(self, columns: Sequence[Any]) -> tuple[int, int] | None:
         """The column and row of a cell such as 1.234, while no cell such as 0.5 has shown that
         points are decimal marks."""
         if self._is_settled:
@@ -84,5 +82,4 @@ class NumberReader:
                 return None
             if found is None and is_ambiguous.true_count:
                 found = position, pc.index(is_ambiguous, True).as_py()
-        self._is_settled = found is not None and not may_group_with_points()
-        return None if self._is_settled else found
+        return found

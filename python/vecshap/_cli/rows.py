@@ -68,7 +68,7 @@ class RowFile:
         """For each of the model's features, its column in the file."""
         self.names = [name for _, name in features]
         self.n_rows = source.n_rows
-        self._numbers = NumberReader(options)
+        self._numbers = NumberReader(options, source.may_group_with_points)
         self._labels = {
             feature: LabelReader(categories, self._numbers, partial(self._warn, feature))
             for feature, categories in self._categories(options.categories).items()
@@ -118,9 +118,7 @@ class RowFile:
                 has_codes = feature in self._schema.uses_frame_codes
                 reason = _NEEDS_CODES if has_codes else refused.reason
                 raise refusal(feature, refused.row, reason) from None
-        if ambiguous := self._numbers.ambiguous_cell(
-            [given[feature] for feature in were_text], lambda: self._source.may_group_with_points
-        ):
+        if ambiguous := self._numbers.ambiguous_cell([given[feature] for feature in were_text]):
             reason = "whose point may mark decimals or thousands: pass --decimal . or --decimal ,"
             raise refusal(were_text[ambiguous[0]], ambiguous[1], reason)
         return columns
@@ -134,8 +132,6 @@ def _plain(column: Any) -> Any:
     types = pa.types
     if types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    if types.is_large_string(column.type) or types.is_string_view(column.type):
-        return column.cast(pa.string())
-    if types.is_null(column.type):
+    if column.type in (pa.large_string(), pa.string_view(), pa.null()):
         return column.cast(pa.string())
     return column.cast(pa.float64()) if types.is_decimal(column.type) else column

@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,6 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 _CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _HEADER_WITHIN_ROWS = 50
-_ENCODING_ADVICE = "save the file as UTF-8, or give its --encoding"
 
 # DuckDB is to download nothing, write nothing and keep nothing it has read.
 _DUCKDB_SETTINGS = {
@@ -38,15 +37,12 @@ _DUCKDB_SETTINGS = {
 class Source(ABC):
     names: list[str]
     n_rows: int | None = None
+    may_group_with_points = False
+    """Whether the file could be from a country where 1.234 is over a thousand."""
 
     @abstractmethod
     def batches(self, columns: list[int]) -> Iterator[list[Any]]:
         """These columns, for one run of rows after another. There is at least one run."""
-
-    @property
-    def may_group_with_points(self) -> bool:
-        """Whether this could be from a country where 1.234 is over a thousand."""
-        return False
 
 
 def open_source(path: str, header: Header, options: Namespace, batch_rows: int) -> Source:
@@ -80,70 +76,47 @@ class ParquetSource(Source):
 
 class CsvSource(Source):
     def __init__(self, path: str, header: Header, options: Namespace, batch_rows: int) -> None:
-        self._path, self._options = path, options
-        self._pattern = glob.escape(str(Path(path).absolute()))
-        self._duckdb = require("duckdb", "cli")
-        self._connection = self._duckdb.connect(config=_DUCKDB_SETTINGS)
-        self._connection.execute("SET enable_progress_bar = false")
-        self._rest = self._read(batch_rows)
+        self._path = path
+        self._rest = self._read(options, batch_rows)
         self._first: Any = next((batch for batch in self._rest if batch.num_rows), None)
         if self._first is None:
             raise InputError("it is empty")
+        if options.no_header:
+            self.names = header.names_in_place_of(self._first.num_columns)
+            return
         top = [
             [(cell or "").strip() for cell in row.values()]
             for row in self._first.slice(0, _HEADER_WITHIN_ROWS).to_pylist()
         ]
-        if options.no_header:
-            self.names = header.names_in_place_of(len(top[0]))
-        else:
-            at = header.row_among(top)
-            self.names, self._first = top[at], self._first.slice(at + 1)
-        if not header.could_be(self.names):
-            # The likely cause is a title, and DuckDB tells of uneven lines only at the end.
-            for _ in self._rest:
-                pass
-        if not options.no_header:
-            header.refuse_data(self.names)
+        at = header.row_among(top)
+        self.names, self._first = top[at], self._first.slice(at + 1)
+        header.refuse_data(self.names)
 
-    def _read(self, batch_rows: int) -> Iterator[Any]:
-        """Only the delimiter is left to DuckDB's guess. Its other guesses, at types, comments,
-        quotes and lines to skip, can change or drop values without a word."""
-        try:
-            yield from self._connection.read_csv(
-                self._pattern,
-                all_varchar=True,
-                header=False,
-                sep=self._options.delimiter,
-                quotechar='"',
-                escapechar='"',
-                comment="",
-                skiprows=self._options.skip,
-                encoding=self._options.encoding,
-                hive_partitioning=False,
-                buffer_size=2**23,
-                store_rejects=True,
-                rejects_limit=1000,
-            ).to_arrow_reader(batch_rows)
-            query = (
-                "SELECT line, error_type, error_message FROM reject_errors ORDER BY line, 3 DESC"
-            )
-            rejected = self._connection.execute(query).fetchone()
-        except (self._duckdb.Error, OSError) as error:
-            raise InputError(_in_short(str(error))) from error
-        if rejected:
-            raise InputError(self._why_rejected(*rejected))
-
-    def _why_rejected(self, line: int, kind: str, message: str) -> str:
-        if kind == "INVALID ENCODING":
-            return f"line {line} is not {self._options.encoding}: {_ENCODING_ADVICE}"
-        if not kind.endswith("COLUMNS"):
-            return f"line {line}: {message}"
-        comparison = "more" if kind == "TOO MANY COLUMNS" else "fewer"
-        title = ", or if a title stands above the header, pass over its lines with --skip N"
-        return (
-            f"line {line} has {comparison} fields than line {self._options.skip + 1}: mend it"
-            f"{title * (line - self._options.skip <= _HEADER_WITHIN_ROWS)}"
+    def _read(self, options: Namespace, batch_rows: int) -> Iterator[Any]:
+        """DuckDB finds the delimiter, and then reads strictly. Its other guesses, at types,
+        comments, quotes and lines to skip, can change or drop values without a word."""
+        duckdb = require("duckdb", "cli")
+        literal = duckdb.ConstantExpression
+        file = (
+            f"{literal(glob.escape(str(Path(self._path).absolute())))}, header = false, "
+            f"""all_varchar = true, quote = '"', escape = '"', comment = '', """
+            f"skip = {options.skip}, encoding = {literal(options.encoding)}, "
+            f"hive_partitioning = false, buffer_size = {2**23}"
         )
+        given = f", delim = {literal(options.delimiter)}" if options.delimiter else ""
+        try:
+            connection = duckdb.connect(config=_DUCKDB_SETTINGS)
+            connection.execute("SET enable_progress_bar = false")
+            sniffed = connection.sql(f"FROM sniff_csv({file}{given}, ignore_errors = true)")
+            [(delimiter, n_columns)] = sniffed.select("Delimiter, len(Columns)").fetchall()
+            self.may_group_with_points = delimiter != ","
+            columns = {f"column {position}": "VARCHAR" for position in range(n_columns)}
+            dialect = f"auto_detect = false, delim = {literal(delimiter)}, columns = {columns}"
+            yield from connection.sql(f"FROM read_csv({file}, {dialect})").to_arrow_reader(
+                batch_rows
+            )
+        except (duckdb.Error, OSError) as error:
+            raise InputError(_in_our_terms(str(error), options)) from error
 
     def batches(self, columns: list[int]) -> Iterator[list[Any]]:
         n_empty = 0
@@ -156,22 +129,28 @@ class CsvSource(Source):
         if n_empty:
             say("warning", f"{self._path}: left out {n_empty:,} empty row{'s' * (n_empty > 1)}")
 
-    @cached_property
-    def may_group_with_points(self) -> bool:
-        query = "SELECT Delimiter FROM sniff_csv(?, skip = ?, encoding = ?, ignore_errors = true)"
-        parameters = [self._pattern, self._options.skip, self._options.encoding]
-        cursor = self._connection.cursor()
-        delimiter: str = self._options.delimiter or cursor.execute(query, parameters).fetchone()[0]
-        return delimiter != ","
 
-
-def _in_short(message: str) -> str:
-    """DuckDB's errors go on to list options of its own."""
-    if "Error when sniffing" in message:
+def _in_our_terms(message: str, options: Namespace) -> str:
+    """DuckDB's errors run to many lines, and advise options that the command does not have."""
+    numbered = re.search(r"CSV Error on Line: (\d+)", message)
+    place = f"line {numbered[1]}" if numbered else "it"
+    counts = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message)
+    if numbered and counts:
+        above, is_longer = int(numbered[1]) - 1, int(counts[2]) > int(counts[1])
+        may_be_header = is_longer and above - options.skip < _HEADER_WITHIN_ROWS
         return (
-            "its first lines are not regular CSV: look for an unclosed or stray quote, lines of "
-            "unequal length, line endings of mixed kinds, or another --encoding"
+            f"{place} has {'more' if is_longer else 'fewer'} fields than the {counts[1]} of the "
+            "first line"
+            + f". If it is the header, below a title, pass --skip {above}"
+            * may_be_header
         )
-    cause = re.split(r"\n\s*(?:Possible|file =)", message.partition("Error: ")[2] or message)[0]
-    lines = [line for line in cause.splitlines() if line and not line.startswith("Original Line")]
-    return ": ".join(lines)[:300] + f" ({_ENCODING_ADVICE})" * ("encod" in cause)
+    if "unterminated quote" in message:
+        return f"{place} has an unclosed quote, or one inside a field that is not doubled"
+    if re.search(r"is not \S+ encoded", message):
+        return f"{place} is not {options.encoding}: save the file as UTF-8, or give its --encoding"
+    if "Error when sniffing" in message or "invalid state" in message:
+        return (
+            "it is not regular CSV: look for line endings of mixed kinds, an unclosed or stray "
+            "quote, or another --encoding or --delimiter"
+        )
+    return message.partition("\nPossible")[0][:300]
