@@ -56,14 +56,21 @@ def report(
             Section(
                 "Which features matter",
                 "How far each feature moves the output, up or down, on average over the rows.",
-                figure(_bar.drawing(e, outputs, max_display), "Importance of each feature"),
+                figure(
+                    _bar.drawing(e, outputs, max_display, with_sum=False),
+                    "Importance of each feature",
+                ),
             )
         ]
+        links = {0: sections[0].heading}
         for shown, its_rows in zip(outputs, chosen, strict=True):
             prefix = f"{_output_name(shown)}: " * (len(outputs) > 1)
+            links[len(sections)] = _output_name(shown)
             parts = _sections(shown, its_rows, max_display, n_dependence)
             sections += [Section(prefix + heading, *rest) for heading, *rest in parts]
-        partial.write_text(page(title, _facts(outputs), sections), "utf-8", errors="replace")
+        if len(outputs) == 1:
+            links = {at: section.heading for at, section in enumerate(sections)}
+        partial.write_text(page(title, _facts(outputs), sections, links), "utf-8", errors="replace")
     return Path(path)
 
 
@@ -117,7 +124,7 @@ def _sections(
         "Which way they push",
         "Each dot is a row. Dots right of zero raise the output and dots left of it lower it. "
         "The colour is the feature's value in that row.",
-        figure(_beeswarm.drawing(shown, max_display), "Values of each feature"),
+        figure(_beeswarm.drawing(shown, max_display, with_sum=False), "Values of each feature"),
     )
     top = list(shown.importance)[:n_dependence]
     if top and shown.e.data is not None and shown.n_rows > 1:

@@ -60,7 +60,7 @@ class Drawing:
         ax.tick_params(color=NEUTRAL)
         ax.set_axisbelow(True)
         ax.grid(False)
-        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10], min_n_ticks=4))
         self.draw(ax)
 
 
@@ -104,7 +104,9 @@ def _make_room(ax: Axes) -> None:
 
 
 def describe(ax: Axes, title: str, x_label: str, y_label: str = "") -> None:
-    title, x_label, y_label = fitted(title, 64, 2), fitted(x_label, 60, 2), fitted(y_label, 40)
+    # The layout makes no room for a title or label that is wider than its Axes.
+    width = max(round(60 / share_of_width(ax, ["x" * 60])), 24)
+    title, x_label, y_label = fitted(title, width), fitted(x_label, width), fitted(y_label, 40)
     ax.set_title(title, loc="left", fontsize="medium", color=NEUTRAL, **literal(title))
     ax.set_xlabel(x_label, **literal(x_label))
     ax.set_ylabel(y_label, **literal(y_label))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 
 from vecshap.plots._canvas import share_of_width
 from vecshap.plots._colors import NEUTRAL
@@ -105,7 +105,7 @@ class FeatureAxis:
             marks = np.array(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
             # The last must leave room for the first slot's label.
             is_shown = (marks >= self.limits[0]) & (marks <= high - self.slot_width / 4)
-            ticks |= {at: cell(at) for at in marks[is_shown].tolist()}
+            ticks |= {at: Formatter.fix_minus(cell(at)) for at in marks[is_shown].tolist()}
         room = self.slot_width / (self.limits[1] - self.limits[0])
         is_crowded = not self.scale and share_of_width(ax, list(ticks.values()), 0.85) > room
         slant: dict[str, Any] = (

@@ -50,6 +50,10 @@ class Feature:
     def finite(self) -> Floats:
         return self.numbers[np.isfinite(self.numbers)]
 
+    @cached_property
+    def quartiles(self) -> NDArray[np.int8]:
+        return self.bins(4).astype(np.int8)
+
     def limited(self, n_categories: int, values: Floats | None = None) -> "Feature":
         """With all but the leading categories merged into a last one, so that `n_categories`
         remain. Those lead that have the greatest total of |`values`|, or else the most rows."""

@@ -70,13 +70,14 @@ def figures(each: Iterable[str]) -> str:
     return f'<div class="figures">\n{"".join(each)}</div>\n'
 
 
-def page(title: str, facts: Mapping[str, str], sections: Sequence[Section]) -> str:
+def page(
+    title: str, facts: Mapping[str, str], sections: Sequence[Section], links: Mapping[int, str]
+) -> str:
+    """`links` names the sections, by position, that the top of the page points to."""
     listed = "".join(
         f"<div><dt>{escape(name)}</dt><dd>{escape(fact)}</dd></div>" for name, fact in facts.items()
     )
-    links = "".join(
-        f'<a href="#part-{k}">{escape(each.heading)}</a>' for k, each in enumerate(sections)
-    )
+    contents = "".join(f'<a href="#part-{k}">{escape(name)}</a>' for k, name in links.items())
     body = "".join(
         f'<section id="part-{k}">\n<h2>{escape(each.heading)}</h2>\n'
         f"<p>{escape(each.guide)}</p>\n{each.figures}</section>\n"
@@ -97,7 +98,7 @@ def page(title: str, facts: Mapping[str, str], sections: Sequence[Section]) -> s
 <p>A SHAP value is one feature's share of the gap between a row's output and the base value, which
 is the model's average output. It shows what the model does with a feature,
 not what causes what.</p>
-<nav>{links}</nav>
+<nav>{contents}</nav>
 <main>
 {body}</main>
 </body>
