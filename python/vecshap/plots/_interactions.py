@@ -56,7 +56,7 @@ def drawing(shown: Shown, max_display: int | None) -> Drawing:
         ax.set(xlim=(-0.5, len(top) - 0.5), ylim=(len(top) - 0.5, -0.5))
         ax.tick_params(length=0)
         ax.spines["bottom"].set_visible(False)
-        describe(ax, shown.title("grey: a feature on its own", ranking.note), "")
+        describe(ax, shown.title("grey: main effect", ranking.note), "")
 
     cell_inches = 0.12 + inches(texts.flat, 0.8)
     above = 0.6 * inches(slanted) + max(2.6 - 0.4 * len(top), 0) - 0.3
