@@ -1,6 +1,6 @@
 """`python -m vecshap` is the `vecshap` command."""
 
-from vecshap._cli import main
+from vecshap._cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

@@ -22,6 +22,20 @@ class _Parser(argparse.ArgumentParser):
         raise SystemExit(2)
 
 
+class _WithoutPandas:
+    """Arrow imports pandas if it can, which takes most of a second and serves nothing here."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the vecshap command does not use pandas", name=name)
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    sys.meta_path.insert(0, _WithoutPandas())
+    return main()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     # Unwinding removes the partial output.

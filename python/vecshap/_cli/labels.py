@@ -63,7 +63,7 @@ class LabelReader:
         return pa.array(labels, self._type).take(column.indices).dictionary_encode()
 
     def _typed(self, column: Any) -> Any:
-        if not self._is_hashed:
+        if not self._is_text:
             for cell in column.dictionary.to_pylist():
                 if not is_missing(cell):
                     self._noted(cell)

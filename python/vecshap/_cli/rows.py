@@ -96,7 +96,9 @@ class RowFile:
         first_row = 1
         for columns in self._source.batches([*self.columns, *self._kept.values()]):
             given, kept = columns[: len(self.columns)], columns[len(self.columns) :]
-            features = pa.record_batch(self._read(list(map(_plain, given)), first_row), self.names)
+            features = pa.record_batch(
+                self._read(list(map(_plain, given, self.names)), first_row), self.names
+            )
             yield Batch(features, dict(zip(self._kept, kept, strict=True)), first_row)
             first_row += features.num_rows
 
@@ -127,11 +129,16 @@ class RowFile:
 _NEEDS_CODES = "but the model stores no category names for it: give the training codes as numbers"
 
 
-def _plain(column: Any) -> Any:
-    """A Parquet file's dictionary is only a way to store values, and its codes mean nothing."""
+def _plain(column: Any, name: str) -> Any:
+    """Text or numbers. The codes of a Parquet file's dictionary mean nothing to the model."""
     types = pa.types
     if types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    if column.type in (pa.large_string(), pa.string_view(), pa.null()):
+    kind = column.type
+    if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         return column.cast(pa.string())
-    return column.cast(pa.float64()) if types.is_decimal(column.type) else column
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        return column
+    if types.is_decimal(kind):
+        return column.cast(pa.string()).cast(pa.float64())  # Directly, it may miss by a bit.
+    raise InputError(f"column {name!r} is of type {kind}, but must hold numbers or text")
