@@ -41,7 +41,7 @@ def goes_left(ensemble, values):
         ({"right": [-1, -1, -1]}, "node 0: child -1"),
         ({"left": [-2, -1, -1]}, "node 0: child -2"),
         ({"right": [1, -1, -1]}, "child 1 is reached twice"),
-        ({"left": [1, 0, -1], "right": [2, 2, -1]}, "node 1: child 0 is reached twice"),
+        ({"left": [1, 0, -1], "right": [2, 0, -1]}, "node 1: child 0 is reached twice"),
         ({"left": [2**32 + 1, -1, -1]}, r"left\[0\] is 4294967297"),
         ({"left": [1.5, -1, -1]}, r"left\[0\] is 1.5"),
         ({"left": ["a", "b", "c"]}, "left is not an array of numbers"),

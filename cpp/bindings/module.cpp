@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <list>
 #include <optional>
 #include <system_error>
 
@@ -106,6 +107,28 @@ auto without_gil(Call&& call) {
   return call();
 }
 
+/// Reads an array, or the tuple (each tree's array of records, the field's offset in a record).
+template <typename T>
+void read_nodes(py::handle given, Span<int64_t> tree_offsets, NodeArray<T>& nodes,
+                std::vector<const char*>& starts) {
+  if (!py::isinstance<py::tuple>(given)) {
+    static_cast<Span<T>&>(nodes) = span_of<T>(given);
+    return;
+  }
+  const auto [trees, offset] = given.cast<std::pair<std::vector<py::array>, size_t>>();
+  if (trees.size() + 1 != tree_offsets.size) throw InvalidModel("the records are not one per tree");
+  for (size_t i = 0; i < trees.size(); ++i) {
+    const py::array& tree = trees[i];
+    nodes.stride = trees[0].itemsize();
+    if (!(tree.flags() & py::array::c_style) || size_t(tree.itemsize()) != nodes.stride ||
+        offset + sizeof(T) > nodes.stride || tree.size() != tree_offsets[i + 1] - tree_offsets[i])
+      throw InvalidModel("a tree's records do not fit its offsets");
+    starts.push_back(static_cast<const char*>(tree.data()) + offset);
+    nodes.size += tree.size();
+  }
+  nodes.tree_starts = starts.data();
+}
+
 Ensemble make_ensemble(const py::dict& fields) {
   TreeArrays arrays;
   const auto number = [&](const char* name, auto& field) {
@@ -113,6 +136,10 @@ Ensemble make_ensemble(const py::dict& fields) {
   };
   const auto array = [&](const char* name, auto& field) {
     field = span_of<std::decay_t<decltype(*field.data)>>(fields[name]);
+  };
+  std::list<std::vector<const char*>> starts;
+  const auto nodes = [&](const char* name, auto& field) {
+    read_nodes(fields[name], arrays.tree_offsets, field, starts.emplace_back());
   };
   EnsembleTraits& traits = arrays.traits;
   number("n_columns", traits.n_columns);
@@ -129,15 +156,15 @@ Ensemble make_ensemble(const py::dict& fields) {
   array("tree_offsets", arrays.tree_offsets);
   array("tree_output", arrays.tree_output);
   array("tree_round", arrays.tree_round);
-  array("left", arrays.left);
-  array("right", arrays.right);
-  array("column", arrays.column);
-  array("threshold", arrays.threshold);
-  array("cover", arrays.cover);
+  nodes("left", arrays.left);
+  nodes("right", arrays.right);
+  nodes("column", arrays.column);
+  nodes("threshold", arrays.threshold);
+  nodes("cover", arrays.cover);
   array("value", arrays.value);
-  array("missing_left", arrays.missing_left);
-  array("range_is_missing", arrays.range_is_missing);
-  array("category_set", arrays.category_set);
+  nodes("missing_left", arrays.missing_left);
+  nodes("range_is_missing", arrays.range_is_missing);
+  nodes("category_set", arrays.category_set);
   array("set_offsets", arrays.set_offsets);
   array("set_words", arrays.set_words);
   return without_gil([&] { return Ensemble(arrays); });
@@ -310,8 +337,9 @@ PYBIND11_MODULE(_core, module) {
   bind_explainer<TreeExplainer>(module, "TreeExplainer")
       .def("pair_interactions", &pair_interactions, py::arg("rows"), py::arg("pairs"),
            py::arg("out").noconvert(), py::arg("request"))
-      .def("interacting_pairs", [](const Bound<TreeExplainer>& self) {
-        return without_gil([&] { return self.interacting_pairs(); });
+      .def("interacting_pairs", [](const Bound<TreeExplainer>& self, const py::tuple& run) {
+        const RunOptions options = run_options(run);
+        return without_gil([&] { return self.interacting_pairs(options); });
       });
   bind_explainer<TreeEnumerator>(module, "TreeEnumerator")
       .def_property_readonly("n_used_players", [](const Bound<TreeEnumerator>& self) {

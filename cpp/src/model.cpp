@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "huge_pages.hpp"
@@ -76,106 +77,39 @@ T entry_or(Span<T> array, size_t i, T otherwise) {
   return array.empty() ? otherwise : array[i];
 }
 
-/// Copies trees into a model, checking each node as it is reached.
-class TreeReader {
+/// One tree's entries of a `NodeArray`. An absent array reads as one value throughout.
+template <typename T>
+class TreeField {
  public:
-  TreeReader(const TreeArrays& arrays, Model& model) : arrays_(arrays), model_(model) {}
+  TreeField(const NodeArray<T>& array, size_t tree, size_t first_node, const T& if_absent)
+      : start_(array.tree_starts ? array.tree_starts[tree]
+                                 : reinterpret_cast<const char*>(
+                                       array.empty() ? &if_absent : array.data + first_node)),
+        stride_(array.empty() ? 0 : array.stride) {}
 
-  void read(size_t tree) {
-    tree_ = tree;
-    first_ = arrays_.tree_offsets[tree];
-    n_nodes_ = static_cast<int32_t>(arrays_.tree_offsets[tree + 1] - first_);
-    const int32_t output = entry_or(arrays_.tree_output, tree, 0);
-    const int32_t round = entry_or(arrays_.tree_round, tree, -1);
-    require(output >= 0 && output + model_.traits.leaf_width <= int64_t(model_.base_value.size()),
-            "tree ", tree, " adds to output ", output, ", but the model has ",
-            model_.base_value.size());
-    require(round >= 0 || arrays_.tree_round.empty(), "tree ", tree, " is in round ", round);
-
-    const size_t first_branch = model_.branches.size();
-    reached_.assign(n_nodes_, false);
-    reached_[0] = true;
-    int32_t root = 0;
-    waiting_.push_back({0, &root});
-    while (!waiting_.empty()) {
-      auto [node, link] = waiting_.back();
-      waiting_.pop_back();
-      for (; arrays_.left[first_ + node] != -1; node = arrays_.left[first_ + node]) {
-        *link = static_cast<int32_t>(model_.branches.size());
-        Branch& branch = add_branch(node);
-        waiting_.push_back({arrays_.right[first_ + node], &branch.child[1]});
-        link = &branch.child[0];
-      }
-      *link = ~add_leaf(node);
-    }
-    const auto n_branches = static_cast<int32_t>(model_.branches.size() - first_branch);
-    model_.trees.push_back({root, n_branches, output, round});
-    model_.output_bound += std::exchange(largest_leaf_, 0);
+  T operator[](size_t node) const {
+    T entry;
+    std::memcpy(&entry, start_ + node * stride_, sizeof entry);
+    return entry;
+  }
+  /// `node` may lie past the end.
+  void prefetch(size_t node) const {
+    __builtin_prefetch(
+        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start_) + node * stride_));
   }
 
  private:
-  struct Waiting {
-    int32_t node;
-    int32_t* link;  // Stays valid: the branches are reserved and never reallocate.
-  };
+  const char* start_;
+  size_t stride_;
+};
 
-  template <typename... Parts>
-  [[noreturn]] void fail(int32_t node, Parts... parts) const {
-    throw InvalidModel(message("tree ", tree_, ", node ", node, ": ", parts...));
-  }
+/// Numbers the channels in the order in which splits first read them.
+class ChannelIndex {
+ public:
+  explicit ChannelIndex(Model& model) : model_(model) {}
 
-  int32_t add_leaf(int32_t node) {
-    const int64_t width = model_.traits.leaf_width;
-    for (int64_t k = 0; k < width; ++k) {
-      const double value = arrays_.value[(first_ + node) * width + k];
-      if (!(std::abs(value) <= kMaxMagnitude)) fail(node, "the leaf's value is ", value);
-      model_.leaf_values.push_back(value);
-      largest_leaf_ = std::max(largest_leaf_, std::abs(value));
-    }
-    return n_leaves_++;
-  }
-
-  double reach_child(int32_t node, int32_t child) {
-    if (child < 0 || child >= n_nodes_)
-      fail(node, "child ", child, ", but the tree has ", n_nodes_, " nodes");
-    if (reached_[child]) fail(node, "child ", child, " is reached twice: a cycle or a shared node");
-    reached_[child] = true;
-    const double cover = entry_or(arrays_.cover, first_ + child, 1.0);
-    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail(child, "its cover is ", cover);
-    return cover;
-  }
-
-  Branch& add_branch(int32_t node) {
-    const double left = reach_child(node, arrays_.left[first_ + node]);
-    const double right = reach_child(node, arrays_.right[first_ + node]);
-    model_.conditions.push_back(condition_of(node));
-    return model_.branches.emplace_back(Branch{{}, {left, right}});
-  }
-
-  Condition condition_of(int32_t node) {
-    const size_t at = first_ + node;
-    const EnsembleTraits& traits = model_.traits;
-    const int32_t column = arrays_.column[at], set = entry_or(arrays_.category_set, at, -1);
-    if (column < 0 || column >= traits.n_columns)
-      fail(node, "column ", column, ", but the model has ", traits.n_columns);
-    const bool categorical = set != -1;
-    const bool missing_right = !entry_or<std::uint8_t>(arrays_.missing_left, at, 0);
-    const bool in_range = entry_or<std::uint8_t>(arrays_.range_is_missing, at, 0);
-    const int32_t channel = channel_of({column, in_range}, categorical);
-    if (categorical) {
-      const int64_t n_sets = std::max<int64_t>(arrays_.set_offsets.size, 1) - 1;
-      if (set < 0 || set >= n_sets) fail(node, "category set ", set, ", but there are ", n_sets);
-      return {set, channel, missing_right, true};
-    }
-    const double threshold = arrays_.threshold[at];
-    if (std::isnan(threshold)) fail(node, "its threshold is NaN");
-    const int64_t last = traits.float32 ? last_key_left_of<float>(threshold, traits.strict)
-                                        : last_key_left_of<double>(threshold, traits.strict);
-    return {last - missing_right, channel, missing_right, false};
-  }
-
-  int32_t channel_of(Channel channel, bool categorical) {
-    std::vector<int32_t>& by_column = channel_by_column_[categorical][channel.range_is_missing];
+  int32_t operator()(Channel channel, bool categorical) {
+    std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
     if (by_column.empty()) by_column.assign(model_.traits.n_columns, -1);
     int32_t& index = by_column[channel.column];
     if (index < 0) {
@@ -186,15 +120,153 @@ class TreeReader {
     return index;
   }
 
-  const TreeArrays& arrays_;
+ private:
   Model& model_;
-  size_t tree_ = 0, first_ = 0;
-  int32_t n_nodes_ = 0, n_leaves_ = 0;
-  double largest_leaf_ = 0;
-  std::vector<char> reached_;
-  std::vector<Waiting> waiting_;
-  std::vector<int32_t> channel_by_column_[2][2];
+  std::vector<int32_t> by_column_[2][2];
 };
+
+/// Copies one tree into a model, checking each node as it is reached.
+class TreeReader {
+ public:
+  TreeReader(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels)
+      : model_(model),
+        channels_(channels),
+        tree_(tree),
+        first_(arrays.tree_offsets[tree]),
+        n_nodes_(static_cast<int32_t>(arrays.tree_offsets[tree + 1] - first_)),
+        n_sets_(std::max<int64_t>(arrays.set_offsets.size, 1) - 1),
+        left_(arrays.left, tree, first_, kNone),
+        right_(arrays.right, tree, first_, kNone),
+        column_(arrays.column, tree, first_, kNone),
+        set_(arrays.category_set, tree, first_, kNone),
+        threshold_(arrays.threshold, tree, first_, kOne),
+        cover_(arrays.cover, tree, first_, kOne),
+        missing_left_(arrays.missing_left, tree, first_, kNo),
+        range_is_missing_(arrays.range_is_missing, tree, first_, kNo),
+        values_(arrays.value.data + first_ * model.traits.leaf_width),
+        n_leaves_(static_cast<int32_t>(model.branches.size() + tree)),
+        reached_(n_nodes_) {}
+
+  /// Returns the root.
+  int32_t read() {
+    // These stay valid: the branches are reserved and never reallocate.
+    std::vector<Branch*> waiting_for_right;
+    int32_t root = 0, node = 0, *link = &root;
+    reached_[0] = Reached::yes;
+    model_.leaf_values.resize((n_leaves_ + (n_nodes_ + 1) / 2) * model_.traits.leaf_width);
+    for (;;) {
+      // Libraries mostly store nodes in this same order, in records too wide for the cache.
+      left_.prefetch(node + 32);
+      cover_.prefetch(node + 32);
+      if (const int32_t left = left_[node]; left != -1) {
+        *link = static_cast<int32_t>(model_.branches.size());
+        Branch& branch = model_.branches.emplace_back();
+        branch.child[1] = claim(node, right_[node]);  // Until that node is reached.
+        read_condition(node, model_.conditions.emplace_back());
+        waiting_for_right.push_back(&branch);
+        node = claim(node, left);
+        branch.cover[0] = read_cover(node);
+        link = &branch.child[0];
+        continue;
+      }
+      *link = ~add_leaf(node);
+      if (waiting_for_right.empty()) break;
+      Branch& parent = *waiting_for_right.back();
+      waiting_for_right.pop_back();
+      node = parent.child[1];
+      parent.cover[1] = read_cover(node);
+      link = &parent.child[1];
+    }
+    model_.leaf_values.resize(n_leaves_ * model_.traits.leaf_width);
+    model_.output_bound += largest_leaf_;
+    return root;
+  }
+
+ private:
+  // Not a character type, whose writes would make the compiler reload everything else.
+  enum class Reached : std::uint8_t { no, yes };
+  static constexpr int32_t kNone = -1;
+  static constexpr double kOne = 1;
+  static constexpr std::uint8_t kNo = 0;
+
+  template <typename... Parts>
+  [[noreturn, gnu::cold, gnu::noinline]] void fail(int32_t node, Parts... parts) const {
+    throw InvalidModel(message("tree ", tree_, ", node ", node, ": ", parts...));
+  }
+
+  int32_t add_leaf(int32_t node) {
+    const int64_t width = model_.traits.leaf_width;
+    const double* values = values_ + node * width;
+    double* out = &model_.leaf_values[n_leaves_ * width];
+    double largest = 0;
+    for (int64_t k = 0; k < width; ++k) {
+      if (!(std::abs(values[k]) <= kMaxMagnitude)) fail(node, "the leaf's value is ", values[k]);
+      largest = std::max(largest, std::abs(out[k] = values[k]));
+    }
+    largest_leaf_ = std::max(largest_leaf_, largest);
+    return n_leaves_++;
+  }
+
+  int32_t claim(int32_t node, int32_t child) {
+    if (child < 0 || child >= n_nodes_)
+      fail(node, "child ", child, ", but the tree has ", n_nodes_, " nodes");
+    if (std::exchange(reached_[child], Reached::yes) == Reached::yes)
+      fail(node, "child ", child, " is reached twice: a cycle or a shared node");
+    return child;
+  }
+
+  double read_cover(int32_t node) const {
+    const double cover = cover_[node];
+    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail(node, "its cover is ", cover);
+    return cover;
+  }
+
+  void read_condition(int32_t node, Condition& condition) {
+    const EnsembleTraits& traits = model_.traits;
+    const int32_t column = column_[node], set = set_[node];
+    if (column < 0 || column >= traits.n_columns)
+      fail(node, "column ", column, ", but the model has ", traits.n_columns);
+    const bool categorical = set != -1, missing_right = !missing_left_[node];
+    int64_t limit = set;
+    if (categorical) {
+      if (set < 0 || set >= n_sets_) fail(node, "category set ", set, ", but there are ", n_sets_);
+    } else {
+      const double threshold = threshold_[node];
+      if (std::isnan(threshold)) fail(node, "its threshold is NaN");
+      limit = (traits.float32 ? last_key_left_of<float>(threshold, traits.strict)
+                              : last_key_left_of<double>(threshold, traits.strict)) -
+              missing_right;
+    }
+    condition = {limit, channels_({column, range_is_missing_[node] != 0}, categorical),
+                 missing_right, categorical};
+  }
+
+  Model& model_;
+  ChannelIndex& channels_;
+  const size_t tree_, first_;
+  const int32_t n_nodes_;
+  const int64_t n_sets_;
+  const TreeField<int32_t> left_, right_, column_, set_;
+  const TreeField<double> threshold_, cover_;
+  const TreeField<std::uint8_t> missing_left_, range_is_missing_;
+  const double* const values_;
+  int32_t n_leaves_;
+  double largest_leaf_ = 0;
+  std::vector<Reached> reached_;
+};
+
+void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels) {
+  const int32_t output = entry_or(arrays.tree_output, tree, 0);
+  const int32_t round = entry_or(arrays.tree_round, tree, -1);
+  require(output >= 0 && output + model.traits.leaf_width <= int64_t(model.base_value.size()),
+          "tree ", tree, " adds to output ", output, ", but the model has ",
+          model.base_value.size());
+  require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round);
+  const size_t n_before = model.branches.size();
+  const int32_t root = TreeReader(arrays, tree, model, channels).read();
+  model.trees.push_back(
+      {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
+}
 
 template <typename T>
 std::vector<T> copy_of(Span<T> array) {
@@ -220,13 +292,13 @@ Model validated_model(const TreeArrays& arrays) {
     model.output_bound = std::max(model.output_bound, std::abs(base));
   model.set_offsets = copy_of(arrays.set_offsets);
   model.set_words = copy_of(arrays.set_words);
-  // A branch is added only after claiming two nodes that nothing else has reached.
-  const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2;
+  // Each branch claims two nodes that nothing else has reached, or is the last before an error.
+  const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2 + 1;
   reserve_large(model.branches, most_branches);
   reserve_large(model.conditions, most_branches);
   reserve_large(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
-  TreeReader reader(arrays, model);
-  for (size_t tree = 0; tree < n_trees; ++tree) reader.read(tree);
+  ChannelIndex channels(model);
+  for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels);
   return model;
 }
 

@@ -56,6 +56,30 @@ class CategorySets:
         return np.frombuffer(b"".join(self._index_of), dtype="<u4")
 
 
+@dataclass(frozen=True)
+class RecordField:
+    """One field of each tree's array of node records, which the core reads where it lies."""
+
+    trees: list[NDArray[np.void]]
+    name: str
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.concatenate([tree[self.name] for tree in self.trees], dtype=dtype)
+
+    def in_place_as(self, dtype: type[np.generic]) -> tuple[list[NDArray[np.void]], int] | None:
+        own, offset = self.trees[0].dtype.fields[self.name][:2]  # type: ignore[index]
+        # On a little-endian CPU, a node's index is the first half of its 64 bits.
+        is_readable = own == dtype or (own, dtype) == (np.int64, np.int32)
+        return (self.trees, offset) if is_readable else None
+
+
+def tree_entries(field: ArrayLike, offsets: NDArray[Any], tree: int) -> NDArray[Any]:
+    """One tree's entries of a field of `TreeArrays`."""
+    if isinstance(field, RecordField):
+        return field.trees[tree][field.name]
+    return np.asarray(field)[offsets[tree] : offsets[tree + 1]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class TreeArrays:
     """An ensemble whose raw output is `base_value` plus one leaf of each tree.
@@ -158,9 +182,11 @@ _DTYPES: dict[str, type[np.generic]] = {
 }
 
 
-def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> NDArray[Any] | None:
+def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
     if given is None:
         return None
+    if isinstance(given, RecordField) and (in_place := given.in_place_as(dtype)):
+        return in_place
     try:
         source = np.asarray(given)
         with np.errstate(invalid="ignore"):

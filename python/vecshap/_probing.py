@@ -1,16 +1,20 @@
 """Checks converted trees against the live model's own prediction."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vecshap import _core
+from vecshap._arrays import TreeArrays, tree_entries
 from vecshap._encoding import encode, match_columns
 from vecshap._errors import UnsupportedModelError
 from vecshap._table import as_table
 from vecshap.converters.conversion import Conversion
 
 _N_ROWS = 32
-_N_NODES = 4096
+_N_TREES = 32
+_N_NODES = 64
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -40,29 +44,37 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
     )
 
 
+def _top_splits(arrays: TreeArrays) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The column, threshold and category set of the first splits of some trees, by column. Rows
+    are likelier to meet these than any others."""
+    offsets = np.asarray(arrays.tree_offsets)
+    trees = range(0, len(offsets) - 1, len(offsets) // _N_TREES + 1)
+
+    def read(field: ArrayLike) -> NDArray[Any]:
+        return np.concatenate([[], *(tree_entries(field, offsets, i)[:_N_NODES] for i in trees)])
+
+    columns = read(arrays.column)
+    sets = np.full(len(columns), -1) if arrays.category_set is None else read(arrays.category_set)
+    # Nodes that no root reaches may hold anything.
+    kept = np.flatnonzero((read(arrays.left) != -1) & (columns >= 0) & (columns < arrays.n_columns))
+    kept = kept[np.argsort(columns[kept], kind="stable")]
+    return columns[kept].astype(np.intp), read(arrays.threshold)[kept], sets[kept]
+
+
 def _probe_rows(conversion: Conversion) -> NDArray[np.float64]:
     arrays, schema = conversion.arrays, conversion.schema
     random = np.random.default_rng(0)
-    left = np.asarray(arrays.left)
-    # Every row meets the roots, so their thresholds are sure to be tried.
-    nodes = np.asarray(arrays.tree_offsets)[:-1][:_N_NODES]
-    nodes = np.append(nodes, random.integers(len(left), size=_N_NODES) if len(left) else nodes)
-    nodes = nodes[left[nodes] != -1]
-    columns = np.asarray(arrays.column)[nodes]
-    kept = (columns >= 0) & (columns < arrays.n_columns)  # Unreached nodes may hold anything.
-    order = np.argsort(columns[kept], kind="stable")
-    nodes, columns = nodes[kept][order], columns[kept][order]
-
+    columns, thresholds, sets = _top_splits(arrays)
     used, starts, counts = np.unique(columns, return_index=True, return_counts=True)
-    chosen = nodes[starts + random.integers(counts, size=(_N_ROWS, len(used)))]
-    thresholds = np.nan_to_num(np.asarray(arrays.threshold, dtype=np.float64)[chosen])
-    values = np.clip(thresholds, -_LARGEST, _LARGEST).astype(arrays.precision)
+    chosen = starts + random.integers(counts, size=(_N_ROWS, len(used)))
+    values = np.clip(np.nan_to_num(thresholds[chosen]), -_LARGEST, _LARGEST).astype(
+        arrays.precision
+    )
     toward = np.choose(random.integers(3, size=values.shape), [values, -_LARGEST, _LARGEST])
     values = np.nextafter(values, toward.astype(values.dtype))
-    if arrays.category_set is not None:
-        is_set = (np.asarray(arrays.category_set)[chosen] >= 0).any(axis=0)
-        most_codes = 32 * np.diff(arrays.sets.offsets).max(initial=1)
-        values[:, is_set] = random.integers(most_codes, size=(_N_ROWS, is_set.sum()))
+    is_set = (sets[chosen] >= 0).any(axis=0)
+    most_codes = 32 * np.diff(arrays.sets.offsets).max(initial=1)
+    values[:, is_set] = random.integers(most_codes, size=(_N_ROWS, is_set.sum()))
 
     rows = np.zeros((_N_ROWS, arrays.n_columns))
     rows[:, used] = values

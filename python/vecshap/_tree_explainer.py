@@ -133,7 +133,8 @@ class TreeExplainer(BaseExplainer):
         layout = self._place(X)
         if layout.table.n_rows == 0:
             raise InputError("top_interactions needs at least one row")
-        pairs = np.array(self._core.interacting_pairs(), dtype=np.int32).reshape(-1, 2)
+        listed = self._core.interacting_pairs(self._solver.settings.quiet)
+        pairs = np.array(listed, dtype=np.int32).reshape(-1, 2)
         totals = np.zeros(len(pairs))
         for _, cells in self._pair_slices(layout, pairs, banzhaf=False):
             totals += np.abs(cells, out=cells).sum(axis=0).mean(axis=-1)

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,14 +79,14 @@ class TreeSolver(Solver):
         return self.output.quantity != _core.Output.raw
 
     def expected_value(self) -> Floats:
-        if self._expected is None:
+        if self._is_loss:
             raise InputError(
                 "the expected loss depends on each row's label: read explainer(X, y).base_values"
             )
         return self._with_first_class(self._expected, 1)
 
     def base_values(self, n_rows: int, y: Any) -> Floats:
-        if self._expected is not None:
+        if not self._is_loss:
             return super().base_values(n_rows, y)
         return self._expected_losses(loss_targets(self.ensemble, y, n_rows))
 
@@ -93,7 +94,7 @@ class TreeSolver(Solver):
         n_rows = layout.table.n_rows
         if query.interactions:
             self.check_interactions()
-        targets = loss_targets(self.ensemble, query.y, n_rows) if self._expected is None else None
+        targets = loss_targets(self.ensemble, query.y, n_rows) if self._is_loss else None
         result = self.empty_result(n_rows, layout.size, query.interactions)
         size = layout.size + len(self._shared)
         positions = None
@@ -142,8 +143,14 @@ class TreeSolver(Solver):
             self.output.quantity,
             self.settings.quiet,
         )
-        is_loss = self.output.quantity == _core.Output.loss
-        self._expected = None if is_loss else np.array(self.core.expected_value(None))
+
+    @property
+    def _is_loss(self) -> bool:
+        return self.output.quantity == _core.Output.loss
+
+    @cached_property
+    def _expected(self) -> Floats:
+        return np.array(self.core.expected_value(None))
 
     def _expected_losses(self, targets: Floats) -> Floats:
         distinct, index = np.unique(targets, axis=0, return_inverse=True)
@@ -168,12 +175,10 @@ class TreeSolver(Solver):
         values = values[:_ROWS_CHECKED]
         values = values.reshape(len(values), -1, values.shape[-1])
         outputs = trees.predict(_first_rows(matrix, len(values)), (1, None))
-        base = self._expected
+        targets = None if targets is None else targets[: len(values)]
+        base = self._expected if targets is None else self._expected_losses(targets)
         if self.is_linked:
-            targets = None if targets is None else targets[: len(values)]
             outputs = trees.transform(self.output.quantity, outputs, targets)
-            base = base if targets is None else self._expected_losses(targets)
-        assert base is not None
         errors = abs(values.sum(axis=1) + base - outputs)
         # Outputs near zero can be sums of large leaves, whose rounding is no fault.
         tolerance = 1e-13 * trees.output_bound

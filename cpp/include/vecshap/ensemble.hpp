@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "vecshap/link.hpp"
 #include "vecshap/matrix_view.hpp"
@@ -20,10 +21,20 @@ struct Span {
 
   Span() = default;
   Span(const T* data, std::size_t size) : data(data), size(size) {}
-  template <typename Container>
+  template <typename Container, typename = decltype(std::declval<const Container&>().data())>
   Span(const Container& container) : data(container.data()), size(container.size()) {}
   const T& operator[](std::size_t i) const { return data[i]; }
   bool empty() const { return size == 0; }
+};
+
+/// One entry for each node, end to end. A library that keeps each tree as an array of records can
+/// instead give `tree_starts`, leaving `data` null: node i of tree t is then at the address
+/// tree_starts[t] + i * stride.
+template <typename T>
+struct NodeArray : Span<T> {
+  using Span<T>::Span;
+  const char* const* tree_starts = nullptr;
+  std::size_t stride = sizeof(T);
 };
 
 /// What holds for every tree of an ensemble.
@@ -57,15 +68,15 @@ struct TreeArrays {
   Span<std::int32_t> tree_output;   ///< Optional: the first output that each tree adds to.
   Span<std::int32_t> tree_round;    ///< Optional: each tree's boosting round, from 0.
 
-  Span<std::int32_t> left;  ///< The child's index within its tree, or -1 at a leaf.
-  Span<std::int32_t> right;
-  Span<std::int32_t> column;
-  Span<double> threshold;
-  Span<double> cover;               ///< Training weight, at leaves too. Optional with a background.
-  Span<double> value;               ///< [node][leaf_width], read at leaves.
-  Span<std::uint8_t> missing_left;  ///< Optional.
-  Span<std::uint8_t> range_is_missing;  ///< Optional.
-  Span<std::int32_t> category_set;      ///< Optional: the set that goes left, or -1 if numeric.
+  NodeArray<std::int32_t> left;  ///< The child's index within its tree, or -1 at a leaf.
+  NodeArray<std::int32_t> right;
+  NodeArray<std::int32_t> column;
+  NodeArray<double> threshold;
+  NodeArray<double> cover;  ///< Training weight, at leaves too. Optional with a background.
+  Span<double> value;       ///< [node][leaf_width], read at leaves.
+  NodeArray<std::uint8_t> missing_left;      ///< Optional.
+  NodeArray<std::uint8_t> range_is_missing;  ///< Optional.
+  NodeArray<std::int32_t> category_set;  ///< Optional: the set that goes left, or -1 if numeric.
 
   Span<std::int64_t> set_offsets;  ///< Optional: each set's first word, then the number of words.
   Span<std::uint32_t> set_words;   ///< Code c is bit c % 32 of a set's word c / 32.

@@ -21,7 +21,7 @@ using PlayerPair = std::array<std::int32_t, 2>;
 /// only `values` with `Index::shapley` is defined.
 class TreeExplainer {
  public:
-  /// Copies what it needs of `setup`.
+  /// Copies what it needs of `setup`. The first call lays the trees out for the kernels.
   explicit TreeExplainer(const Ensemble& ensemble, const GameSetup& setup = {},
                          const RunOptions& options = {});
 
@@ -43,7 +43,7 @@ class TreeExplainer {
                          const Request& request = {}) const;
 
   /// The pairs of players that share a path. No others interact.
-  std::vector<PlayerPair> interacting_pairs() const;
+  std::vector<PlayerPair> interacting_pairs(const RunOptions& options = {}) const;
 
  private:
   struct State;

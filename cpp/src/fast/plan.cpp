@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "huge_pages.hpp"
+#include "parallel.hpp"
 
 namespace vecshap {
 
@@ -122,14 +124,12 @@ bool second_output_mirrors_first(const Model& model) {
   return true;
 }
 
-}  // namespace
-
 class PieceWriter {
  public:
-  PieceWriter(const Game& game, const ScalarTree& tree, Plan& plan)
-      : game_(game), tree_(tree), plan_(plan), last_edge_(game.player_of_slot.size(), -1) {}
+  PieceWriter(const Game& game, const ScalarTree& tree, PieceStore& store)
+      : game_(game), tree_(tree), store_(store), last_edge_(game.player_of_slot.size(), -1) {}
 
-  void write(int32_t start, int32_t output) {
+  Piece write(int32_t start, int32_t output) {
     ancestors_.resize(tree_[start].depth + 1);
     for (int32_t node = start; node >= 0; node = tree_[node].parent)
       ancestors_[tree_[node].depth] = node;
@@ -140,12 +140,10 @@ class PieceWriter {
     piece_.output = output;
     lay_out_splits();
     order_steps();
-    piece_.splits = keep_in(plan_.splits_, splits_);
-    piece_.conditions = keep_in(plan_.conditions_, conditions_);
-    piece_.steps = keep_in(plan_.steps_, steps_);
-    plan_.pieces.push_back(piece_);
-    plan_.most_players = std::max<size_t>(plan_.most_players, piece_.most_players);
-    plan_.most_splits = std::max(plan_.most_splits, splits_.size());
+    piece_.splits = keep_in(store_.splits, splits_);
+    piece_.conditions = keep_in(store_.conditions, conditions_);
+    piece_.steps = keep_in(store_.steps, steps_);
+    return piece_;
   }
 
  private:
@@ -240,7 +238,7 @@ class PieceWriter {
 
   const Game& game_;
   const ScalarTree& tree_;
-  Plan& plan_;
+  PieceStore& store_;
   Piece piece_{};
   std::vector<Split> splits_;
   std::vector<Condition> conditions_;
@@ -250,16 +248,36 @@ class PieceWriter {
   uint32_t recent_conditions_[1 << 12] = {};
 };
 
-Plan::Plan(const Game& game) : mirrors_second_output(second_output_mirrors_first(game.model())) {
+}  // namespace
+
+Plan::Plan(const Game& game, const RunOptions& options)
+    : mirrors_second_output(second_output_mirrors_first(game.model())) {
   const Model& model = game.model();
   const int32_t width = mirrors_second_output ? 1 : static_cast<int32_t>(model.traits.leaf_width);
-  ScalarTree scalar(model);
-  PieceWriter writer(game, scalar, *this);
-  for (const Tree& tree : model.trees) {
-    if (tree.n_branches == 0) continue;
-    scalar.read_shape(tree);
-    for (int32_t k = 0; k < width; ++k)
-      for (const int32_t start : scalar.read_output(k)) writer.write(start, tree.output + k);
+  std::vector<std::vector<Piece>> by_tree(model.trees.size());
+  std::mutex mutex;
+  const auto new_store = [&]() -> PieceStore& {
+    const std::lock_guard lock(mutex);
+    return stores_.emplace_back();
+  };
+  run_tasks(by_tree.size(), 100.0 * model.branches.size() * width, options, [&](Worker& worker) {
+    ScalarTree scalar(model);
+    PieceWriter writer(game, scalar, new_store());
+    while (const auto task = worker.next_task()) {
+      const Tree& tree = model.trees[*task];
+      if (tree.n_branches == 0) continue;
+      scalar.read_shape(tree);
+      for (int32_t k = 0; k < width; ++k) {
+        for (const int32_t start : scalar.read_output(k))
+          by_tree[*task].push_back(writer.write(start, tree.output + k));
+        worker.spend(100.0 * tree.n_branches);
+      }
+    }
+  });
+  for (const std::vector<Piece>& own : by_tree) pieces.insert(pieces.end(), own.begin(), own.end());
+  for (const Piece& piece : pieces) {
+    most_players = std::max<size_t>(most_players, piece.most_players);
+    most_splits = std::max(most_splits, piece.splits.size);
   }
   // Neighbouring pieces then add to the same sums.
   std::stable_sort(pieces.begin(), pieces.end(),

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <vector>
 
 #include "game.hpp"
@@ -28,8 +29,15 @@ struct Piece {
   }
 };
 
+/// What pieces view. Each vector holds many pieces, and is never grown past its first capacity.
+struct PieceStore {
+  std::vector<std::vector<Split>> splits;
+  std::vector<std::vector<Condition>> conditions;
+  std::vector<std::vector<std::uint32_t>> steps;
+};
+
 struct Plan {
-  explicit Plan(const Game& game);
+  Plan(const Game& game, const RunOptions& options);
   Plan(const Plan&) = delete;
 
   std::vector<Piece> pieces;
@@ -38,11 +46,7 @@ struct Plan {
   std::size_t most_players = 0, most_splits = 0;  ///< Over the pieces.
 
  private:
-  friend class PieceWriter;
-  // Pieces view these. Each holds many pieces, and is never grown past its first capacity.
-  std::vector<std::vector<Split>> splits_;
-  std::vector<std::vector<Condition>> conditions_;
-  std::vector<std::vector<std::uint32_t>> steps_;
+  std::list<PieceStore> stores_;
 };
 
 }  // namespace vecshap

@@ -51,20 +51,30 @@ class Lazy {
 
 struct TreeExplainer::State {
   State(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options)
-      : game(ensemble, setup, options), plan(game), cache(game, plan) {}
+      : game(ensemble, setup, options) {}
 
-  void check_interactions_defined() const {
+  const Plan& plan(const RunOptions& options) const {
+    return lazy_plan.get([&] {
+      // Laying the trees out can be stopped, but is no part of the progress through the rows.
+      RunOptions unmeasured = options;
+      if (options.on_progress)
+        unmeasured.on_progress = [&](double) { return options.on_progress(0); };
+      return Plan(game, unmeasured);
+    });
+  }
+
+  void check_interactions_defined(const RunOptions& options) const {
     if (!game.transform.is_identity())
       throw InvalidInput("interactions are not defined for values rescaled behind a link");
-    if (plan.most_players > kMostInteractingPlayers)
-      throw TooLarge(message("a path has ", plan.most_players,
+    if (const size_t most = plan(options).most_players; most > kMostInteractingPlayers)
+      throw TooLarge(message("a path has ", most,
                              " distinct players, and the limit for interactions is ",
                              kMostInteractingPlayers));
   }
 
-  const PairIndex& all_pairs() const {
-    check_interactions_defined();
-    return lazy_pairs.get([&] { return pairs_on_paths(plan); });
+  const PairIndex& all_pairs(const RunOptions& options) const {
+    check_interactions_defined(options);
+    return lazy_pairs.get([&] { return pairs_on_paths(plan(options)); });
   }
 
   void run(const MatrixView& rows, const Request& request, const PairIndex* pairs,
@@ -72,10 +82,12 @@ struct TreeExplainer::State {
     game.check(rows, request);
     if (request.index == Index::banzhaf && !game.transform.is_identity())
       throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
+    const Plan& pieces = plan(request.run);
+    const ShareCache& cache = lazy_cache.get([&] { return ShareCache(game, pieces); });
     const IndexWeights& weights = lazy_weights[request.index == Index::banzhaf].get(
-        [&] { return IndexWeights(request.index, game, plan); });
+        [&] { return IndexWeights(request.index, game, pieces); });
     run_tree_job({game,
-                  plan,
+                  pieces,
                   cache,
                   weights,
                   {game.player_of_slot.size(), pairs},
@@ -86,8 +98,8 @@ struct TreeExplainer::State {
   }
 
   Game game;
-  Plan plan;
-  ShareCache cache;
+  Lazy<Plan> lazy_plan;
+  Lazy<ShareCache> lazy_cache;
   Lazy<PairIndex> lazy_pairs;
   Lazy<IndexWeights> lazy_weights[2];
 };
@@ -118,7 +130,7 @@ void TreeExplainer::values(const MatrixView& rows, double* out, const Request& r
 
 void TreeExplainer::interactions(const MatrixView& rows, double* out,
                                  const Request& request) const {
-  const PairIndex& index = state_->all_pairs();
+  const PairIndex& index = state_->all_pairs(request.run);
   const std::vector<int32_t>& players = state_->game.player_of_slot;
   const Positions positions(request, n_players());
   const size_t width = n_outputs(), row_size = positions.size * positions.size * width;
@@ -143,7 +155,7 @@ void TreeExplainer::interactions(const MatrixView& rows, double* out,
 
 void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
                                       const Request& request) const {
-  state_->check_interactions_defined();
+  state_->check_interactions_defined(request.run);
   const Game& game = state_->game;
   // Each cell is a weighted sum of slots, and only those slots are computed.
   struct Term {
@@ -168,7 +180,7 @@ void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> p
       continue;
     }
     terms.push_back({cell, size_t(a), 1});
-    for (const SlotPair& pair : state_->all_pairs().pairs())
+    for (const SlotPair& pair : state_->all_pairs(request.run).pairs())
       if (pair[0] == a || pair[1] == a) add_pair(cell, pair[0], pair[1], -0.5);
   }
   const size_t width = n_outputs(), row_size = pairs.size * width;
@@ -181,10 +193,10 @@ void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> p
   });
 }
 
-std::vector<PlayerPair> TreeExplainer::interacting_pairs() const {
+std::vector<PlayerPair> TreeExplainer::interacting_pairs(const RunOptions& options) const {
   const std::vector<int32_t>& players = state_->game.player_of_slot;
   std::vector<PlayerPair> pairs;
-  for (const auto [a, b] : state_->all_pairs().pairs())
+  for (const auto [a, b] : state_->all_pairs(options).pairs())
     pairs.push_back({players[std::min(a, b)], players[std::max(a, b)]});
   std::sort(pairs.begin(), pairs.end());
   return pairs;

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vecshap._arrays import TreeArrays
 from vecshap.converters import sklearn_inputs as inputs
 from vecshap.converters.conversion import Conversion
+from vecshap.converters.sklearn_classes import is_unaltered
 from vecshap.converters.sklearn_nodes import gather_trees
 
 
@@ -29,6 +30,11 @@ def _stored_values(estimator: Any) -> NDArray[np.float64]:
     return padded[:, np.arange(tree.max_n_classes) < tree.n_classes[:, None]]
 
 
+def _mean_prediction(forest: Any, rows: Any) -> Any:
+    narrow = np.ascontiguousarray(rows, dtype=np.float32)
+    return sum(tree.tree_.predict(narrow) for tree in forest.estimators_) / len(forest.estimators_)
+
+
 def convert_forest(model: Any) -> Conversion:
     """A forest or a lone tree. The raw output is `predict`, or a classifier's `predict_proba`."""
     trees = getattr(model, "estimators_", [model])
@@ -38,18 +44,23 @@ def convert_forest(model: Any) -> Conversion:
     schema = inputs.read_schema(
         model, known, precision="float32", allows_nan=allows_nan, allows_infinity=False
     )
+    # A forest's own `predict` spends several times this whole conversion on dispatching its trees,
+    # so where it can add nothing but their mean, they are asked directly.
+    is_plain = trees[0] is not model and model.n_outputs_ == 1 and not known and is_unaltered(model)
     if hasattr(model, "classes_"):
         return Conversion(
             arrays=replace(arrays, link="probabilities"),
             schema=schema,
-            probe=inputs.make_probe(model, known, inputs.probabilities),
+            probe=inputs.make_probe(
+                model, known, _mean_prediction if is_plain else inputs.probabilities
+            ),
             **inputs.class_outputs(model.classes_),
         )
     is_squared = model.criterion in ("squared_error", "friedman_mse")
     return Conversion(
         arrays=replace(arrays, link="least_squares" if is_squared else "identity"),
         schema=schema,
-        probe=inputs.make_probe(model, known, inputs.prediction),
+        probe=inputs.make_probe(model, known, _mean_prediction if is_plain else inputs.prediction),
     )
 
 

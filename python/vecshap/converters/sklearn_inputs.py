@@ -110,7 +110,7 @@ def _decode(columns: NDArray[np.float64], known: Known) -> NDArray[Any]:
 
 
 def make_probe(model: Any, known: Known, raw_output: Callable[[Any, Any], ArrayLike]) -> Probe:
-    """`raw_output(model, rows)` must go through a public method, which a subclass may override."""
+    """`raw_output(model, rows)` must go through any public method that may be overridden."""
 
     def probe(columns: NDArray[np.float64]) -> tuple[Any, ArrayLike]:
         rows = _decode(columns, known)
@@ -149,4 +149,4 @@ def column_sources(inner: Schema, features: Sequence[int]) -> list[tuple[int, ..
     """The outer features that an inner model's columns credit, given that of each inner feature."""
     if inner.derivation is None:
         return [(feature,) for feature in features]
-    return [tuple(sorted({features[j] for j in own})) for own in inner.derivation.sources]
+    return [tuple(sorted(features[j] for j in own)) for own in inner.derivation.sources]

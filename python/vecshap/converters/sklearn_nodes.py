@@ -1,30 +1,21 @@
-"""Copies scikit-learn's `Tree` objects into flat arrays."""
+"""Presents scikit-learn's `Tree` objects as flat arrays."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import CategorySets, TreeArrays
+from vecshap._arrays import CategorySets, RecordField, TreeArrays
 from vecshap._errors import TooLargeError, UnsupportedModelError
+from vecshap.converters.sklearn_classes import is_known_release
 from vecshap.converters.sklearn_inputs import Known
 
 _NUMERIC, _BITSET, _HASH = 0, 1, 2
 
-# Nodes are wide records. A block of them stays in cache while each field is copied out.
-_BLOCK_NODES = 8192
 _BLOCK_CODES = 1 << 20
 _MAX_SET_BYTES = 1 << 30
-
-_FIELDS = {
-    "left": ("left_child", np.int32),
-    "right": ("right_child", np.int32),
-    "column": ("feature", np.int32),
-    "threshold": ("threshold", np.float64),
-    "cover": ("weighted_n_node_samples", np.float64),
-    "missing_left": ("missing_go_to_left", np.uint8),
-}
 
 
 def gather_trees(
@@ -37,34 +28,28 @@ def gather_trees(
     """Lay trees end to end. `leaf_values(i)` is tree i's (n_nodes, width), before scaling."""
     trees = [estimator.tree_.__getstate__()["nodes"] for estimator in estimators]
     offsets = np.cumsum([0, *map(len, trees)], dtype=np.int64)
-    fields = {name: np.empty(offsets[-1], dtype) for name, (_, dtype) in _FIELDS.items()}
-    copies = [(fields[name], field) for name, (field, _) in _FIELDS.items()]
-    kind = np.zeros(offsets[-1], np.int8)
-    if "split_kind" in trees[0].dtype.names:
-        copies.append((kind, "split_kind"))
     value = np.empty((offsets[-1], leaf_values(0).shape[1]))
-    for index, (nodes, start) in enumerate(zip(trees, offsets.tolist(), strict=False)):
-        np.multiply(leaf_values(index), scale, out=value[start : start + len(nodes)])
-        for first in range(0, len(nodes), _BLOCK_NODES):
-            block = nodes[first : first + _BLOCK_NODES]
-            place = slice(start + first, start + first + len(block))
-            for target, field in copies:
-                target[place] = block[field]
+    for index, (start, stop) in enumerate(pairwise(offsets.tolist())):
+        np.multiply(leaf_values(index), scale, out=value[start:stop])
 
     sets = CategorySets()
     category_set = None
-    if kind.max() > _NUMERIC:
-        category_set = _read_sets(trees, kind, fields["column"], known, sets)
+    column = RecordField(trees, "feature")
+    # In the releases we know, a model without categories has only numeric splits.
+    if known or not is_known_release():
+        kind = np.asarray(RecordField(trees, "split_kind"))
+        if kind.max() > _NUMERIC:
+            category_set = _read_sets(trees, kind, np.asarray(column), known, sets)
     return TreeArrays(
         n_columns=estimators[0].n_features_in_,
         base_value=np.zeros(value.shape[1]),
         tree_offsets=offsets,
-        left=fields["left"],
-        right=fields["right"],
-        column=fields["column"],
-        threshold=fields["threshold"],
-        cover=fields["cover"],
-        missing_left=fields["missing_left"],
+        left=RecordField(trees, "left_child"),
+        right=RecordField(trees, "right_child"),
+        column=column,
+        threshold=RecordField(trees, "threshold"),
+        cover=RecordField(trees, "weighted_n_node_samples"),
+        missing_left=RecordField(trees, "missing_go_to_left"),
         value=value,
         category_set=category_set,
         sets=sets,
