@@ -409,3 +409,27 @@ def test_rows_that_a_step_refuses_name_the_step():
     pipeline = make_pipeline(OneHotEncoder(), forest()).fit(frame[["city"]], y)
     with pytest.raises(vecshap.InputError, match=r"'onehotencoder'.*Bern"):
         vecshap.TreeExplainer(pipeline).shap_values(pd.DataFrame({"city": ["Bern"]}))
+
+
+@pytest.mark.parametrize("gap", [np.nan, None])
+def test_a_missing_label_is_read_alike_alone_and_among_other_rows(gap):
+    frame, y = mixed_frame()
+    frame = frame.astype({"city": object, "shop": str})
+    frame.loc[frame.index[::3], "city"] = gap
+    pipeline = make_pipeline(one_hot(), forest()).fit(frame, y + 9 * frame["city"].isna())
+    for rows in frame.to_numpy(), frame.to_numpy().tolist():
+        assert_predicts(pipeline, rows, pipeline.predict(frame))
+        assert_predicts(pipeline, rows[:1], pipeline.predict(frame[:1]))
+    explainer = vecshap.TreeExplainer(pipeline)
+    assert_close(explainer.shap_values(frame.iloc[0]), explainer.shap_values(frame)[0])
+
+
+def test_arrow_tables_keep_their_nulls_and_categories():
+    frame, y = mixed_frame()
+    frame.loc[frame.index[::3], "city"] = np.nan
+    encode_city = make_column_transformer((OrdinalEncoder(), ["city"]), remainder="passthrough")
+    trees = LGBMRegressor(n_jobs=1, verbose=-1, min_data_per_group=5, **SMALL)
+    pipeline = make_pipeline(encode_city.set_output(transform="pandas"), trees).fit(frame, y)
+    for rows in frame, frame[:1]:
+        table = pa.Table.from_pandas(rows, preserve_index=False)
+        assert_predicts(pipeline, table, pipeline.predict(rows))

@@ -14,7 +14,7 @@ from vecshap._recoding import Place, column_hashes, holds_codes, labels_as_numbe
 from vecshap._schema import Categories, Schema
 from vecshap._table import FloatType, Table, as_floats, as_table
 
-__all__ = ["Matrix", "SparseRows", "column_hashes", "encode", "match_columns"]
+__all__ = ["Matrix", "SparseRows", "column_hashes", "encode", "encode_derived", "match_columns"]
 
 # The least float64 that rounds to infinity in float32.
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
@@ -37,7 +37,9 @@ Matrix = NDArray[np.floating] | SparseRows
 def encode(schema: Schema, table: Table) -> Matrix:
     """Encode a table that holds exactly the model's features, in the model's order."""
     if schema.derivation is not None:
-        return _encode_derived(schema, table, schema.derivation(table))
+        derived = as_table(schema.derivation(table))
+        description = schema.derivation.description
+        return encode_derived(_plain(schema), derived, table.first_row, description)
     is_narrow = schema.precision == "float32" or (
         schema.precision == "float32_for_arrays" and not table.is_frame
     )
@@ -54,11 +56,17 @@ def encode(schema: Schema, table: Table) -> Matrix:
     return matrix
 
 
-def _encode_derived(schema: Schema, table: Table, result: Any) -> Matrix:
-    assert schema.derivation is not None
-    derived = as_table(result)
-    derived.first_row = table.first_row
-    plain = replace(
+def encode_derived(schema: Schema, derived: Table, first_row: int, maker: str) -> Matrix:
+    """Encode columns that the caller never saw, so errors say what made them."""
+    derived.first_row = first_row
+    try:
+        return encode(schema, derived)
+    except (InputError, InputTypeError) as error:
+        raise type(error)(f"among the columns made by {maker}, {error}") from error
+
+
+def _plain(schema: Schema) -> Schema:
+    return replace(
         schema,
         names=None,
         categories={},
@@ -66,11 +74,6 @@ def _encode_derived(schema: Schema, table: Table, result: Any) -> Matrix:
         uses_frame_codes=(),
         derivation=None,
     )
-    try:
-        return encode(plain, derived)
-    except (InputError, InputTypeError) as error:
-        description = schema.derivation.description
-        raise type(error)(f"among the columns made by {description}, {error}") from error
 
 
 def _recode_floats(

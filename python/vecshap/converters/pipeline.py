@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from vecshap._encoding import SparseRows, encode
+from vecshap._encoding import SparseRows, encode_derived
 from vecshap._errors import InputError, InputTypeError
-from vecshap._frames import PandasTable, PolarsTable
+from vecshap._frames import ArrowTable, PandasTable, PolarsTable
 from vecshap._probing import check_conversion
 from vecshap._schema import Schema
 from vecshap._table import Table, as_table
@@ -40,16 +40,12 @@ class _Transform:
         if not table.n_rows:  # scikit-learn refuses to transform nothing.
             return np.empty((0, len(self.sources)))
         transformed = as_table(self._transform(self._as_in_training(table)))
-        transformed.first_row = table.first_row
         if (transformed.n_rows, transformed.n_columns) != (table.n_rows, self.final.n_features):
             raise InputError(
                 f"the Pipeline's steps turned {table.n_rows} rows into {transformed.n_rows} rows "
                 f"of {transformed.n_columns} columns, but its model has {self.final.n_features}"
             )
-        try:
-            matrix = encode(self.final, transformed)
-        except (InputError, InputTypeError) as error:
-            raise type(error)(f"among the columns made by {self.description}, {error}") from error
+        matrix = encode_derived(self.final, transformed, table.first_row, self.description)
         if not isinstance(matrix, SparseRows):
             return matrix
         from scipy.sparse import csr_array
@@ -62,9 +58,7 @@ class _Transform:
         if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
             rows = table.native
         elif self.names is not None and not table.is_sparse and find_spec("pandas"):
-            import pandas
-
-            rows = pandas.DataFrame(table.to_numpy(), columns=self.names).infer_objects()
+            rows = _as_pandas(table).set_axis(self.names, axis=1)
         else:
             rows = table.to_numpy()
         return rows.copy() if hasattr(rows, "copy") else rows
@@ -81,6 +75,22 @@ class _Transform:
                 kind = InputError if isinstance(error, ValueError) else InputTypeError
                 raise kind(f"the Pipeline's step {name!r} refused the rows: {error}") from error
         return rows
+
+
+def _as_pandas(table: Table) -> Any:
+    """scikit-learn tells None from NaN, so neither may depend on the other rows of a batch."""
+    import pandas
+
+    if isinstance(table, ArrowTable):
+        return table.native.to_pandas(ignore_metadata=True)
+    values = table.to_numpy()
+    given = pandas.DataFrame(values, dtype=values.dtype)
+    inferred = given.infer_objects()
+    # A column with no value may be one of text, which encoders refuse as floats.
+    is_text = inferred.dtypes.map(pandas.api.types.is_string_dtype) | given.isna().all()
+    for position in np.flatnonzero(is_text):
+        inferred[position] = given[position]
+    return inferred
 
 
 def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Conversion:
