@@ -408,3 +408,15 @@ def test_files_with_a_part_missing(with_categories, tmp_path, pattern, message):
     text = re.sub(pattern, "", with_categories.model_to_string(), count=1, flags=re.DOTALL)
     with pytest.raises(ModelError, match=f"model.txt.*{message}"):
         vecshap.TreeEnsemble.from_model(saved(tmp_path, text))
+
+
+def test_integer_labels_are_not_looked_up_in_a_column_declared_by_hand():
+    rng = np.random.default_rng(0)
+    shop, size, town = rng.integers(4, size=(3, 300))
+    sizes, towns = pd.Categorical(10 * size + 10), pd.Categorical(np.array(list("abcd"))[town])
+    frame = pd.DataFrame({"shop": shop, "size": sizes, "town": towns})
+    model = lightgbm.LGBMRegressor(n_estimators=5, verbose=-1, n_jobs=1)
+    model.fit(frame, shop % 2 + size + town % 2, categorical_feature=["shop", "town"])
+    assert_predicts(model, frame, model.predict(frame))
+    with pytest.raises(vecshap.InputTypeError, match="give a category dtype"):
+        vecshap.TreeExplainer(model).shap_values(frame.iloc[0])

@@ -18,7 +18,7 @@ _OPTIONS_OF = {
 }
 
 _OTHER_FILES = {
-    (b"\x80", b"\x78", b"\x1f\x8b"): (
+    (b"\x80", b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"): (
         "it looks like a pickle or a compressed file, and vecshap never unpickles: "
         "load it yourself and pass the model"
     ),
@@ -69,7 +69,7 @@ def convert_file(
     if content.startswith(b"CBM1"):
         return _run("catboost", "convert_cbm", content, options)
     start = content[:4096].decode("utf-8-sig", errors="replace").lstrip()
-    if start.startswith("tree"):
+    if start.startswith(("tree\n", "tree\r")):
         return _run("lightgbm", "convert_text", content.decode("utf-8-sig"), options)
     if start.startswith("{"):
         document = json.loads(content)

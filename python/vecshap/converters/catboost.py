@@ -19,6 +19,7 @@ from vecshap.converters.catboost_model import StoredModel
 from vecshap.converters.catboost_outputs import describe_outputs
 from vecshap.converters.catboost_splits import Conditions, read_conditions
 from vecshap.converters.conversion import Conversion
+from vecshap.converters.sklearn_classes import require_own_prediction
 
 
 def convert(model: Any, *, combinations: str | None = None) -> Conversion:
@@ -29,6 +30,7 @@ def convert(model: Any, *, combinations: str | None = None) -> Conversion:
         raise UnsupportedModelError(f"CatBoost's {type(model).__name__} is not a model")
     if not model.is_fitted():
         raise ModelError(f"this {type(model).__name__} is not fitted")
+    require_own_prediction(model)
     stored = read_cbm(bytes(model._serialize_model()))
     conversion = _convert(stored, combinations)
     return replace(conversion, probe=partial(_probe, model, stored, conversion.schema))

@@ -11,6 +11,7 @@ from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._schema import Categories, Schema
 from vecshap.converters.conversion import Conversion, not_a_sum_of_trees
 from vecshap.converters.lightgbm_text import ModelText, parse
+from vecshap.converters.sklearn_classes import require_own_prediction
 
 # LightGBM reads a number of at most this size as zero.
 _ZERO_BAND = float(np.float32(1e-35))
@@ -59,6 +60,7 @@ class _Objective(NamedTuple):
 def convert(model: Any) -> Conversion:
     """Convert a Booster or a scikit-learn wrapper, up to its best iteration."""
     booster = _booster_of(model)
+    require_own_prediction(model)
     conversion = convert_text(booster.model_to_string())
     arrays = conversion.arrays
     # A forest's raw score is the sum of its trees, though `predict` uses their mean.
@@ -143,7 +145,7 @@ def _schema(model: ModelText) -> Schema:
     # some were ordered or the features were named by hand.
     placed = dict(zip(categorical, lists, strict=False))
     fits = len(categorical) == len(lists) and all(
-        n_codes[feature] <= len(categories.values) for feature, categories in placed.items()
+        _is_best_fit(categories, n_codes[feature], infos) for feature, categories in placed.items()
     )
     is_from_array = model.is_from_python and model.pandas_categorical is None
     return Schema(
@@ -156,6 +158,16 @@ def _schema(model: ModelText) -> Schema:
         precision="float32_for_arrays",
         allows_category_as_number=False,
     )
+
+
+def _is_best_fit(categories: Categories, n_codes: int, infos: list[str]) -> bool:
+    """Whether a list of labels belongs to the categorical feature that has this many codes."""
+    n_labels = len(categories.values)
+    if n_codes > n_labels or not categories.resemble_codes:
+        return n_codes <= n_labels
+    # Misplaced text is an error later, but misplaced numbers would be read without one. So no
+    # numeric feature may span these codes as well, as an undeclared category column does.
+    return set(infos).isdisjoint(f"[0:{last}]" for last in range(n_codes - 1, n_labels))
 
 
 def _arrays(model: ModelText, n_features: int, objective: _Objective) -> TreeArrays:

@@ -8,6 +8,9 @@ from vecshap._errors import ModelError, UnsupportedModelError
 
 Entry = TypeVar("Entry")
 
+# imbalanced-learn's Pipeline differs only in skipping samplers, which its `_iter` does.
+_KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
+
 
 def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
@@ -42,10 +45,9 @@ def is_a(estimator: Any, class_name: str) -> bool:
 
 
 def overrides(estimator: Any, method: str) -> bool:
-    """Whether the method comes from outside scikit-learn, and so may compute anything."""
-    # imbalanced-learn's Pipeline differs only in skipping samplers, which its `_iter` does.
+    """Whether the method comes from outside the known libraries, and may compute anything."""
     return method in vars(estimator) or any(
-        method in vars(cls) and _package(cls) not in ("sklearn", "imblearn")
+        method in vars(cls) and _package(cls) not in _KNOWN_PACKAGES
         for cls in type(estimator).__mro__
     )
 
@@ -56,8 +58,8 @@ def require_own_prediction(model: Any) -> None:
         if overrides(model, method):
             raise UnsupportedModelError(
                 f"{type(model).__name__} overrides {method}, so its output may not be that of its "
-                "trees. Explain the tree model inside it, or use vecshap.Explainer(model, data), "
-                "which explains any model."
+                "trees. Explain the tree model inside it or its saved file, or use "
+                "vecshap.Explainer(model, data), which explains any model."
             )
 
 

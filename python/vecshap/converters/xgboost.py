@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from vecshap._errors import InputTypeError, ModelError, UnsupportedModelError
 from vecshap.converters import ubjson
 from vecshap.converters.conversion import Conversion
+from vecshap.converters.sklearn_classes import require_own_prediction
 from vecshap.converters.xgboost_nodes import read_nodes
 from vecshap.converters.xgboost_objectives import Version, find_objective
 from vecshap.converters.xgboost_schema import read_schema
@@ -38,6 +39,7 @@ def convert(model: Any, *, missing: float | None) -> Conversion:
         )
     if is_wrapper and not model.__sklearn_is_fitted__():
         raise ModelError(f"this {type(model).__name__} is not fitted: call fit() first")
+    require_own_prediction(model)
     booster = model.get_booster() if is_wrapper else model
     try:
         content = bytes(booster.save_raw(raw_format="ubj"))
