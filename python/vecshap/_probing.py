@@ -12,7 +12,6 @@ from vecshap._errors import UnsupportedModelError
 from vecshap._table import as_table
 from vecshap.converters.conversion import Conversion
 
-_N_ROWS = 32
 _N_TREES = 32
 _N_NODES = 64
 _LARGEST = float(np.finfo(np.float32).max)
@@ -64,9 +63,11 @@ def _top_splits(arrays: TreeArrays) -> tuple[NDArray[Any], NDArray[Any], NDArray
 def _probe_rows(conversion: Conversion) -> NDArray[np.float64]:
     arrays, schema = conversion.arrays, conversion.schema
     random = np.random.default_rng(0)
+    # With many trees, fewer rows still try thousands of paths.
+    n_rows = 32 if np.size(arrays.tree_offsets) <= 128 else 16
     columns, thresholds, sets = _top_splits(arrays)
     used, starts, counts = np.unique(columns, return_index=True, return_counts=True)
-    chosen = starts + random.integers(counts, size=(_N_ROWS, len(used)))
+    chosen = starts + random.integers(counts, size=(n_rows, len(used)))
     values = np.clip(np.nan_to_num(thresholds[chosen]), -_LARGEST, _LARGEST).astype(
         arrays.precision
     )
@@ -74,15 +75,15 @@ def _probe_rows(conversion: Conversion) -> NDArray[np.float64]:
     values = np.nextafter(values, toward.astype(values.dtype))
     is_set = (sets[chosen] >= 0).any(axis=0)
     most_codes = 32 * np.diff(arrays.sets.offsets).max(initial=1)
-    values[:, is_set] = random.integers(most_codes, size=(_N_ROWS, is_set.sum()))
+    values[:, is_set] = random.integers(most_codes, size=(n_rows, is_set.sum()))
 
-    rows = np.zeros((_N_ROWS, arrays.n_columns))
+    rows = np.zeros((n_rows, arrays.n_columns))
     rows[:, used] = values
     if arrays.range_is_missing is not None:
         rows[random.random(rows.shape) < 0.05] = sum(arrays.missing_range) / 2
     for column, categories in schema.categories.items():
         if categories.values and schema.derivation is None:
-            rows[:, column] = random.integers(len(categories.values), size=_N_ROWS)
+            rows[:, column] = random.integers(len(categories.values), size=n_rows)
     if schema.allows_nan:
         rows[:, used] = np.where(random.random(values.shape) < 0.08, np.nan, rows[:, used])
     return rows
