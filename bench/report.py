@@ -78,17 +78,17 @@ def race_details(race: Race) -> str:
 
 def target_line(target: Target, measured: Measured) -> str:
     ours, theirs = measured.seconds, measured.reference_seconds or 0
-    if target.least_ratio is not None:
-        outcome, floor = f"{theirs / ours:.2f}x", f"{target.least_ratio:g}x"
-        is_met = theirs / ours >= target.least_ratio
+    if target.most_seconds is None:
+        outcome, floor = f"{theirs / ours:.2f}x", f"{target.least_ratio or 0:g}x"
+        is_met = theirs / ours >= (target.least_ratio or 0)
     else:
-        assert target.most_seconds is not None
         sign = "+" if theirs else ""
         outcome = f"{(ours - theirs) * 1e3:{sign}.0f} ms"
         floor = f"at most {target.most_seconds * 1e3:{sign},g} ms"
         is_met = ours - theirs <= target.most_seconds
     against = f"{target.reference} {_figure(theirs * 1e3)}" if theirs else ""
-    return _line([target.name, _figure(ours * 1e3), against, outcome, floor, _verdict(is_met)])
+    judgement = [floor, _verdict(is_met)] if target.least_ratio or target.most_seconds else ["", ""]
+    return _line([target.name, _figure(ours * 1e3), against, outcome, *judgement])
 
 
 def _processor() -> str:

@@ -57,7 +57,7 @@ def _two_threads(name: str, n_rows: int) -> Steps:
     yield _in_turns(two, one, seconds=2)
 
 
-def _building(name: str) -> Steps:
+def _building(name: str, *, with_first_row: bool) -> Steps:
     import shap
 
     yield "measuring"
@@ -65,7 +65,10 @@ def _building(name: str) -> Steps:
     ours, theirs = (partial(tool.TreeExplainer, workload.model) for tool in (vecshap, shap))
     row = workload.rows(1)
     require_same(ours().shap_values(row), theirs().shap_values(row), "shap", PEER_TOLERANCE)
-    yield _in_turns(ours, theirs, seconds=1.5)
+    if with_first_row:
+        yield _in_turns(lambda: ours().shap_values(row), lambda: theirs().shap_values(row), 1.5)
+    else:
+        yield _in_turns(ours, theirs, seconds=1.5)
 
 
 def _importing() -> Steps:
@@ -114,7 +117,12 @@ TARGETS = (
         )
     ),
     *(
-        Target(f"building an explainer, {name}", partial(_building, name), name, "shap", 2)
+        Target(f"{job}, {name}", partial(_building, name, with_first_row=row), name, "shap", floor)
+        # The first call lays the trees out, so the second job shows what building puts off.
+        for job, row, floor in (
+            ("building an explainer", False, 2),
+            ("building and explaining one row", True, None),
+        )
         for name in RECIPES
     ),
     Target("import vecshap", _importing, reference="numpy", most_seconds=0.05),
