@@ -4,9 +4,10 @@ import zlib
 
 import numpy as np
 import pytest
-from catboost import CatBoostRegressor
-from lightgbm import LGBMRegressor
-from xgboost import XGBRegressor
+from catboost import CatBoostClassifier, CatBoostRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.ensemble import GradientBoostingClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
 import vecshap
 from sklearn_cases import assert_predicts, numbers
@@ -47,3 +48,19 @@ def test_a_file_is_not_told_by_its_first_letters_alone(tmp_path, content, cause)
     (tmp_path / "rows").write_bytes(content)
     with pytest.raises(vecshap.ModelError, match=cause):
         vecshap.TreeExplainer(tmp_path / "rows")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        XGBClassifier(**XGBOOST),
+        LGBMClassifier(**LIGHTGBM),
+        CatBoostClassifier(**CATBOOST),
+        GradientBoostingClassifier(n_estimators=2),
+    ],
+    ids=["xgboost", "lightgbm", "catboost", "sklearn"],
+)
+def test_class_margins_are_labelled_alike(model):
+    X, y = numbers()
+    explanation = vecshap.TreeExplainer(model.fit(X, np.digitize(y, [-1, 1])))(X[:2])
+    assert (explanation.units, explanation.output_names) == ("logit", [0, 1, 2])

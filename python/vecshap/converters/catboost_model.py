@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap.converters.catboost_ctr import Ctr
 from vecshap.converters.catboost_trees import Nodes
+from vecshap.converters.conversion import only_as_a_function
 
 # In the order of their numbers in the binary format.
 NAN_TREATMENTS = ("AsIs", "AsFalse", "AsTrue")
@@ -35,9 +36,8 @@ def numeric_feature(
 
 
 def unsupported_features(kind: str) -> UnsupportedModelError:
-    return UnsupportedModelError(
-        f"this CatBoost model has {kind} features, which its trees read through further models. "
-        "Use vecshap.Explainer(model, data), which explains any model."
+    return only_as_a_function(
+        f"this CatBoost model has {kind} features, which its trees read through further models"
     )
 
 

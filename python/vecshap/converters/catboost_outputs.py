@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from vecshap._arrays import Link
-from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._errors import ModelError
 from vecshap._schema import Label
 from vecshap.converters.catboost_model import StoredModel
+from vecshap.converters.conversion import only_as_a_function
 
 _BINARY = ("Logloss", "CrossEntropy", "Focal")
 MULTI_CLASS = ("MultiClass", "MultiClassOneVsAll")
@@ -28,7 +29,7 @@ _MEANINGS: dict[str | None, tuple[Link, str]] = {
     "MultiRMSEWithMissingValues": ("identity", "model output"),
     **dict.fromkeys(_RANKING.split(), ("identity", "ranking score")),
     **dict.fromkeys((*_BINARY, *_MULTI_LABEL, "MultiClassOneVsAll"), ("logistic", "log-odds")),
-    "MultiClass": ("softmax", "log-odds"),
+    "MultiClass": ("softmax", "logit"),
     **dict.fromkeys(("Poisson", "Tweedie"), ("exp", "log of the prediction")),
     # CatBoost's predict leaves these three as logarithms, so a "response" would be ambiguous.
     "LogLinQuantile": ("unknown", "log of the prediction"),
@@ -66,10 +67,7 @@ def loss_of(metadata: Mapping[str, Any]) -> str | None:
 
 def describe_outputs(model: StoredModel) -> Outputs:
     if model.loss not in _MEANINGS:
-        raise UnsupportedModelError(
-            f"unknown CatBoost loss function {model.loss!r}. "
-            "Use vecshap.Explainer(model, data), which explains any model."
-        )
+        raise only_as_a_function(f"unknown CatBoost loss function {model.loss!r}")
     link, units = _MEANINGS[model.loss]
     if model.loss in _BINARY:
         return Outputs(link, units, classes=_labels(model, 2))

@@ -1,7 +1,7 @@
 """What a converter hands back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,9 +34,20 @@ class Conversion:
     probe_tolerance: float = 1e-9
     """The library's own rounding, relative to the size of the output."""
 
+    def with_classes(self, labels: ArrayLike) -> "Conversion":
+        """Take a classifier's labels, if each has an output or the two share one."""
+        classes = tuple(np.asarray(labels).tolist())
+        n_outputs = np.size(self.arrays.base_value)
+        if len(classes) != max(n_outputs, 2):
+            return self
+        return replace(self, classes=classes, output_names=classes if n_outputs > 1 else None)
+
 
 def not_a_sum_of_trees(what: str, why: str) -> UnsupportedModelError:
+    return only_as_a_function(f"{what} is not a sum of trees: {why}")
+
+
+def only_as_a_function(why: str) -> UnsupportedModelError:
     return UnsupportedModelError(
-        f"{what} is not a sum of trees: {why}. "
-        "Use vecshap.Explainer(model, data), which explains any model."
+        f"{why}. Use vecshap.Explainer(model, data), which explains any model."
     )

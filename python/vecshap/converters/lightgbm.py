@@ -51,8 +51,8 @@ class _Objective(NamedTuple):
             return "log-odds" if self.scale == 1 else f"log-odds / {self.scale:g}"
         names = {
             "softmax": "logit",
-            "exp": "log of prediction",
-            "signed_square": "root of prediction",
+            "exp": "log of the prediction",
+            "signed_square": "root of the prediction",
         }
         return names.get(self.link, Conversion.units)
 
@@ -69,12 +69,7 @@ def convert(model: Any) -> Conversion:
     def probe(rows: NDArray[np.float64]) -> tuple[Any, Any]:
         return rows, booster.predict(rows, raw_score=True, num_threads=1) / divisor
 
-    conversion = replace(conversion, probe=probe)
-    n_outputs = np.size(arrays.base_value)
-    classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
-    if len(classes) == max(n_outputs, 2):
-        return replace(conversion, classes=classes, output_names=classes if n_outputs > 1 else None)
-    return conversion
+    return replace(conversion, probe=probe).with_classes(getattr(model, "classes_", ()))
 
 
 def _booster_of(model: Any) -> Any:
@@ -103,16 +98,10 @@ def convert_text(text: str) -> Conversion:
     objective = _objective(model.header.get("objective", "custom"))
     schema = _schema(model)
     arrays = _arrays(model, schema.n_features, objective)
-    n_outputs = np.size(arrays.base_value)
-    is_classifier = objective.link in ("logistic", "softmax")
-    classes = tuple(range(max(n_outputs, 2))) if is_classifier else None
-    return Conversion(
-        arrays=arrays,
-        schema=schema,
-        classes=classes,
-        output_names=classes if n_outputs > 1 else None,
-        units=objective.units,
-    )
+    conversion = Conversion(arrays=arrays, schema=schema, units=objective.units)
+    if objective.link not in ("logistic", "softmax"):
+        return conversion
+    return conversion.with_classes(range(max(np.size(arrays.base_value), 2)))
 
 
 def _objective(line: str) -> _Objective:

@@ -20,7 +20,7 @@ _LINKS: dict[str, tuple[Link, float, str]] = {
     "LogLink": ("exp", 1.0, "log of the prediction"),
     "LogitLink": ("logistic", 1.0, "log-odds"),
     "HalfLogitLink": ("logistic", 2.0, "half log-odds"),
-    "MultinomialLogit": ("softmax", 1.0, "log-odds"),
+    "MultinomialLogit": ("softmax", 1.0, "logit"),
 }
 
 

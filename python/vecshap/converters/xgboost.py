@@ -129,10 +129,7 @@ def _describe_wrapper(conversion: Conversion, model: Any) -> Conversion:
     n_outputs = np.size(conversion.arrays.base_value)
     if not hasattr(model, "classes_") or (link != "softmax" and n_outputs > 1):
         return conversion
-    classes = tuple(np.asarray(model.classes_).tolist())
-    if len(classes) != max(n_outputs, 2):
-        return conversion
-    return replace(conversion, classes=classes, output_names=classes if n_outputs > 1 else None)
+    return conversion.with_classes(model.classes_)
 
 
 def _convert(document: Document, missing: float, n_rounds: int | None) -> Conversion:
