@@ -136,6 +136,72 @@ def test_ctrl_c_from_another_thread_stops_a_long_call(job, n_threads):
     assert time.process_time() - sent_at[0] < 0.2 * n_threads
 
 
+def large_forest(n_trees=60, depth=14, n_columns=100):
+    random, nodes = np.random.default_rng(0), np.arange(2 ** (depth + 1) - 1)
+    left = np.tile(np.where(nodes < 2**depth - 1, 2 * nodes + 1, -1), n_trees)
+    return vecshap.TreeEnsemble.from_arrays(
+        n_columns=n_columns,
+        base_value=[0],
+        tree_offsets=np.arange(n_trees + 1) * len(nodes),
+        left=left,
+        right=left + 1,
+        column=random.integers(n_columns, size=len(left)),
+        **{name: random.random(len(left)) for name in ("threshold", "cover", "value")},
+    )
+
+
+def test_listing_pairs_can_be_stopped_and_started_again():
+    explainer = TreeExplainer(large_forest(n_trees=200), n_threads=1)
+    explainer.shap_values(np.zeros(100))
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        explainer._core.interacting_pairs((1, interrupt))
+    assert len(explainer._core.interacting_pairs((1, None))) == 100 * 99 / 2
+
+
+@pytest.mark.parametrize(("n_threads", "n_rows"), [(1, 10), (1, 3_000_000), (2, 3_000_000)])
+def test_python_exits_cleanly_while_a_daemon_thread_explains(n_threads, n_rows):
+    script = f"""
+import sys, threading, time
+from test_running import MANY_ROWS, MODEL, TreeExplainer
+
+def serve(explainer=TreeExplainer(MODEL, n_threads={n_threads})):
+    while True:
+        explainer.shap_values(MANY_ROWS[:{n_rows}])
+
+class SlowToClose:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+
+sys.modules["slow_to_close"] = SlowToClose()
+threading.Thread(target=serve, daemon=True).start()
+time.sleep(0.1)
+"""
+    result = run_python(script)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_child_forked_during_the_first_call_does_not_hang():
+    script = """
+import os, signal, threading, time
+import numpy as np
+from test_running import TreeExplainer, large_forest
+
+explainer = TreeExplainer(large_forest(), n_threads=1)
+threading.Thread(target=explainer.shap_values, args=[np.zeros(100)]).start()
+time.sleep(0.01)
+if os.fork() == 0:
+    signal.alarm(30)
+    print(len(explainer.shap_values(np.zeros(100))), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert run_python(script).stdout == "100\n"
+
+
 FORK = """
 import os, signal, sys
 import numpy as np

@@ -4,6 +4,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <unistd.h>
+
 #include <list>
 #include <optional>
 #include <system_error>
@@ -84,13 +86,43 @@ Background background_of(py::handle rows, py::handle weights) {
   return {view, doubles_or_null(weights, view.n_rows)};
 }
 
-/// From the tuple (n_threads, progress), which must outlive the call.
+/// At exit, Python before 3.14 ends a daemon thread that wants the GIL by unwinding it, which
+/// aborts the process in an OpenMP region or a destructor. Such a thread waits here instead.
+template <typename Call>
+auto or_wait_for_exit(Call&& c_api_call) {
+  try {
+    return c_api_call();
+  } catch (...) {
+    for (;;) ::pause();
+  }
+}
+
+template <typename Call>
+auto without_gil(Call&& call) {
+  struct Released {
+    PyThreadState* state = PyEval_SaveThread();
+    ~Released() {
+      or_wait_for_exit([&] { PyEval_RestoreThread(state); });
+    }
+  } released;
+  return call();
+}
+
+/// From the tuple (n_threads, progress), which must outlive a call made `without_gil`.
 RunOptions run_options(const py::tuple& run) {
-  return {run[0].cast<int>(), [progress = py::handle(py::object(run[1]))](double fraction) {
-            const py::gil_scoped_acquire gil;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-            if (!progress.is_none()) progress(fraction);
-            return true;
+  PyObject* const progress = py::object(run[1]).ptr();
+  return {run[0].cast<int>(), [progress, state = PyThreadState_Get()](double fraction) {
+            const bool goes_on = or_wait_for_exit([&] {
+              PyEval_RestoreThread(state);
+              if (PyErr_CheckSignals() != 0) return false;
+              if (progress == Py_None) return true;
+              PyObject* answer = PyObject_CallFunction(progress, "d", fraction);
+              Py_XDECREF(answer);
+              return answer != nullptr;
+            });
+            // Python's error stays with the thread, and `translate_error` leaves it in place.
+            PyEval_SaveThread();
+            return goes_on;
           }};
 }
 
@@ -99,12 +131,6 @@ Request request_of(const py::tuple& request, size_t n_targets) {
   return {request[0].cast<bool>() ? Index::banzhaf : Index::shapley, span_of<int32_t>(request[1]),
           request[2].cast<size_t>(), doubles_or_null(request[3], n_targets),
           run_options(request[4])};
-}
-
-template <typename Call>
-auto without_gil(Call&& call) {
-  const py::gil_scoped_release release;
-  return call();
 }
 
 /// Reads an array, or the tuple (each tree's array of records, the field's offset in a record).
@@ -176,9 +202,13 @@ void bind_ensemble(py::module_& module) {
       .def_static("from_bytes", &Ensemble::from_bytes)
       .def_static("has_saved_signature", &Ensemble::has_saved_signature)
       .def("to_bytes", [](const Ensemble& self) { return py::bytes(self.to_bytes()); })
-      .def("save", &Ensemble::save, py::call_guard<py::gil_scoped_release>())
+      .def("save", [](const Ensemble& self,
+                      const std::string& path) { without_gil([&] { self.save(path); }); })
       .def("with_metadata", &Ensemble::with_metadata)
-      .def("first_rounds", &Ensemble::first_rounds, py::call_guard<py::gil_scoped_release>())
+      .def("first_rounds",
+           [](const Ensemble& self, size_t n_rounds) {
+             return without_gil([&] { return self.first_rounds(n_rounds); });
+           })
       .def_property_readonly("metadata",
                              [](const Ensemble& self) { return py::bytes(self.metadata()); })
       .def_property_readonly("n_columns",
@@ -188,6 +218,7 @@ void bind_ensemble(py::module_& module) {
       .def_property_readonly("n_trees", &Ensemble::n_trees)
       .def_property_readonly("n_leaves", &Ensemble::n_leaves)
       .def_property_readonly("output_bound", &Ensemble::output_bound)
+      .def_property_readonly("bytes_per_background_row", &Ensemble::bytes_per_background_row)
       .def_property_readonly("n_rounds", &Ensemble::n_rounds)
       .def_property_readonly("base_value",
                              [](const Ensemble& self) {
@@ -235,8 +266,9 @@ void explain(const Bound<Explainer>& self, py::handle rows, Array<double> out,
   const Request request = request_of(details, view.n_rows * self.n_targets);
   const size_t n = std::max(request.n_positions, self.n_players());
   double* cells = output(out, view.n_rows * (Order == 1 ? n : n * n) * self.n_outputs());
-  const py::gil_scoped_release release;
-  Order == 1 ? self.values(view, cells, request) : self.interactions(view, cells, request);
+  without_gil([&] {
+    Order == 1 ? self.values(view, cells, request) : self.interactions(view, cells, request);
+  });
 }
 
 template <typename Explainer>
@@ -296,6 +328,7 @@ void translate_error(std::exception_ptr error) {
   const auto raise = [](const char* name, const char* what) {
     py::set_error(py::module_::import("vecshap._errors").attr(name), what);
   };
+  if (PyErr_Occurred()) return;  // What stopped the call, in `run_options`.
   try {
     std::rethrow_exception(error);
   } catch (const InvalidModel& invalid) {
@@ -339,7 +372,9 @@ PYBIND11_MODULE(_core, module) {
            py::arg("out").noconvert(), py::arg("request"))
       .def("interacting_pairs", [](const Bound<TreeExplainer>& self, const py::tuple& run) {
         const RunOptions options = run_options(run);
-        return without_gil([&] { return self.interacting_pairs(options); });
+        const auto pairs = without_gil([&] { return self.interacting_pairs(options); });
+        return Array<int32_t>({pairs.size(), size_t{2}},
+                              reinterpret_cast<const int32_t*>(pairs.data()));
       });
   bind_explainer<TreeEnumerator>(module, "TreeEnumerator")
       .def_property_readonly("n_used_players", [](const Bound<TreeEnumerator>& self) {

@@ -1,5 +1,6 @@
 #include "driver.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -42,6 +43,17 @@ class OrderedTotal {
   std::map<size_t, Scratch<double>> parked_;
 };
 
+/// The sums of many pairs can take long to clear.
+double* cleared(Scratch<double>& sums, size_t size, Worker& worker) {
+  constexpr size_t kRun = 1 << 20;
+  double* data = sums.reserve(size);
+  for (size_t first = 0; first < size; first += kRun) {
+    if (first) worker.poll();
+    std::fill_n(data + first, std::min(kRun, size - first), 0.0);
+  }
+  return data;
+}
+
 }  // namespace
 
 void run_sum_job(const SumJob& job, const RunOptions& options) {
@@ -58,7 +70,7 @@ void run_sum_job(const SumJob& job, const RunOptions& options) {
     Scratch<double> sums;
     while (const auto task = worker.next_task()) {
       const size_t block = *task / job.n_parts, part = *task % job.n_parts;
-      adder->add(block, part, sums.zeroed(job.n_sums));
+      adder->add(block, part, cleared(sums, job.n_sums, worker));
       const auto total = total_of(block);
       if (!total->add(part, sums, job)) continue;
       std::swap(total->total, sums);

@@ -33,7 +33,7 @@ void weigh_leaves(const Model& model, const MatrixView& rows, const std::vector<
     std::vector<int32_t> leaves(block_rows);
     while (const auto task = worker.next_task()) {
       for (size_t first = 0; first < rows.n_rows; first += block_rows) {
-        block.load(rows, first, std::min(block_rows, rows.n_rows - first));
+        block.load(rows, first, std::min(block_rows, rows.n_rows - first), worker);
         for (size_t tree = *task; tree < model.trees.size(); tree += n_tasks) {
           block.find_leaves(model.trees[tree], leaves.data());
           for (size_t row = 0; row < block.n_rows(); ++row)
@@ -62,6 +62,12 @@ Span<double> Ensemble::base_value() const { return model_->base_value; }
 
 double Ensemble::output_bound() const { return model_->output_bound; }
 
+size_t Ensemble::bytes_per_background_row() const {
+  const size_t key_size = traits().float32 ? sizeof(float) : sizeof(double);
+  return key_size * model_->numeric_channels.size() +
+         sizeof(int32_t) * model_->categorical_channels.size() + sizeof(double) * (n_outputs() + 1);
+}
+
 size_t Ensemble::n_rounds() const {
   std::int64_t last = -1;
   for (const Tree& tree : model_->trees) last = std::max<std::int64_t>(last, tree.round);
@@ -76,7 +82,7 @@ void Ensemble::predict(const MatrixView& rows, double* out, const RunOptions& op
     RowBlock block(*model_);
     while (const auto task = worker.next_task()) {
       const size_t first = *task * block_rows;
-      block.load(rows, first, std::min(block_rows, rows.n_rows - first));
+      block.load(rows, first, std::min(block_rows, rows.n_rows - first), worker);
       std::fill_n(out + first * n_outputs(), block.n_rows() * n_outputs(), 0.0);
       block.add_predictions(out + first * n_outputs());
     }

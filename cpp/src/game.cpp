@@ -31,7 +31,7 @@ Game::Game(const Ensemble& source, const GameSetup& setup, const RunOptions& opt
   for (double& weight : background_weights) weight = static_cast<double>(weight / total);
   background_raw.resize(rows.n_rows * ensemble.n_outputs());
   ensemble.predict(rows, background_raw.data(), options);
-  background.load(rows, 0, rows.n_rows);
+  run_alone(options, [&](Worker& worker) { background.load(rows, 0, rows.n_rows, worker); });
 }
 
 void Game::assign_slots(Span<int32_t> given) {

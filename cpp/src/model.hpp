@@ -37,6 +37,7 @@ struct Model {
   std::vector<std::int64_t> set_offsets;
   std::vector<std::uint32_t> set_words;
 
+  std::size_t n_channels() const { return numeric_channels.size() + categorical_channels.size(); }
   const Channel& channel(const Condition& condition) const {
     return (condition.categorical ? categorical_channels : numeric_channels)[condition.channel];
   }

@@ -113,16 +113,16 @@ int cpu_quota() {
 }
 
 template <typename Body>
-void run_on_threads(int n_threads, TaskPool& pool, Body&& body) {
-  const auto region = [&] {
-#pragma omp parallel num_threads(n_threads)
+void run_on_threads(int n_threads, Body&& body) {
+  const auto region = [&](int team_size) {
+#pragma omp parallel num_threads(team_size)
     body();
   };
-  if (!is_forked_child) return region();
+  if (!is_forked_child) return region(n_threads);
   // OpenMP keeps a team per thread, and the forking thread's team did not survive the fork:
-  // using it would hang. A new thread gets a new team.
-  std::thread fresh(region);
-  pool.wait_if_caller();
+  // using it would hang. A new thread gets a new team, and the caller works beside it.
+  std::thread fresh(region, n_threads - 1);
+  body();
   fresh.join();
 }
 
@@ -140,7 +140,7 @@ int default_thread_count() {
 #else
 
 template <typename Body>
-static void run_on_threads(int, TaskPool&, Body&& body) {
+static void run_on_threads(int, Body&& body) {
   body();
 }
 
@@ -168,8 +168,14 @@ void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
     });
     pool.wait_if_caller();
   };
-  n_threads > 1 ? run_on_threads(n_threads, pool, body) : body();
+  n_threads > 1 ? run_on_threads(n_threads, body) : body();
   if (pool.error) std::rethrow_exception(pool.error);
+}
+
+void run_alone(const RunOptions& options, const std::function<void(Worker&)>& work) {
+  TaskPool pool(1, options);
+  Worker worker(pool);
+  work(worker);
 }
 
 }  // namespace vecshap

@@ -26,10 +26,9 @@ class Worker {
   void spend(double cycles) {
     if ((unpolled_cycles_ += cycles) > 2e5) poll();
   }
-
- private:
   void poll();
 
+ private:
   TaskPool& pool_;
   bool has_task_ = false;
   double unpolled_cycles_ = 0;
@@ -39,5 +38,8 @@ class Worker {
 /// `cycles` stays on the calling thread. The first exception stops the rest and is rethrown.
 void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
                const std::function<void(Worker&)>& work);
+
+/// Runs `work` on the calling thread. It can be stopped, but counts for no progress.
+void run_alone(const RunOptions& options, const std::function<void(Worker&)>& work);
 
 }  // namespace vecshap

@@ -76,7 +76,7 @@ std::vector<double> checked_weights(const Model& model, const Background& backgr
   return weights;
 }
 
-void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows) {
+void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows, Worker& worker) {
   n_rows_ = n_rows;
   if (rows.row_offsets && used_rank_.empty()) {
     used_rank_.assign(rows.n_columns, -1);
@@ -85,14 +85,16 @@ void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows) {
         if (used_rank_[channel.column] < 0) used_rank_[channel.column] = n_used_++;
   }
   if (model_.traits.float32) {
-    rows.is_double ? load_as<double, float>(rows, first) : load_as<float, float>(rows, first);
+    rows.is_double ? load_as<double, float>(rows, first, worker)
+                   : load_as<float, float>(rows, first, worker);
   } else {
-    rows.is_double ? load_as<double, double>(rows, first) : load_as<float, double>(rows, first);
+    rows.is_double ? load_as<double, double>(rows, first, worker)
+                   : load_as<float, double>(rows, first, worker);
   }
 }
 
 template <typename Input, typename Real>
-void RowBlock::load_as(const MatrixView& rows, size_t first) {
+void RowBlock::load_as(const MatrixView& rows, size_t first, Worker& worker) {
   using Key = KeyOf<Real>;
   // An odd number of tiles spreads the channels over the cache's sets.
   const size_t stride = (n_tiles() | 1) * kTileRows;
@@ -130,6 +132,7 @@ void RowBlock::load_as(const MatrixView& rows, size_t first) {
       const Channel& channel = model_.categorical_channels[i];
       Encoder<Real>(model_.traits, channel).codes(read(channel), codes + i * stride + start);
     }
+    worker.spend(3.0 * kTileRows * model_.n_channels());
   }
 }
 

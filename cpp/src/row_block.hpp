@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model.hpp"
+#include "parallel.hpp"
 #include "scratch.hpp"
 
 namespace vecshap {
@@ -21,7 +22,7 @@ class RowBlock {
  public:
   explicit RowBlock(const Model& model) : model_(model) {}
 
-  void load(const MatrixView& rows, std::size_t first, std::size_t n_rows);
+  void load(const MatrixView& rows, std::size_t first, std::size_t n_rows, Worker& worker);
   /// Adds the model's raw output to `out`, [row][output].
   void add_predictions(double* out) const;
   /// Writes the leaf of `tree` that each row reaches.
@@ -33,7 +34,7 @@ class RowBlock {
 
  private:
   template <typename Input, typename Real>
-  void load_as(const MatrixView& rows, std::size_t first);
+  void load_as(const MatrixView& rows, std::size_t first, Worker& worker);
 
   const Model& model_;
   std::size_t n_rows_ = 0;

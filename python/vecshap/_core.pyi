@@ -43,6 +43,7 @@ class Ensemble:
     link: Link
     base_value: _Floats
     output_bound: float
+    bytes_per_background_row: int
     def __init__(self, fields: dict[str, Any]) -> None: ...
     @staticmethod
     def from_bytes(content: bytes) -> Ensemble: ...
@@ -76,7 +77,7 @@ class TreeExplainer(_Explainer):
     def pair_interactions(
         self, rows: Matrix, pairs: _Ints, out: _Floats, request: _Request
     ) -> None: ...
-    def interacting_pairs(self, run: _Run) -> list[list[int]]: ...
+    def interacting_pairs(self, run: _Run) -> _Ints: ...
 
 class TreeEnumerator(_Explainer):
     n_used_players: int

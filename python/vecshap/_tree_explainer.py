@@ -133,11 +133,13 @@ class TreeExplainer(BaseExplainer):
         layout = self._place(X)
         if layout.table.n_rows == 0:
             raise InputError("top_interactions needs at least one row")
-        listed = self._core.interacting_pairs(self._solver.settings.quiet)
-        pairs = np.array(listed, dtype=np.int32).reshape(-1, 2)
+        pairs = self._core.interacting_pairs(self._solver.settings.quiet)
         totals = np.zeros(len(pairs))
         for _, cells in self._pair_slices(layout, pairs, banzhaf=False):
             totals += np.abs(cells, out=cells).sum(axis=0).mean(axis=-1)
+        if k < len(pairs):  # Sorting millions of pairs would take seconds.
+            is_strong = totals >= np.partition(totals, -k)[-k]
+            pairs, totals = pairs[is_strong], totals[is_strong]
         first, second = np.sort(layout.positions[pairs], axis=1).T
         return [
             (

@@ -108,6 +108,8 @@ class Ensemble {
   Span<double> base_value() const;
   /// No raw output is larger in magnitude. Rounding errors are in proportion to this.
   double output_bound() const;
+  /// What an explainer keeps for each background row, however sparse it is.
+  std::size_t bytes_per_background_row() const;
 
   /// Writes the raw output, [row][output].
   void predict(const MatrixView& rows, double* out, const RunOptions& options = {}) const;

@@ -42,7 +42,7 @@ class TreeExplainer {
   void pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
                          const Request& request = {}) const;
 
-  /// The pairs of players that share a path. No others interact.
+  /// The pairs of players that share a path, in no set order. No others interact.
   std::vector<PlayerPair> interacting_pairs(const RunOptions& options = {}) const;
 
  private:

@@ -47,7 +47,7 @@ class TreePayoffs : public PayoffSource {
 
   const double* slice(size_t row, uint32_t first_coalition, int n_low) override {
     if (row != row_) {
-      block_.load(rows_, row_ = row, 1);
+      block_.load(rows_, row_ = row, 1, worker_);
       route(block_, 0, row_left_);
     }
     low_players_ = (1u << n_low) - 1;

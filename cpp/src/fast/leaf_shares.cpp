@@ -32,7 +32,7 @@ void sum_subsets(double* by_set, int n_bits) {
 
 }  // namespace
 
-ShareCache::ShareCache(const Game& game, const Plan& plan) : plan_(plan) {
+ShareCache::ShareCache(const Game& game, const Plan& plan, Worker& worker) : plan_(plan) {
   if (game.background.n_rows() < kFewestRowsCached) return;
   PathWalker walker;
   size_t bytes = 0;
@@ -44,17 +44,8 @@ ShareCache::ShareCache(const Game& game, const Plan& plan) : plan_(plan) {
     });
     if (bytes > kCacheBytes) return;
     kept_.emplace_back();
+    worker.spend(30.0 * piece.splits.size);
   }
-}
-
-std::shared_ptr<const PieceShares> ShareCache::find(const Piece& piece) const {
-  const std::lock_guard lock(mutex_);
-  return kept_[place_of(piece)];
-}
-
-void ShareCache::store(const Piece& piece, std::shared_ptr<const PieceShares> shares) const {
-  const std::lock_guard lock(mutex_);
-  kept_[place_of(piece)] = std::move(shares);
 }
 
 double LeafShares::cost(const Piece& piece, int n_players) const {
@@ -72,12 +63,11 @@ void LeafShares::start(const Piece& piece, const char* skipped, Worker& worker) 
     current_ = &uncached_;
     return;
   }
-  if (!(cached_ = cache_.find(piece))) {
-    auto counted = std::make_shared<PieceShares>();
-    count(piece, nullptr, *counted, worker);
-    cache_.store(piece, cached_ = std::move(counted));
-  }
-  current_ = cached_.get();
+  // Counting a piece twice costs no more time than waiting for another thread to count it.
+  if ((current_ = cache_.of(piece).find())) return;
+  auto counted = std::make_unique<PieceShares>();
+  count(piece, nullptr, *counted, worker);
+  current_ = cache_.of(piece).offer(std::move(counted));
 }
 
 const double* LeafShares::of_leaf(const Piece& piece, int32_t edge, const PathWalker& path) {

@@ -2,12 +2,12 @@
 // path, the share of the data that satisfies every player outside the coalition.
 #pragma once
 
-#include <memory>
-#include <mutex>
+#include <deque>
 #include <vector>
 
 #include "fast/path_walker.hpp"
 #include "fast/routed_piece.hpp"
+#include "lazy.hpp"
 #include "parallel.hpp"
 
 namespace vecshap {
@@ -20,19 +20,17 @@ struct PieceShares {
 /// Keeps a large background's shares between blocks and calls, for as many pieces as fit.
 class ShareCache {
  public:
-  ShareCache(const Game& game, const Plan& plan);
+  ShareCache(const Game& game, const Plan& plan, Worker& worker);
 
   bool keeps(const Piece& piece) const { return place_of(piece) < kept_.size(); }
   bool keeps_all() const { return kept_.size() == plan_.pieces.size(); }
-  std::shared_ptr<const PieceShares> find(const Piece& piece) const;
-  void store(const Piece& piece, std::shared_ptr<const PieceShares> shares) const;
+  const Lazy<PieceShares>& of(const Piece& piece) const { return kept_[place_of(piece)]; }
 
  private:
   std::size_t place_of(const Piece& piece) const { return &piece - plan_.pieces.data(); }
 
   const Plan& plan_;
-  mutable std::mutex mutex_;
-  mutable std::vector<std::shared_ptr<const PieceShares>> kept_;
+  std::deque<Lazy<PieceShares>> kept_;
 };
 
 /// One thread's source of shares: the background if there is one, else the covers.
@@ -54,7 +52,6 @@ class LeafShares {
   const Game& game_;
   const ShareCache& cache_;
   const PieceShares* current_ = nullptr;
-  std::shared_ptr<const PieceShares> cached_;
   PieceShares uncached_;
   PathWalker walker_;
   RoutedPiece routed_;

@@ -1,9 +1,10 @@
 #include "vecshap/tree_explainer.hpp"
 
 #include <algorithm>
-#include <mutex>
+#include <map>
 
 #include "fast/tree_job.hpp"
+#include "lazy.hpp"
 #include "message.hpp"
 #include "vecshap/errors.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 constexpr size_t kMostInteractingPlayers = 2048;
 
-PairIndex pairs_on_paths(const Plan& plan) {
+PairIndex pairs_on_paths(const Plan& plan, Worker& worker) {
   PairIndex index;
   PathWalker walker;
   for (const Piece& piece : plan.pieces) {
@@ -25,26 +26,28 @@ PairIndex pairs_on_paths(const Plan& plan) {
       if (edge % 2 == 0 && split.previous_edge < 0)
         for (int32_t i = 0; i + 1 < walker.n_players(); ++i)
           index.add(walker.slots()[i], split.slot);
+      worker.spend(10.0 * walker.n_players());
       return true;
     });
   }
   return index;
 }
 
-/// Made on first use, by whichever thread comes first.
-template <typename T>
-class Lazy {
- public:
-  template <typename Make>
-  const T& get(Make&& make) const {
-    const std::lock_guard lock(mutex_);
-    if (!value_) value_.reset(new T(make()));
-    return *value_;
+/// Chosen cells of the matrix. Each is a weighted sum of slots, and only those are computed.
+struct ChosenCells {
+  struct Term {
+    size_t cell, slot;
+    double weight;
+  };
+
+  void add_pair(size_t cell, int32_t a, int32_t b, double weight) {
+    index.add(a, b);
+    terms.push_back({cell, n_singles + index.find(a, b), weight});
   }
 
- private:
-  mutable std::mutex mutex_;
-  mutable std::unique_ptr<T> value_;
+  size_t n_singles;
+  PairIndex index{};
+  std::vector<Term> terms{};
 };
 
 }  // namespace
@@ -54,7 +57,7 @@ struct TreeExplainer::State {
       : game(ensemble, setup, options) {}
 
   const Plan& plan(const RunOptions& options) const {
-    return lazy_plan.get([&] {
+    return lazy_plan.get(options, [&](Worker&) {
       // Laying the trees out can be stopped, but is no part of the progress through the rows.
       RunOptions unmeasured = options;
       if (options.on_progress)
@@ -74,7 +77,39 @@ struct TreeExplainer::State {
 
   const PairIndex& all_pairs(const RunOptions& options) const {
     check_interactions_defined(options);
-    return lazy_pairs.get([&] { return pairs_on_paths(plan(options)); });
+    return lazy_pairs.get(options,
+                          [&](Worker& worker) { return pairs_on_paths(plan(options), worker); });
+  }
+
+  ChosenCells choose_cells(Span<PlayerPair> pairs, const RunOptions& options) const {
+    ChosenCells chosen{game.player_of_slot.size()};
+    std::multimap<int32_t, size_t> diagonal_cells;  // By slot.
+    run_alone(options, [&](Worker& worker) {
+      for (size_t cell = 0; cell < pairs.size; ++cell) {
+        worker.spend(100);
+        for (const int32_t player : pairs[cell])
+          if (player < 0 || size_t(player) >= game.n_players)
+            throw InvalidInput(message("pair ", cell, " names player ", player, ", but there are ",
+                                       game.n_players));
+        const int32_t a = game.slot_of_player[pairs[cell][0]],
+                      b = game.slot_of_player[pairs[cell][1]];
+        if (a < 0 || b < 0) continue;
+        if (a != b) {
+          chosen.add_pair(cell, a, b, 0.5);
+          continue;
+        }
+        chosen.terms.push_back({cell, size_t(a), 1});
+        diagonal_cells.emplace(a, cell);
+      }
+      if (diagonal_cells.empty()) return;
+      for (const SlotPair& pair : all_pairs(options).pairs()) {
+        worker.spend(100);
+        for (const int32_t slot : pair)
+          for (auto [found, end] = diagonal_cells.equal_range(slot); found != end; ++found)
+            chosen.add_pair(found->second, pair[0], pair[1], -0.5);
+      }
+    });
+    return chosen;
   }
 
   void run(const MatrixView& rows, const Request& request, const PairIndex* pairs,
@@ -83,9 +118,10 @@ struct TreeExplainer::State {
     if (request.index == Index::banzhaf && !game.transform.is_identity())
       throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
     const Plan& pieces = plan(request.run);
-    const ShareCache& cache = lazy_cache.get([&] { return ShareCache(game, pieces); });
+    const ShareCache& cache = lazy_cache.get(
+        request.run, [&](Worker& worker) { return ShareCache(game, pieces, worker); });
     const IndexWeights& weights = lazy_weights[request.index == Index::banzhaf].get(
-        [&] { return IndexWeights(request.index, game, pieces); });
+        request.run, [&](Worker&) { return IndexWeights(request.index, game, pieces); });
     run_tree_job({game,
                   pieces,
                   cache,
@@ -156,39 +192,13 @@ void TreeExplainer::interactions(const MatrixView& rows, double* out,
 void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
                                       const Request& request) const {
   state_->check_interactions_defined(request.run);
-  const Game& game = state_->game;
-  // Each cell is a weighted sum of slots, and only those slots are computed.
-  struct Term {
-    size_t cell, slot;
-    double weight;
-  };
-  std::vector<Term> terms;
-  PairIndex index;
-  const auto add_pair = [&](size_t cell, int32_t a, int32_t b, double weight) {
-    index.add(a, b);
-    terms.push_back({cell, game.player_of_slot.size() + index.find(a, b), weight});
-  };
-  for (size_t cell = 0; cell < pairs.size; ++cell) {
-    for (const int32_t player : pairs[cell])
-      if (player < 0 || size_t(player) >= n_players())
-        throw InvalidInput(
-            message("pair ", cell, " names player ", player, ", but there are ", n_players()));
-    const int32_t a = game.slot_of_player[pairs[cell][0]], b = game.slot_of_player[pairs[cell][1]];
-    if (a < 0 || b < 0) continue;
-    if (a != b) {
-      add_pair(cell, a, b, 0.5);
-      continue;
-    }
-    terms.push_back({cell, size_t(a), 1});
-    for (const SlotPair& pair : state_->all_pairs(request.run).pairs())
-      if (pair[0] == a || pair[1] == a) add_pair(cell, pair[0], pair[1], -0.5);
-  }
+  const ChosenCells chosen = state_->choose_cells(pairs, request.run);
   const size_t width = n_outputs(), row_size = pairs.size * width;
-  state_->run(rows, request, &index, row_size, [&](size_t row, const RowSums& sums) {
+  state_->run(rows, request, &chosen.index, row_size, [&](size_t row, const RowSums& sums) {
     double* cells = out + row * row_size;
     std::fill_n(cells, row_size, 0.0);
     for (size_t k = 0; k < width; ++k)
-      for (const Term& term : terms)
+      for (const auto& term : chosen.terms)
         cells[term.cell * width + k] += term.weight * sums(term.slot, k);
   });
 }
@@ -198,7 +208,6 @@ std::vector<PlayerPair> TreeExplainer::interacting_pairs(const RunOptions& optio
   std::vector<PlayerPair> pairs;
   for (const auto [a, b] : state_->all_pairs(options).pairs())
     pairs.push_back({players[std::min(a, b)], players[std::max(a, b)]});
-  std::sort(pairs.begin(), pairs.end());
   return pairs;
 }
 

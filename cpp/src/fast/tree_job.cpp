@@ -52,7 +52,8 @@ class PieceAdder : public PartAdder {
   void add(size_t block, size_t part, double* data) override {
     if (const size_t first = block * schedule_.block_rows; first != first_row_) {
       first_row_ = first;
-      rows_.load(job_.rows, first, std::min(schedule_.block_rows, job_.rows.n_rows - first));
+      rows_.load(job_.rows, first, std::min(schedule_.block_rows, job_.rows.n_rows - first),
+                 worker_);
     }
     sums_ = {data, schedule_.n_slots * kTileRows};
     const size_t begin = schedule_.part_starts[part], end = schedule_.part_starts[part + 1];
@@ -139,7 +140,7 @@ class Scheduler {
     const Transform& transform = job.game.transform;
     schedule_.n_slots =
         job.layout.size() * (job.plan.mirrors_second_output ? 1 : transform.n_outputs());
-    n_channels_ = model_.numeric_channels.size() + model_.categorical_channels.size();
+    n_channels_ = model_.n_channels();
     for (const Piece& piece : job.plan.pieces) n_splits_ += piece.splits.size;
   }
 
