@@ -67,6 +67,12 @@ def goes_left(ensemble, values):
         ({"link": "probit"}, "link is 'probit'"),
         ({"precision": "float16"}, "precision is 'float16'"),
         ({"missing_range": (1, 0)}, "missing range runs from 1 to 0"),
+        ({"n_columns": 2.7}, r"n_columns\[0\] is 2.7"),
+        ({"n_columns": None}, "n_columns is None"),
+        ({"value": [0, 1j, 0]}, "value is not an array of numbers"),
+        ({"category_sets": [[1.5]]}, r"a category set\[0\] is 1.5"),
+        ({"category_sets": [1, 2]}, "category_sets must be a list of lists, but holds 1"),
+        ({"missing_range": (1, 2, 3)}, "must be 2 numbers"),
         ({"feature_names": ["a"]}, "1 feature_names for 2 columns"),
     ],
 )

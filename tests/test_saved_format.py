@@ -123,3 +123,9 @@ def test_saving_keeps_a_files_permissions_and_its_links(tmp_path):
     assert (tmp_path / "link").is_symlink()
     assert stat.S_IMODE((tmp_path / "model").stat().st_mode) == 0o600
     assert TreeEnsemble.load(tmp_path / "model").n_trees > 0
+
+
+def test_a_path_is_not_cut_at_a_null_character(tmp_path):
+    with pytest.raises(vecshap.InputError, match="null character"):
+        TreeEnsemble.load(FORMAT_1 / "xgboost.vecshap").save(f"{tmp_path}/a\0b")
+    assert not list(tmp_path.iterdir())

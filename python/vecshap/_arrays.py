@@ -47,6 +47,12 @@ class CategorySets:
         np.bitwise_or.at(words, members // 32, 1 << members % 32)
         return self.add_bitset(words)
 
+    def add_given(self, codes: Any) -> int:
+        """As `add`, for a set that may hold anything."""
+        if not isinstance(codes, Iterable):
+            raise ModelError(f"category_sets must be a list of lists, but holds {codes!r}")
+        return self.add(_as_array("a category set", list(codes), np.int64))
+
     @property
     def offsets(self) -> NDArray[np.int64]:
         return np.cumsum([0, *(len(key) // 4 for key in self._index_of)], dtype=np.int64)
@@ -141,17 +147,18 @@ class TreeArrays:
         fields: dict[str, Any] = {
             name: _as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
         }
+        missing_low, missing_high = _numbers("missing_range", self.missing_range, np.float64, 2)
         fields.update(
-            n_columns=int(self.n_columns),
+            n_columns=_numbers("n_columns", self.n_columns, np.int64, 1)[0],
             leaf_width=fields["value"].shape[1] if np.ndim(fields["value"]) == 2 else 1,
             float32=self.precision == "float32",
             strict=self.comparison == "<",
             codes_round_toward_zero=self.category_rounding == "toward_zero",
-            missing_low=float(self.missing_range[0]),
-            missing_high=float(self.missing_range[1]),
+            missing_low=missing_low,
+            missing_high=missing_high,
             averaged=bool(self.averaged),
             link=_core.Link[self.link],
-            link_scale=float(self.link_scale),
+            link_scale=_numbers("link_scale", self.link_scale, np.float64, 1)[0],
             set_offsets=self.sets.offsets,
             set_words=self.sets.words,
         )
@@ -182,6 +189,13 @@ _DTYPES: dict[str, type[np.generic]] = {
 }
 
 
+def _numbers(name: str, given: Any, dtype: type[np.generic], count: int) -> list[Any]:
+    array = _as_array(name, given, dtype)
+    if array is None or array.size != count:
+        raise ModelError(f"{name} is {given!r}, but must be {count} number{'s' * (count > 1)}")
+    return list(array.tolist())
+
+
 def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
     if given is None:
         return None
@@ -189,6 +203,8 @@ def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> An
         return in_place
     try:
         source = np.asarray(given)
+        if source.dtype.kind in "cSU":
+            raise TypeError(f"it holds {source.dtype}")
         with np.errstate(invalid="ignore"):
             array = np.ascontiguousarray(source.astype(dtype, copy=False))
     except (TypeError, ValueError, OverflowError) as error:

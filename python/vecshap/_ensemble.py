@@ -130,7 +130,7 @@ class TreeEnsemble:
     ) -> Self:
         """Take trees from another library. docs/flat-arrays.md describes each field."""
         sets = CategorySets()
-        index_of = np.array([*map(sets.add, category_sets), -1], dtype=np.int32)
+        index_of = np.array([*map(sets.add_given, category_sets), -1], dtype=np.int32)
         if arrays.get("category_set") is not None:
             given = np.asarray(arrays["category_set"])
             if not np.isin(given, np.arange(-1, len(index_of) - 1)).all():
@@ -138,10 +138,11 @@ class TreeEnsemble:
             arrays["category_set"] = index_of[given.astype(np.intp)]
         trees = TreeArrays(sets=sets, **arrays)
         names = None if feature_names is None else tuple(map(str, feature_names))
-        schema = Schema(n_features=trees.n_columns, names=names, precision=trees.precision)
+        validated = trees.validated()
+        schema = Schema(n_features=validated.n_columns, names=names, precision=trees.precision)
         if names is not None and len(names) != schema.n_features:
             raise ModelError(f"there are {len(names)} feature_names for {trees.n_columns} columns")
-        return cls._of(Conversion(arrays=trees, schema=schema))
+        return cls(validated, schema, OutputLabels())
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -156,6 +157,8 @@ class TreeEnsemble:
                 f"this model cannot be saved, since it needs {self._schema.derivation.description} "
                 "to read rows, and the format holds no code. Pickle the explainer instead."
             )
+        if b"\0" in os.fsencode(path):  # The system would cut the path there.
+            raise InputError(f"the path {os.fspath(path)!r} holds a null character")
         fields = {"schema": self._schema.to_json(), "labels": asdict(self._labels)}
         try:
             metadata = json.dumps(fields).encode()
