@@ -266,3 +266,45 @@ def test_a_model_of_90_000_columns():
     assert isinstance(caught.value, MemoryError)
     with pytest.raises(TooLargeError, match="iter_explain"):
         explainer.shap_values(sparse.csr_array((10**7, 90_000)))
+
+
+@pytest.mark.parametrize("labels", [None, list("wxyz")])
+def test_a_model_without_names_holds_rows_to_its_backgrounds(labels):
+    explainer = TreeExplainer(UNNAMED, FRAME, feature_names=labels)
+    expected = explainer.shap_values(ROWS)
+    np.testing.assert_array_equal(explainer.shap_values(FRAME[NAMES[::-1]]), expected[:, ::-1])
+    with pytest.raises(InputError, match="lack column 'a'"):
+        explainer(FRAME.set_axis(list("bcde"), axis=1))
+
+
+def test_labels_are_matched_only_where_a_frame_uses_them():
+    explainer = TreeExplainer(UNNAMED, feature_names=["Age", "b", "c", "d"])
+    np.testing.assert_array_equal(explainer.shap_values(FRAME), VALUES)
+    with pytest.raises(InputError, match="lack column 'Age'"):
+        explainer(FRAME.set_axis(list("bcde"), axis=1))
+
+
+def test_masks_and_repeated_names_choose_no_column():
+    with pytest.raises(InputError, match="names True"):
+        TreeExplainer(MODEL, groups={"mask": [True, False]})
+    with pytest.raises(InputError, match="2 columns are named 'a'"):
+        TreeExplainer(UNNAMED, feature_names=list("aacd")).shap_interaction_values(
+            ROWS, pairs=[("a", "c")]
+        )
+
+
+def test_every_cell_can_be_chosen_twice():
+    first, second = np.tile(np.indices((4, 4)).reshape(2, -1), 2)
+    cells = TreeExplainer(MODEL).shap_interaction_values(ROWS, pairs=np.c_[first, second])
+    assert_close(cells, MATRICES[:, first, second], 1)
+
+
+def test_what_a_container_already_uses_is_not_free(tmp_path, monkeypatch):
+    (tmp_path / "memory.max").write_text("1000000000\n")
+    (tmp_path / "memory.stat").write_text("anon 900000000\nfile 50000000\n")
+    monkeypatch.setattr("vecshap._running._CGROUP", tmp_path)
+    n_rows = 5_000_000
+    with pytest.raises(TooLargeError, match=r"takes 0.2 GB.*\(0.1 GB of memory is free"):
+        TreeExplainer(MODEL).shap_values(np.broadcast_to(ROWS[0], (n_rows, 4)))
+    with pytest.raises(TooLargeError, match=r"background of 5,000,000 rows.*vecshap\.sample"):
+        TreeExplainer(MODEL, sparse.csr_array((n_rows, 4)))

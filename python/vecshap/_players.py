@@ -1,5 +1,6 @@
 """Who shares a prediction: features, or groups of them, and where each stands in a result."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,9 +33,10 @@ class Players:
     ) -> None:
         self.schema = schema
         self._labels = None if feature_names is None else _checked_names(feature_names, schema)
-        self._other_names = self._labels
-        if background is not None and self._other_names is None:
-            self._other_names = background.select(self.columns_in(background)).names
+        self._background_names: tuple[str, ...] | None = None
+        if background is not None:
+            self._background_names = background.select(self.columns_in(background)).names
+        self._other_names = self._labels or self._background_names
 
         first_feature = np.arange(schema.n_features)
         group_at: dict[int, str] = {}
@@ -49,13 +51,27 @@ class Players:
 
     def columns_in(self, table: Table) -> NDArray[np.intp]:
         """For each feature, its column in the table."""
-        schema, known, given = self.schema, self._other_names, table.names
-        # A model without names of its own still must not read a reordered frame by position.
-        if known is not None and given is not None and known != schema.names:
-            present = set(given)
-            if present.issuperset(known) and present.isdisjoint(schema.names or ()):
-                schema = replace(schema, names=known)
+        schema = self.schema
+        if table.names is not None and (names := self._borrowed_names(table.names)):
+            schema = replace(schema, names=names)
         return match_columns(schema, table)
+
+    def _borrowed_names(self, given: tuple[str, ...]) -> tuple[str, ...] | None:
+        """Names to match by where the model's own do not apply, since it still must not read a
+        reordered frame by position."""
+        own, labels, background = self.schema.names, self._labels, self._background_names
+        if given == own or not (labels or background):
+            return None
+        present = set(given)
+        if not present.isdisjoint(own or ()):
+            return None
+        if labels and present.issuperset(labels):
+            return labels
+        if background and (own is None or not present.isdisjoint(background)):
+            return background
+        # Labels may be only for show, but not those that a frame has in another place.
+        pairs = zip(labels or (), given, strict=False)
+        return labels if any(label in present and label != name for label, name in pairs) else None
 
     def place(self, table: Table) -> "Layout":
         return Layout(self, table, self.columns_in(table))
@@ -102,7 +118,7 @@ class Players:
         return resolved
 
     def _find(self, member: Any, feature_of: Mapping[str, int], group: str) -> int:
-        if isinstance(member, Integral) and 0 <= int(member) < self.schema.n_features:
+        if _is_position(member, self.schema.n_features):
             return int(member)
         if isinstance(member, str):
             stored = member.replace(" ", "_") if self.schema.spaces_as_underscores else member
@@ -113,6 +129,11 @@ class Players:
             f"group {group!r} names {member!r}, which is not one of the model's "
             f"{self.schema.n_features} features{hint}"
         )
+
+
+def _is_position(key: Any, size: int) -> bool:
+    """A mask's True and False are no positions."""
+    return isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < size
 
 
 def _checked_names(given: Iterable[str], schema: Schema) -> tuple[str, ...]:
@@ -196,11 +217,14 @@ class Layout:
         player_at = np.full(self.size, -1, dtype=np.int32)
         player_at[self.positions] = np.arange(self.players.count)
         position_of = {name: position for position, name in enumerate(self.names)}
+        counts = Counter(self.names)
         positions = []
         for key in keys:
-            if isinstance(key, Integral) and 0 <= int(key) < self.size:
+            if _is_position(key, self.size):
                 positions.append(int(key))
             elif isinstance(key, str) and key in position_of:
+                if counts[key] > 1:
+                    raise InputError(f"{counts[key]} columns are named {key!r}: give a position")
                 positions.append(position_of[key])
             else:
                 raise InputError(

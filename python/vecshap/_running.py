@@ -22,6 +22,12 @@ CoreRun = tuple[int, Callable[[float], None] | None]
 _QUIET_SECONDS = 1.0
 _SLICE_CELLS = 2**23
 _SURELY_FITS = 2**26
+_CGROUP = Path("/sys/fs/cgroup")
+# For cgroup v2 and v1: the limit, and the memory in use apart from cached files.
+_CONTAINER_FILES = (
+    ("memory.max", "memory.stat", "anon"),
+    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+)
 
 
 @dataclass(frozen=True)
@@ -95,13 +101,23 @@ def allocate(shape: tuple[int, ...], advice: str) -> NDArray[np.float64]:
     size = 8 * math.prod(shape)
     if size <= _SURELY_FITS:
         return np.empty(shape)
-    available = _available_memory()
-    if size <= available:
-        with suppress(MemoryError):
-            return np.empty(shape)
-    raise TooLargeError(
-        f"a result of shape {shape} takes {size / 1e9:,.1f} GB, which this process cannot get "
-        f"({available / 1e9:,.1f} GB of memory is free). {advice}"
+    subject = f"a result of shape {shape}"
+    require_memory(subject, size, advice)
+    try:
+        return np.empty(shape)
+    except MemoryError:
+        raise _too_large(subject, size, advice) from None
+
+
+def require_memory(subject: str, size: int, advice: str) -> None:
+    if size > _SURELY_FITS and size > _available_memory():
+        raise _too_large(subject, size, advice)
+
+
+def _too_large(subject: str, size: int, advice: str) -> TooLargeError:
+    return TooLargeError(
+        f"{subject} takes {size / 1e9:,.1f} GB, which this process cannot get "
+        f"({_available_memory() / 1e9:,.1f} GB of memory is free). {advice}"
     )
 
 
@@ -110,7 +126,9 @@ def _available_memory() -> int:
     with suppress(OSError, ValueError, IndexError):
         _, _, after = Path("/proc/meminfo").read_text().partition("MemAvailable:")
         limits.append(1024 * int(after.split()[0]))
-    for container_limit in ("memory.max", "memory/memory.limit_in_bytes"):
+    for limit, usage, field in _CONTAINER_FILES:
         with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", container_limit).read_text()))
+            limits.append(int((_CGROUP / limit).read_text()))
+            words = (_CGROUP / usage).read_text().split()
+            limits.append(max(limits[-1] - int(words[words.index(field) + 1]), 0))
     return min(limits)

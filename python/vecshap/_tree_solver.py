@@ -16,7 +16,7 @@ from vecshap._errors import AdditivityError, InputError, UnsupportedModelError
 from vecshap._explainer import Floats, Query, Solver, background_weights
 from vecshap._model_output import ModelOutput, loss_targets
 from vecshap._players import Groups, Layout, Players
-from vecshap._running import Run, RunSettings, require_count
+from vecshap._running import Run, RunSettings, require_count, require_memory
 from vecshap._table import as_table
 
 _ROWS_CHECKED = 32
@@ -59,6 +59,11 @@ class TreeSolver(Solver):
         if table is not None:
             rows = encode(ensemble._schema, self.players.place(table).features)
             if is_interventional:
+                require_memory(
+                    f"a background of {table.n_rows:,} rows, which is kept dense,",
+                    table.n_rows * trees.bytes_per_background_row,
+                    "Take a smaller one with vecshap.sample.",
+                )
                 self._background = copy.deepcopy(rows)  # Pickling needs it as it is now.
             else:
                 trees = trees.with_covers_from(rows, self._weights, settings.quiet)
