@@ -58,11 +58,19 @@ SAME = {
     "spaces": (lambda r: saved(r).replace(",", " , "), []),
     "padded title": (lambda r: "Report,,,,\n,,,,\n" + saved(r), []),
     "skipped title": (lambda r: "Report\n\n" + saved(r), ["--skip", "2"]),
-    "empty rows": (lambda r: with_line(r, 3, "\n,,,,") + "\n", []),
+    "skipped title, tabs": (lambda r: "Report, May\n" + saved(r, sep="\t"), ["--skip", "1"]),
+    "empty lines": (lambda r: with_line(r, 3, "") + "\n", []),
+    "empty rows beside ids": (lambda r: with_line(r.assign(id=1), 3, ",,,,,\n , ,, , ,"), []),
+    "skipped empty rows": (lambda r: with_line(r, 3, ",,,,"), ["--empty-rows", "skip"]),
     "header case": (lambda r: saved(r.rename(columns=str.upper)), []),
     "loose accent": (lambda r: saved(r).replace("ü", "u\N{COMBINING DIAERESIS}"), []),
     "N/A": (lambda r: saved(r, na_rep="#N/A"), []),
     "own spelling": (lambda r: saved(r, na_rep="-999"), ["--na=-999"]),
+    "own number, respelt": (
+        lambda r: saved(r.fillna({"ratio": -999}), float_format="%.2f"),
+        ["--na=-999"],
+    ),
+    "own number in Parquet": (lambda r: r.fillna({"ratio": -999}), ["--na=-999"]),
     "labels as floats": (lambda r: saved(r.astype({"plan": float})), []),
     "capital truth": (lambda r: saved(r).replace("True", "TRUE"), []),
     "decimal commas": (lambda r: saved(r, sep=";", decimal=","), ["--decimal", ","]),
@@ -84,6 +92,13 @@ def test_gives_the_clean_result(case, explain, save, options):
 
 REFUSED = {
     "title": (lambda r: "Report\n" + saved(r), "line 2 has more fields .*--skip 1"),
+    "title over tabs": (lambda r: "Report\n" + saved(r, sep="\t"), "title, pass --skip"),
+    "title with commas": (lambda r: "a, b, c\n\n" + saved(r, sep=";"), "title, pass --skip"),
+    "sorted with its header": (
+        lambda r: "".join(sorted(saved(r).splitlines(keepends=True))),
+        "above its header.* looks like data",
+    ),
+    "empty or all missing": (lambda r: with_line(r, 3, ",,,,"), "row 3 is empty.*--empty-rows"),
     "short line": (lambda r: with_line(r, 5, "1,2"), "line 6 has fewer fields"),
     "long line": (lambda r: with_line(r, 21, "1,2,NA,1,True,6"), "line 22 has more fields"),
     "open quote": (lambda r: with_line(r, 5, '"1,2,NA,1,True'), "quote"),
@@ -139,11 +154,10 @@ def test_compressed_rows_and_no_rows(case, explain):
         assert explain(case.path, nothing, "--top", "1")[0].shape == (0, 4)
 
 
-def test_what_is_left_out_or_unknown_is_told(case, explain):
-    written, said = explain(case.path, saved(case.rows.assign(region="Mars")) + ",,,,\n")
+def test_an_unknown_label_is_told(case, explain):
+    written, said = explain(case.path, saved(case.rows.assign(region="Mars")))
     assert_same(written, case.expected(case.rows.assign(region="Mars")))
     assert "column 'region' holds 'Mars'" in said
-    assert "left out 1 empty row" in said
 
 
 def test_parquet_integers_are_labels_and_not_codes(case, explain):
@@ -179,6 +193,40 @@ def test_a_model_without_names_reads_by_position(unnamed, explain):
     with_id = saved(rows, index=True, index_label="id")
     assert "--keep" in explain(path, with_id)[1]
     assert_same(explain(path, with_id, "--missing=-2", "--keep=id")[0].iloc[:, 1:], expected)
+
+
+def test_a_model_without_names_passes_over_a_padded_title(unnamed, explain):
+    written, _ = explain(unnamed.path, "Report,,\n" + saved(unnamed.rows), "--missing=-2")
+    assert_same(written, unnamed.expected())
+
+
+def test_a_row_of_missing_values_can_be_explained(unnamed, explain):
+    rows = unnamed.rows.reindex([0, -1, 1])
+    written, _ = explain(unnamed.path, saved(rows), "--missing=-2", "--empty-rows=explain")
+    assert_same(written, unnamed.expected(rows))
+
+
+def test_a_model_without_names_matches_its_background_to_the_rows(unnamed, explain):
+    rows = unnamed.rows.set_axis(list("abc"), axis=1)
+    rows[list("cab")].to_csv("background.csv", index=False)
+    written, _ = explain(unnamed.path, saved(rows), "--missing=-2", "--background=background.csv")
+    assert_same(written, vecshap.TreeExplainer(unnamed.model, rows)(rows).to_frame())
+
+
+def test_numbers_are_taken_for_codes_only_on_request(explain):
+    xgboost = pytest.importorskip("xgboost")
+    rows, target = customers()
+    codes = pd.DataFrame({"plan": rows["plan"].cat.codes, "ratio": rows["ratio"]})
+    matrix = xgboost.DMatrix(
+        codes.to_numpy(), target, feature_names=list(codes), feature_types=["c", "q"]
+    )
+    model = xgboost.train({"nthread": 1}, matrix, 3)
+    model.save_model("m.json")
+    written, said = explain("m.json", saved(rows))
+    assert written is None
+    assert re.search("no category labels for 'plan'.*--codes", said)
+    expected = vecshap.TreeExplainer(model)(codes).to_frame()
+    assert_same(explain("m.json", saved(codes), "--codes")[0], expected)
 
 
 def test_several_outputs_suffix_the_reasons_and_give_probabilities(unnamed, explain):

@@ -23,7 +23,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _WithoutPandas:
-    """Arrow imports pandas if it can, which takes most of a second and serves nothing here."""
+    """Arrow imports pandas if it can, which is slow. The `cli` extra does not install pandas, so
+    this only makes every installation behave like that one."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
         if name == "pandas":
@@ -133,6 +134,14 @@ def _add_reading_options(command: argparse.ArgumentParser) -> None:
     add("--skip", type=_count, default=0, metavar="N", help="ignore the first N lines")
     add("--no-header", action="store_true", help="the file holds only the features, in order")
     add("--na", action="append", default=[], metavar="TEXT", help="another spelling of missing")
+    add(
+        "--empty-rows",
+        choices=["skip", "explain"],
+        help="what to do with a row of nothing but delimiters",
+    )
+    add(
+        "--codes", action="store_true", help="categories that the model has no labels for are codes"
+    )
     add(
         "--categories",
         action="append",

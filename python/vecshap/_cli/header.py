@@ -13,6 +13,8 @@ from vecshap._table import ArrayTable
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
+TITLE_HINT = "If the first line is a title, pass --skip with the number of lines above the header"
+
 
 def _loosely(name: str) -> str:
     return "_".join(name.replace("_", " ").casefold().split())
@@ -27,16 +29,29 @@ class Header:
         return len(self._loose_names.intersection(map(_loosely, cells)))
 
     def row_among(self, rows: Sequence[Sequence[str]]) -> int:
-        """The first row that names the most features, or else the first that is not empty."""
-        return max(range(len(rows)), key=lambda at: (self._n_named(rows[at]), any(rows[at])))
+        """The first row that names the most features, or else the first that is about as full as
+        any. A header may lack one name, that of an index."""
+        n_filled = [sum(map(bool, row)) for row in rows]
+        enough = max(max(n_filled) - 1, 1)
+        return max(range(len(rows)), key=lambda i: (self._n_named(rows[i]), n_filled[i] >= enough))
 
     def names_in_place_of(self, n_columns: int) -> list[str]:
         """Names for the columns of a file that has no header."""
         names = self._schema.names
         return list(names if names and len(names) == n_columns else map(str, range(n_columns)))
 
-    def refuse_data(self, cells: Sequence[str]) -> None:
-        """Columns that are matched by position would otherwise lose their first row."""
+    def refuse_data(self, cells: Sequence[str], above: Sequence[Sequence[str]]) -> None:
+        """Rows that are taken for the header, or for a title above it, would be lost."""
+        for row in above:
+            if 2 * sum(map(bool, row)) > len(row) and any(map(_NUMBER.fullmatch, row)):
+                raise InputError(
+                    f"a row above its header, {abridged(row, 4)}, looks like data: move the header "
+                    "to the top, or pass --skip with the number of lines above it"
+                )
+        if len(cells) == 1 < self._schema.n_features:
+            raise InputError(
+                f"it has one column, {cells[0][:60]!r}. {TITLE_HINT}, or else give the --delimiter"
+            )
         numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
         are_positions = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
         if numbers and not (self._n_named(cells) or are_positions):

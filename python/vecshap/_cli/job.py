@@ -46,7 +46,10 @@ class Job:
             table = pa.Table.from_batches([self.checked(batch) for batch in rows.batches()])
             if not table.num_rows:
                 raise InputError("it has no rows")
-        return table.rename_columns(self.rows.names)
+        names = self.rows.names
+        # A model without names must still not read a reordered background by position.
+        is_reordered = rows.names != names and sorted(rows.names) == sorted(set(names))
+        return table.select(names) if is_reordered else table.rename_columns(names)
 
     def checked(self, batch: Batch) -> Any:
         """The batch's features. A value that the model refuses is named by its row in the file."""

@@ -26,12 +26,12 @@ class NumberReader:
     def __init__(self, options: Namespace, may_group_with_points: bool) -> None:
         self._decimal: str | None = options.decimal
         self.missing = frozenset([*_MISSING, *(each.strip().lower() for each in options.na)])
-        self._are_missing_numbers = any(re.fullmatch(_PLAIN, each) for each in self.missing)
+        self._missing_numbers = [float(each) for each in self.missing if re.fullmatch(_PLAIN, each)]
         self._is_settled = self._decimal is not None or not may_group_with_points
 
     def read(self, texts: Any) -> Any:
         """Text as float64, with null for what is missing."""
-        if self._decimal != "," and not self._are_missing_numbers:
+        if self._decimal != ",":
             with suppress(pa.ArrowInvalid):  # Most columns need none of what follows.
                 return texts.cast(pa.float64())
         cells = self._in_plain_form(texts)
@@ -39,6 +39,14 @@ class NumberReader:
         if row >= 0:
             raise RefusedCell(row, self._why_refused(texts[row].as_py().strip()))
         return cells.cast(pa.float64())
+
+    def with_gaps(self, numbers: Any) -> Any:
+        """A number that stands for missing does so however it is written or stored."""
+        if not self._missing_numbers:
+            return numbers
+        kind = pa.float32() if numbers.type == pa.float32() else pa.float64()
+        is_gap = pc.is_in(numbers.cast(kind, safe=False), pa.array(self._missing_numbers, kind))
+        return pc.if_else(is_gap, None, numbers)
 
     def read_one(self, text: str) -> float | None:
         cell = self._in_plain_form(pa.array([text]))[0].as_py()

@@ -16,6 +16,7 @@ from vecshap._cli.sources import open_source
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, VecshapError
 from vecshap._schema import Categories
+from vecshap._selection import abridged
 from vecshap._table import Table, as_table
 
 # Past this, longer batches no longer make up for the set-up of the explainer's tables.
@@ -68,14 +69,27 @@ class RowFile:
         """For each of the model's features, its column in the file."""
         self.names = [name for _, name in features]
         self.n_rows = source.n_rows
+        source.holds_only_features = sum(map(bool, source.names)) <= len(features)
         self._numbers = NumberReader(options, source.may_group_with_points)
         self._labels = {
             feature: LabelReader(categories, self._numbers, partial(self._warn, feature))
             for feature, categories in self._categories(options.categories).items()
             if categories.values or categories.lookup == "catboost_hash"
         }
-        for feature in self._schema.uses_frame_codes:
-            self._warn(feature, "is read as training codes, as the model stores no names for it")
+        if not options.codes:
+            self._refuse_lost_labels()
+
+    def _refuse_lost_labels(self) -> None:
+        """A frame's labels may be numbers too, and nothing tells those from codes."""
+        schema = self._schema
+        # LightGBM names the columns even of an array, and stores the labels of any frame.
+        may_be_from_frame = schema.names is not None and not schema.spaces_as_underscores
+        if may_be_from_frame and schema.uses_frame_codes:
+            names = abridged([self.names[feature] for feature in schema.uses_frame_codes])
+            raise InputError(
+                f"the model stores no category labels for {names}: write each label's position "
+                "among the training categories in its place, and pass --codes"
+            )
 
     def _warn(self, feature: int, message: str) -> None:
         say("warning", f"{self._path}: column {self.names[feature]!r} {message}")
@@ -113,9 +127,11 @@ class RowFile:
             try:
                 if feature in self._labels:
                     columns[feature] = self._labels[feature].read(column)
-                elif pa.types.is_string(column.type):
-                    columns[feature] = self._numbers.read(column)
+                    continue
+                if pa.types.is_string(column.type):
+                    column = self._numbers.read(column)
                     were_text.append(feature)
+                columns[feature] = self._numbers.with_gaps(column)
             except RefusedCell as refused:
                 has_codes = feature in self._schema.uses_frame_codes
                 reason = _NEEDS_CODES if has_codes else refused.reason

@@ -5,7 +5,6 @@ import re
 from abc import ABC, abstractmethod
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from vecshap._cli.header import Header
-from vecshap._cli.messages import say
+from vecshap._cli.header import TITLE_HINT, Header
 from vecshap._errors import InputError
 from vecshap._extras import require
 
@@ -39,6 +37,8 @@ class Source(ABC):
     n_rows: int | None = None
     may_group_with_points = False
     """Whether the file could be from a country where 1.234 is over a thousand."""
+    holds_only_features = False
+    """Then no other column, such as an id, tells an empty row from one of missing values."""
 
     @abstractmethod
     def batches(self, columns: list[int]) -> Iterator[list[Any]]:
@@ -76,8 +76,8 @@ class ParquetSource(Source):
 
 class CsvSource(Source):
     def __init__(self, path: str, header: Header, options: Namespace, batch_rows: int) -> None:
-        self._path = path
-        self._rest = self._read(options, batch_rows)
+        self._empty_rows = options.empty_rows
+        self._rest = self._read(path, options, batch_rows)
         self._first: Any = next((batch for batch in self._rest if batch.num_rows), None)
         if self._first is None:
             raise InputError("it is empty")
@@ -90,15 +90,15 @@ class CsvSource(Source):
         ]
         at = header.row_among(top)
         self.names, self._first = top[at], self._first.slice(at + 1)
-        header.refuse_data(self.names)
+        header.refuse_data(self.names, top[:at])
 
-    def _read(self, options: Namespace, batch_rows: int) -> Iterator[Any]:
+    def _read(self, path: str, options: Namespace, batch_rows: int) -> Iterator[Any]:
         """DuckDB finds the delimiter, and then reads strictly. Its other guesses, at types,
         comments, quotes and lines to skip, can change or drop values without a word."""
         duckdb = require("duckdb", "cli")
         literal = duckdb.ConstantExpression
         file = (
-            f"{literal(glob.escape(str(Path(self._path).absolute())))}, header = false, "
+            f"{literal(glob.escape(str(Path(path).absolute())))}, header = false, "
             f"""all_varchar = true, quote = '"', escape = '"', comment = '', """
             f"skip = {options.skip}, encoding = {literal(options.encoding)}, "
             f"hive_partitioning = false, buffer_size = {2**23}"
@@ -119,15 +119,30 @@ class CsvSource(Source):
             raise InputError(_in_our_terms(str(error), options)) from error
 
     def batches(self, columns: list[int]) -> Iterator[list[Any]]:
-        n_empty = 0
+        n_rows = 0
         for batch in chain([self._first], self._rest):
-            if all(column.null_count for column in batch.columns):
-                is_filled = reduce(pc.or_, map(pc.is_valid, batch.columns))
-                n_empty += is_filled.false_count
-                batch = batch.filter(is_filled)
+            is_empty = None if self._empty_rows == "explain" else _empty_rows(batch)
+            if is_empty is not None:
+                if self._empty_rows is None and self.holds_only_features:
+                    raise InputError(
+                        f"row {n_rows + pc.index(is_empty, True).as_py() + 1} is empty, which may "
+                        "be a gap or a row whose features are all missing: pass --empty-rows skip "
+                        "or --empty-rows explain"
+                    )
+                batch = batch.filter(pc.invert(is_empty))
+            n_rows += batch.num_rows
             yield [batch.column(column) for column in columns]
-        if n_empty:
-            say("warning", f"{self._path}: left out {n_empty:,} empty row{'s' * (n_empty > 1)}")
+
+
+def _empty_rows(batch: Any) -> Any:
+    """A mask of the rows that hold nothing but spaces, or None if there are none."""
+    is_empty = pa.scalar(True)
+    for column in batch.columns:
+        is_blank = pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
+        is_empty = pc.and_(is_empty, is_blank)
+        if not is_empty.true_count:
+            return None
+    return is_empty
 
 
 def _in_our_terms(message: str, options: Namespace) -> str:
@@ -137,13 +152,12 @@ def _in_our_terms(message: str, options: Namespace) -> str:
     counts = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message)
     if numbered and counts:
         above, is_longer = int(numbered[1]) - 1, int(counts[2]) > int(counts[1])
-        may_be_header = is_longer and above - options.skip < _HEADER_WITHIN_ROWS
-        return (
-            f"{place} has {'more' if is_longer else 'fewer'} fields than the {counts[1]} of the "
-            "first line"
-            + f". If it is the header, below a title, pass --skip {above}"
-            * may_be_header
+        hint = (
+            f"If it is the header, below a title, pass --skip {above}" if is_longer else TITLE_HINT
         )
+        how = "more" if is_longer else "fewer"
+        cause = f"{place} has {how} fields than the {counts[1]} of the first line"
+        return f"{cause}. {hint}" if above - options.skip < _HEADER_WITHIN_ROWS else cause
     if "unterminated quote" in message:
         return f"{place} has an unclosed quote, or one inside a field that is not doubled"
     if re.search(r"is not \S+ encoded", message):
@@ -151,6 +165,6 @@ def _in_our_terms(message: str, options: Namespace) -> str:
     if "Error when sniffing" in message or "invalid state" in message:
         return (
             "it is not regular CSV: look for line endings of mixed kinds, an unclosed or stray "
-            "quote, or another --encoding or --delimiter"
+            "quote, a title to --skip, or another --encoding or --delimiter"
         )
     return message.partition("\nPossible")[0][:300]

@@ -29,7 +29,7 @@ def write(batches: Iterable[Any], path: str) -> None:
     """There must be at least one batch."""
     as_parquet = is_parquet(path)
     rest = iter(batches if as_parquet else map(_for_csv, batches))
-    with replacing(path) as partial, pa.OSFile(str(partial), "wb") as sink:
+    with replacing(path) as partial, partial.open("wb") as sink:
         first = next(rest)
         with (_parquet_writer if as_parquet else pyarrow.csv.CSVWriter)(sink, first.schema) as out:
             out.write_batch(first)
