@@ -334,3 +334,20 @@ def test_to_shap_feeds_shaps_plots(explained):
     assert drawn["outValue"] == pytest.approx(e.values[0, :, 1].sum() + e.base_values[0, 1])
     for part in (e[0], e[:, "age"], e[:3], e.abs.mean(0), explainer(rows, interactions=True)):
         assert part.to_shap().shape == part.shape
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_kept_ids_stay_exact_beside_float_features(library):
+    ids = [2**60 + 1, 2**60 + 2, 7]
+    columns = {"id": ids, "x": [0.5, 1.5, 2.5]}
+    module = pytest.importorskip(library)
+    rows = module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+    e = vecshap.LinearExplainer(([2.0], 0), pd.DataFrame({"x": [0.0]}))(rows)
+    assert e.to_frame(keep="id")["id"].tolist() == ids
+    assert e[[2, 1]].to_frame(long=True, keep="id")["id"].tolist() == [7, ids[1]]
+    assert e[1].to_frame(keep="id")["id"].tolist() == [ids[1]]
+
+
+def test_adds_up_tells_whether_the_sum_is_the_output(e):
+    assert all(each.adds_up for each in (e[1:], e[:, ::-1], e[..., 0], e.mean(0), e.sum(1)))
+    assert not any(each.adds_up for each in (e[:, :2], e[:, 0][0], e.abs, e.max(0), e.mean(1)))

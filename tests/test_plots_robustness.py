@@ -178,3 +178,30 @@ def test_matplotlib_is_needed_only_on_first_use():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert 'pip install ".[plot]"' in result.stderr.splitlines()[-1]
+
+
+def test_a_part_of_the_values_is_not_called_the_output():
+    e = Explanation([[1.0, 2, -4]], 10)
+    for part, end in ((e[0, :2], "3.00"), (e.abs.mean(0), "7.00")):
+        ax = plots.waterfall(part, show=False)
+        assert (row_labels(ax)[-1], ax.texts[-1].get_text()) == ("Sum", end)
+    assert plots.heatmap(e[:, :2], show=False).get_xlabel() == "Rows, from lowest sum to highest"
+
+
+def test_a_frame_given_with_an_explanation_is_matched_by_name():
+    rows = pd.DataFrame({"a": [1.0, 2], "b": [30.0, 40]})
+    e = Explanation([[1.0, 2], [3, 4]], data=rows)
+    ax = vecshap.dependence_plot("a", e, rows[["b", "a"]], interaction_index=None, show=False)
+    assert sorted(ax.collections[0].get_offsets()[:, 0]) == [1, 2]
+
+
+def test_colours_from_other_rows_are_refused():
+    e = loans()
+    with pytest.raises(vecshap.InputError, match="other rows"):
+        plots.scatter(e[:50, 0], color=e[50:100], show=False)
+
+
+def test_a_date_names_its_row_without_trailing_zeros():
+    rows = pd.DataFrame({"a": [1.0]}, pd.to_datetime(["2024-05-01"]))
+    ax = plots.waterfall(Explanation([[1.0]], data=rows)[0], show=False)
+    assert ax.get_title("left") == "Row 2024-05-01"

@@ -117,6 +117,7 @@ class BaseExplainer:
             data=data[0] if table.is_one_row else data,
             feature_names=layout.names,
             unused_features=layout.unused_names,
+            unused_integers=_unused_integers(layout) if data.dtype.kind == "f" else None,
             output_names=None if solver.output_names is None else list(solver.output_names),
             instance_names=table.index,
             error_std=None if errors is None else shaped(errors, table),
@@ -126,6 +127,15 @@ class BaseExplainer:
             + ("feature",) * (values.ndim - 2)
             + ("output",) * (solver.n_outputs > 1),
         )
+
+
+def _unused_integers(layout: Layout) -> dict[str, NDArray[Any]]:
+    table = layout.table
+    if table.names is None or table.n_columns == len(layout.columns):
+        return {}
+    unused = np.setdiff1d(np.arange(table.n_columns), layout.columns)
+    columns = {table.names[j]: table.select([j]).to_numpy()[:, 0] for j in unused.tolist()}
+    return {name: column for name, column in columns.items() if column.dtype.kind in "iu"}
 
 
 def shaped(result: Floats, table: Table) -> Floats:

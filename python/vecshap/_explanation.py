@@ -65,6 +65,10 @@ class Explanation:
     partner_data: Any
     unused_features: frozenset[str]
     """The caller's columns that are not the model's. Their values are zero."""
+    unused_integers: dict[str, NDArray[Any]]
+    """Those of them, such as ids, that `data` may have rounded by holding them as floats."""
+    adds_up: bool
+    """False once features are left out or values changed, so that the sum is not the output."""
 
     def __init__(
         self,
@@ -84,6 +88,8 @@ class Explanation:
         partner_names: Any = None,
         partner_data: Any = None,
         unused_features: Iterable[str] = (),
+        unused_integers: dict[str, NDArray[Any]] | None = None,
+        adds_up: bool = True,
     ) -> None:
         values = parts.as_values("values", values)
         self.values = values[()]
@@ -109,6 +115,7 @@ class Explanation:
         self.method, self.units = method, units
         self.quantity = quantity or f"SHAP{' interaction' * (len(features) == 2)} value"
         self.unused_features = frozenset(unused_features)
+        self.unused_integers, self.adds_up = unused_integers or {}, adds_up
 
     def _set_names(self, rows: Any, features: Any, outputs: Any) -> None:
         n_rows, n_features, n_outputs = (
@@ -161,10 +168,18 @@ class Explanation:
         changes: dict[str, Any] = {}
         if rows:
             changes["instance_names"] = take_row_ids(self.instance_names, rows[0], len(self))
+            changes["unused_integers"] = {
+                name: take(column, rows) for name, column in self.unused_integers.items()
+            }
         if outputs and outputs[0] is not EVERYTHING:
             changes["output_names"] = take_names(tables.output_labels(self), outputs[0])
         first = _side(self.feature_names, self.data, rows, features[:1])
         second = _side(self.partner_names, self.partner_data, rows, features[1:])
+        sides = zip((self.feature_names, self.partner_names), (first, second), strict=True)
+        changes["adds_up"] = self.adds_up and all(
+            each is EVERYTHING or self._used(before) == self._used(after)
+            for each, (before, (after, _)) in zip(features, sides, strict=False)
+        )
         if [isinstance(each, int) for each in features] == [True, False]:
             first, second = second, first
         changes["feature_names"], changes["data"] = first
@@ -178,9 +193,13 @@ class Explanation:
             **changes,
         )
 
+    def _used(self, names: Any) -> list[str]:
+        return sorted(name for name in names if name not in self.unused_features)
+
     @property
     def abs(self) -> "Explanation":
-        return replace(self, values=np.abs(self.values), quantity=f"|{self.quantity}|")
+        quantity = f"|{self.quantity}|"
+        return replace(self, values=np.abs(self.values), quantity=quantity, adds_up=False)
 
     __abs__ = abs.fget  # type: ignore[attr-defined]
 
@@ -223,6 +242,9 @@ class Explanation:
             function(self.base_values, axis=base_gone) if base_gone else self.base_values
         )
         result.error_std, result.quantity = None, f"{name}({self.quantity})"
+        result.adds_up = self.adds_up and (
+            function is np.sum or (function is np.mean and "feature" not in kinds)
+        )
         if "row" in kinds:
             result.instance_names = result.data = result.partner_data = None
         if "output" in kinds:

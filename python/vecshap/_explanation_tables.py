@@ -169,7 +169,12 @@ def _kept(e: "Explanation", keep: list[str]) -> dict[str, Any]:
     for name in set(keep).difference(e.feature_names):
         raise InputError(f"`keep` names {name!r}, which is not a column of `data`")
     data = _data_table(e)
-    return {name: _typed(dense(data[:, [e.feature_names.index(name)]])[:, 0]) for name in keep}
+    return {
+        name: np.atleast_1d(e.unused_integers[name])
+        if name in e.unused_integers
+        else _typed(dense(data[:, [e.feature_names.index(name)]])[:, 0])
+        for name in keep
+    }
 
 
 def _row_ids(e: "Explanation") -> Any:

@@ -101,7 +101,8 @@ def _chosen_rows(shown: Shown, rows: Any) -> list[tuple[str, Explanation]]:
     if rows is None:
         order = np.argsort(shown.totals, kind="stable").tolist()
         ranks = {"Median": len(order) // 2, "Highest": -1, "Lowest": 0}
-        names = {order[rank]: f"{name} output" * (len(order) > 1) for name, rank in ranks.items()}
+        total = "output" if shown.has_base else "sum"
+        names = {order[rank]: f"{name} {total}" * (len(order) > 1) for name, rank in ranks.items()}
         return [
             (names[row], shown.e[row]) for row in sorted(names, key=lambda row: -shown.totals[row])
         ]

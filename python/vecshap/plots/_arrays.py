@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from vecshap._errors import InputError
 from vecshap._explanation import Explanation
+from vecshap._table import as_table
 from vecshap.plots._bar import bar
 from vecshap.plots._beeswarm import beeswarm
 from vecshap.plots._interactions import interactions
@@ -78,12 +79,22 @@ def _explanation(values: Any, features: Any, names: Any, outputs: Any) -> Explan
     if isinstance(features, list) and features and all(isinstance(each, str) for each in features):
         features, names = None, features
     if isinstance(values, Explanation):
+        if features is not None:
+            features = _in_order(features, values.feature_names)
         given = {"data": features, "feature_names": names, "output_names": outputs}
         return replace(values, **{key: each for key, each in given.items() if each is not None})
     if isinstance(values, list) and values and np.ndim(values[0]) == 2:  # One for each output.
         values = np.stack(values, axis=-1)
         outputs = range(values.shape[-1]) if outputs is None else outputs
     return Explanation(values, data=features, feature_names=names, output_names=outputs)
+
+
+def _in_order(features: Any, names: list[str]) -> Any:
+    table = as_table(features)
+    given = table.names or ()
+    if list(given) == names or not set(given).issuperset(names):
+        return features
+    return table.select([given.index(name) for name in names]).native
 
 
 def _key(e: Explanation, key: Any) -> Any:

@@ -60,7 +60,8 @@ def _drawing(shown: Shown, instance_order: Any, max_display: int | None) -> Draw
         ax.xaxis.set_major_formatter("{x:,.0f}")
         _draw_outputs(ax, edges, means[0], "Model\noutput" if shown.has_base else "Sum")
         color_bar(ax, mesh, shown.in_units(), extend="both" if sizes.max() > reach else "neither")
-        x_label = "Rows, from lowest output to highest" if instance_order is None else "Rows"
+        total = "output" if shown.has_base else "sum"
+        x_label = f"Rows, from lowest {total} to highest" if instance_order is None else "Rows"
         describe(ax, shown.title(note, ranking.note), x_label)
 
     return Drawing.with_rows(

@@ -80,6 +80,11 @@ def _color_source(shown: Shown, color: Explanation | str | None) -> Shown | str:
     source = next((each for each in outputs if each.e.output_names == e.output_names), outputs[-1])
     if source.n_rows != shown.n_rows:
         raise InputError(f"color has {source.n_rows:,} rows, but {shown.n_rows:,} are plotted")
+    ours, theirs = e.instance_names, source.e.instance_names
+    if ours is None or theirs is None or ours is theirs:
+        return source
+    if list(map(str, ours)) != list(map(str, theirs)):  # As text, a missing label equals itself.
+        raise InputError("color is for other rows than those plotted: select both alike")
     return source
 
 

@@ -73,16 +73,19 @@ class Shown:
 
     @cached_property
     def base_values(self) -> Floats:
-        """(rows,), and zero where they are not known."""
-        return np.nan_to_num(np.reshape(self.e.base_values, self.n_rows))
+        """(rows,), or zeros without `has_base`."""
+        return (
+            np.reshape(self.e.base_values, self.n_rows) if self.has_base else np.zeros(self.n_rows)
+        )
 
     @property
     def has_base(self) -> bool:
-        return not np.isnan(self.e.base_values).any()
+        """Whether the values lead from a known base value to the model's output."""
+        return self.e.adds_up and not np.isnan(self.e.base_values).any()
 
     @cached_property
     def totals(self) -> Floats:
-        """(rows,): the model's output."""
+        """(rows,): the model's output, or without `has_base` the sum of the values."""
         totals: Floats = self.base_values + self.values.sum(axis=1)
         return totals
 

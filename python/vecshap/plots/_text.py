@@ -100,6 +100,8 @@ def cell(value: Any) -> str:
         return MISSING
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.6g}"
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto"))
     return str(value)
 
 
