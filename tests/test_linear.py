@@ -105,3 +105,11 @@ class Clipped(linear_model.Ridge):
 def test_what_cannot_be_explained_is_named(model, data, message):
     with pytest.raises(vecshap.VecshapError, match=message):
         vecshap.LinearExplainer(model, data)
+
+
+def test_labelled_coefficients_are_matched_by_name():
+    rows = pd.DataFrame(X, columns=list("abcd"))
+    coef = pd.Series([1.0, 2, 3, 4], rows.columns)
+    expected = ((rows - rows.mean()) * coef).to_numpy()
+    for reordered in (coef.iloc[::-1], coef.iloc[::-1].to_frame().T):
+        assert_close(vecshap.LinearExplainer((reordered, 0), rows).shap_values(rows), expected, 1)

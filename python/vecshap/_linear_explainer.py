@@ -12,7 +12,7 @@ from vecshap._explainer import BaseExplainer, Floats, Query, Solver, as_numbers,
 from vecshap._players import Groups, Layout, Players
 from vecshap._running import Progress, Run, RunSettings
 from vecshap._schema import Label, Schema
-from vecshap._table import Table
+from vecshap._table import Table, as_table
 from vecshap.converters.sklearn_classes import is_a, look_up, overrides, require_fitted
 
 # The scikit-learn classes whose raw output is X @ coef_.T + intercept_, with its units.
@@ -80,7 +80,8 @@ def _read(model: Any) -> _LinearModel:
             "scikit-learn. Use vecshap.Explainer(model, data), which explains any model."
         )
     if isinstance(model, tuple):
-        return _LinearModel(*_checked_terms(*model))
+        terms = _checked_terms(*model)
+        return _LinearModel(*terms, as_table(model[0]).names if np.ndim(model[0]) else None)
     model = _best(model)
     require_fitted(model)
     coef, intercept = _checked_terms(model.coef_, model.intercept_)
