@@ -254,3 +254,9 @@ def test_corrupt_trees_are_an_error():
 def test_bad_input_is_an_error(model, options, message):
     with pytest.raises(vecshap.VecshapError, match=message):
         vecshap.Explainer(model, **{"data": X, **options})
+
+
+@pytest.mark.parametrize("n_features", [3, 30, 130])
+def test_max_evals_suits_whichever_explainer_a_function_gets(n_features):
+    explainer = vecshap.Explainer(lambda rows: rows.sum(axis=1), np.zeros((1, n_features)))
+    np.testing.assert_allclose(explainer(np.ones((1, n_features)), max_evals=600).values, 1)

@@ -9,6 +9,7 @@ from vecshap._coalition_plans import Plan
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, TooLargeError, UnsupportedModelError
 from vecshap._explainer import BaseExplainer, Floats, Query
+from vecshap._explanation import Explanation
 from vecshap._function_solver import BATCH_SIZE, FunctionSolver
 from vecshap._players import Groups
 from vecshap._prediction import as_prediction
@@ -84,6 +85,19 @@ class ExactExplainer(BaseExplainer):
                 f"{error}. Use TreeExplainer, which is exact for any number, or join features "
                 "with `groups`."
             ) from None
+
+    def __call__(
+        self,
+        X: Any,
+        y: Any = None,
+        interactions: bool = False,
+        check_additivity: bool = True,
+        *,
+        max_evals: object = "auto",
+    ) -> Explanation:
+        """`max_evals` has no effect: it lets one call serve whichever explainer `Explainer` picks
+        for a function."""
+        return super().__call__(X, y, interactions, check_additivity)
 
     def shap_interaction_values(self, X: Any) -> Floats:
         return self._solve(X, Query(interactions=True))

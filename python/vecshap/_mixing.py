@@ -75,7 +75,7 @@ class _DenseMixer(Mixer):
     ) -> NDArray[Any]:
         """Picks between integers of shape (pairs, features or 1), giving (features, built rows).
 
-        Bit operations along the coalitions are several times quicker than `np.where`.
+        Bit operations along the coalitions are quicker than `np.where`.
         """
         n_pairs, n_slots = players.shape
         slots = np.full((n_pairs, self._n_players), n_slots)
@@ -184,7 +184,7 @@ class _SparseMixer(Mixer):
 @contextmanager
 def _short_buffers() -> Iterator[None]:
     """numpy copies a broadcast operand into a buffer where that is longer than the inner loop,
-    which doubles the time of a bit operation. The setting is the calling thread's own."""
+    which slows a bit operation. The setting is the calling thread's own."""
     usual = np.setbufsize(256)
     try:
         yield
