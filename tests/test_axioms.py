@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import vecshap
 from checks import assert_close
 from oracle import Leaf, Split
-from random_trees import as_ensemble, cases, random_rows
+from random_trees import as_ensemble, cases, random_rows, random_tree
 
 modes = st.tuples(st.booleans(), st.sampled_from([1, 20, 3000]))
 
@@ -133,3 +133,11 @@ def test_a_chain_of_100_000_splits(interventional):
     data = rows[::-1] * 0.9 if interventional else None
     expected = vecshap.ExactExplainer(ensemble, data).shap_values(rows)
     assert_close(vecshap.TreeExplainer(ensemble, data).shap_values(rows), expected, 4)
+
+
+def test_rows_of_one_tile_get_the_values_that_they_get_among_many():
+    """One tile has a loop of its own, which a compiler vectorises only for large trees."""
+    random = np.random.default_rng(0)
+    explainer = vecshap.TreeExplainer(as_ensemble([random_tree(random, 3, 8, stop=0)], 3))
+    rows = random_rows(random, 64, 3)
+    assert_close(explainer.shap_values(rows[:32]), explainer.shap_values(rows)[:32], 1)

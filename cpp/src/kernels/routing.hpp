@@ -66,6 +66,11 @@ VECSHAP_INLINE void follow_split(const Split& split, const RowBits* routed, std:
 void follow_edges(const Split* splits, std::size_t n_splits, const RowBits* routed,
                   std::size_t n_tiles, RowBits* out) {
   if (n_tiles == 1) {
+    // A split reads what earlier ones wrote. Clang 14 takes `__restrict` to hold between calls
+    // too, and would run several splits at once.
+#if defined(__clang__)
+#pragma clang loop vectorize(disable) interleave(disable)
+#endif
     for (std::size_t i = 0; i < n_splits; ++i)
       follow_split(splits[i], routed, 1, out, out + 2 * i, out + 2 * i + 1);
     return;
