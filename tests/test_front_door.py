@@ -260,3 +260,14 @@ def test_bad_input_is_an_error(model, options, message):
 def test_max_evals_suits_whichever_explainer_a_function_gets(n_features):
     explainer = vecshap.Explainer(lambda rows: rows.sum(axis=1), np.zeros((1, n_features)))
     np.testing.assert_allclose(explainer(np.ones((1, n_features)), max_evals=600).values, 1)
+
+
+def test_a_booster_with_its_own_predict_is_explained_as_it_predicts():
+    class Clipped(xgboost.XGBRegressor):
+        def predict(self, rows):
+            return super().predict(rows).clip(0)
+
+    model = Clipped(n_estimators=5).fit(X, AMOUNT)
+    result = vecshap.Explainer(model, X[:10])(X[:20])
+    assert_close(result.base_values + result.values.sum(axis=1), model.predict(X[:20]), 1)
+    assert result.method == "exact enumeration of Clipped.predict"

@@ -14,6 +14,8 @@ from vecshap._errors import InputError, ModelError, UnsupportedModelError
 from vecshap._explainer import Floats
 from vecshap._schema import Label, Schema
 from vecshap._table import Table, as_table
+from vecshap.converters import library_of
+from vecshap.converters.sklearn_classes import overrides
 
 _CHOICES = ("raw", "probability", "predict_proba", "response")
 
@@ -40,7 +42,7 @@ class Prediction:
     def schema(self, background: Table) -> Schema:
         """The model's own columns if it names them, and otherwise the background's."""
         if names := _trained_names(self.model):
-            is_lightgbm = _library_of(_last_step(self.model)) == "lightgbm"
+            is_lightgbm = _booster_library(_last_step(self.model)) == "lightgbm"
             return Schema(n_features=len(names), names=names, spaces_as_underscores=is_lightgbm)
         return Schema(n_features=background.n_columns, names=background.names)
 
@@ -88,10 +90,10 @@ class Prediction:
         return list(np.asarray(classes).tolist())
 
 
-def _library_of(model: Any) -> str | None:
+def _booster_library(model: Any) -> str | None:
     """The boosting library that a model comes from."""
-    packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    return next((library for library in _MARGIN_OPTIONS if library in packages), None)
+    library = library_of(model)
+    return library if library in _MARGIN_OPTIONS else None
 
 
 def as_prediction(model: Any, model_output: str = "raw") -> Prediction:
@@ -123,7 +125,7 @@ def as_prediction(model: Any, model_output: str = "raw") -> Prediction:
         )
     prediction = _method(model, "predict_proba")
     # As for trees, one margin gives one probability.
-    has_margin = hasattr(model, "decision_function") or _library_of(_last_step(model))
+    has_margin = hasattr(model, "decision_function") or _booster_library(_last_step(model))
     if model_output != "predict_proba" and has_margin and len(getattr(model, "classes_", ())) == 2:
         return replace(prediction, function=partial(_second_class, model))
     return prediction
@@ -139,7 +141,7 @@ def _of_function(function: Any) -> Prediction:
 
 def _method(model: Any, name: str) -> Prediction:
     function = getattr(model, name, None)
-    if type(model).__name__ == "Booster" and _library_of(model) == "xgboost":
+    if type(model).__name__ == "Booster" and _booster_library(model) == "xgboost":
         function = partial(_predict_on_dmatrix, model)
     # One against one, three classes give three outputs too, but these are pairs of classes.
     is_by_pair = getattr(_last_step(model), "decision_function_shape", None) == "ovo"
@@ -153,7 +155,10 @@ def _method(model: Any, name: str) -> Prediction:
 
 
 def _raw(model: Any) -> Prediction:
-    if (library := _library_of(_last_step(model))) is not None:
+    last = _last_step(model)
+    # A subclass's own method need not take the library's options, or have a margin at all.
+    is_own = any(overrides(last, name) for name in ("predict", "predict_proba"))
+    if (library := _booster_library(last)) is not None and not is_own:
         options = _MARGIN_OPTIONS[library]
         prediction = _method(_unwrapped(model), "predict")
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
@@ -195,7 +200,7 @@ def _last_step(model: Any) -> Any:
 
 def _trained_names(model: Any) -> tuple[str, ...]:
     """LightGBM would otherwise read a reordered frame by position, without a word."""
-    library = _library_of(model)
+    library = _booster_library(model)
     if library == "lightgbm" and hasattr(model, "feature_name"):
         names = model.feature_name()
     elif library == "catboost":

@@ -44,14 +44,18 @@ def _options(missing: float | None, combinations: str | None) -> Options:
     return {"missing": missing, "combinations": combinations}
 
 
+def library_of(model: Any) -> str | None:
+    """Which of the libraries that have a converter the model's class derives from."""
+    packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
+    return next((library for library in _OPTIONS_OF if library in packages), None)
+
+
 def convert(
     model: Any, *, missing: float | None = None, combinations: str | None = None
 ) -> Conversion:
     """Convert a live model."""
-    packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    for library in _OPTIONS_OF:
-        if library in packages:
-            return _run(library, "convert", model, _options(missing, combinations))
+    if library := library_of(model):
+        return _run(library, "convert", model, _options(missing, combinations))
     raise UnsupportedModelError(
         f"{type(model).__name__} is not a tree model of XGBoost, LightGBM, CatBoost or "
         "scikit-learn. Use vecshap.Explainer(model, data), which explains any model, or hand over "
