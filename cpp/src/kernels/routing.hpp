@@ -47,9 +47,10 @@ void route(const Channels& shared_channels, const Condition* conditions, std::si
     route_condition(channels, conditions[i], first_tile, n_tiles, out + i * n_tiles);
 }
 
+// No `__restrict` here: a split reads what earlier ones wrote, and Clang 14 takes the promise to
+// hold between calls too.
 VECSHAP_INLINE void follow_split(const Split& split, const RowBits* routed, std::size_t n_tiles,
-                                 const RowBits* edges, RowBits* __restrict light,
-                                 RowBits* __restrict heavy) {
+                                 const RowBits* edges, RowBits* light, RowBits* heavy) {
   const RowBits* left = routed + split.literal / 2 * n_tiles;
   const RowBits flip = -static_cast<RowBits>(split.literal & 1);
   // Whether a player is new is too random to branch on, so a new one reads a row that it ignores.
@@ -66,11 +67,6 @@ VECSHAP_INLINE void follow_split(const Split& split, const RowBits* routed, std:
 void follow_edges(const Split* splits, std::size_t n_splits, const RowBits* routed,
                   std::size_t n_tiles, RowBits* out) {
   if (n_tiles == 1) {
-    // A split reads what earlier ones wrote. Clang 14 takes `__restrict` to hold between calls
-    // too, and would run several splits at once.
-#if defined(__clang__)
-#pragma clang loop vectorize(disable) interleave(disable)
-#endif
     for (std::size_t i = 0; i < n_splits; ++i)
       follow_split(splits[i], routed, 1, out, out + 2 * i, out + 2 * i + 1);
     return;

@@ -174,7 +174,7 @@ class SoftTree {
     const Vec share = splat(split.share);
     const Vec* __restrict reach = frame(split.frame);
     Vec* __restrict light = frame(child_frame(split, 0));
-    Vec* __restrict heavy = light + frame_size_;
+    Vec* __restrict heavy = frame(child_frame(split, 1));
     for (int i = 0, n = n_vectors_; i < n; ++i) {
       const Vec surprise = here.surprise(i);
       VECSHAP_UNROLLED(q, Q) {
