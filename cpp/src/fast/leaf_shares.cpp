@@ -32,20 +32,18 @@ void sum_subsets(double* by_set, int n_bits) {
 
 }  // namespace
 
-ShareCache::ShareCache(const Game& game, const Plan& plan, Worker& worker) : plan_(plan) {
-  if (game.background.n_rows() < kFewestRowsCached) return;
+ShareCache make_share_cache(const Game& game, const Plan& plan, Worker& worker) {
   PathWalker walker;
-  size_t bytes = 0;
-  for (const Piece& piece : plan.pieces) {
-    bytes += 2 * piece.splits.size * sizeof(size_t);
+  const size_t budget = game.background.n_rows() < kFewestRowsCached ? 0 : kCacheBytes;
+  return ShareCache(plan, budget, [&](const Piece& piece) {
+    size_t bytes = 2 * piece.splits.size * sizeof(size_t);
     walker.start(piece);
     walker.walk_leaves(0, [&](int32_t) {
       if (walker.n_players() <= kMaxTableBits) bytes += sizeof(double) << walker.n_players();
     });
-    if (bytes > kCacheBytes) return;
-    kept_.emplace_back();
     worker.spend(30.0 * piece.splits.size);
-  }
+    return bytes;
+  });
 }
 
 double LeafShares::cost(const Piece& piece, int n_players) const {
@@ -63,11 +61,7 @@ void LeafShares::start(const Piece& piece, const char* skipped, Worker& worker) 
     current_ = &uncached_;
     return;
   }
-  // Counting a piece twice costs no more time than waiting for another thread to count it.
-  if ((current_ = cache_.of(piece).find())) return;
-  auto counted = std::make_unique<PieceShares>();
-  count(piece, nullptr, *counted, worker);
-  current_ = cache_.of(piece).offer(std::move(counted));
+  current_ = &cache_.get(piece, [&](PieceShares& out) { count(piece, nullptr, out, worker); });
 }
 
 const double* LeafShares::of_leaf(const Piece& piece, int32_t edge, const PathWalker& path) {

@@ -2,12 +2,11 @@
 // path, the share of the data that satisfies every player outside the coalition.
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "fast/path_walker.hpp"
+#include "fast/piece_cache.hpp"
 #include "fast/routed_piece.hpp"
-#include "lazy.hpp"
 #include "parallel.hpp"
 
 namespace vecshap {
@@ -17,21 +16,10 @@ struct PieceShares {
   std::vector<double> shares;
 };
 
-/// Keeps a large background's shares between blocks and calls, for as many pieces as fit.
-class ShareCache {
- public:
-  ShareCache(const Game& game, const Plan& plan, Worker& worker);
+using ShareCache = PieceCache<PieceShares>;
 
-  bool keeps(const Piece& piece) const { return place_of(piece) < kept_.size(); }
-  bool keeps_all() const { return kept_.size() == plan_.pieces.size(); }
-  const Lazy<PieceShares>& of(const Piece& piece) const { return kept_[place_of(piece)]; }
-
- private:
-  std::size_t place_of(const Piece& piece) const { return &piece - plan_.pieces.data(); }
-
-  const Plan& plan_;
-  std::deque<Lazy<PieceShares>> kept_;
-};
+/// It keeps nothing for a small background.
+ShareCache make_share_cache(const Game& game, const Plan& plan, Worker& worker);
 
 /// One thread's source of shares: the background if there is one, else the covers.
 class LeafShares {

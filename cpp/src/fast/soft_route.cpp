@@ -13,18 +13,35 @@ double SoftRoute::cost(const Piece& piece, size_t n_rows) const {
   return piece.splits.size * (20 + per_vector * divide_up(n_rows, kernels().lanes));
 }
 
-void SoftRoute::list_partners(const Piece& piece) {
-  partners_.clear();
-  partner_offsets_.assign(1, 0);
+PartnerCache make_partner_cache(const Plan& plan) {
+  return PartnerCache(plan, 64 << 20, [](const Piece& piece) {
+    return piece.splits.size * piece.most_players * sizeof(Partner);
+  });
+}
+
+const PiecePartners& SoftRoute::partners_of(const Piece& piece) {
+  if (cache_ && cache_->keeps(piece)) {
+    return cache_->get(piece, [&](PiecePartners& out) {
+      list_partners(piece, uncached_);
+      out = uncached_;  // A copy has no spare capacity.
+    });
+  }
+  list_partners(piece, uncached_);
+  return uncached_;
+}
+
+void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
+  out.partners.clear();
+  out.offsets.assign(1, 0);
   walker_.start(piece);
   walker_.walk_below(0, [&](int32_t edge) {
     if (edge % 2) return true;
     const int32_t own = walker_.position(edge / 2);
     for (int32_t other = 0; other < walker_.n_players(); ++other) {
       const int32_t slot = other == own ? -1 : walker_.pair_slot(own, other);
-      if (slot >= 0) partners_.push_back({walker_.edges()[other], slot});
+      if (slot >= 0) out.partners.push_back({walker_.edges()[other], slot});
     }
-    partner_offsets_.push_back(partners_.size());
+    out.offsets.push_back(out.partners.size());
     return true;
   });
 }
@@ -43,10 +60,12 @@ void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker&
   job.n_steps = piece.steps.size;
   job.coefficients = coefficients_.reserve(2 * kMaxPoints * piece.splits.size);
   job.frames = frames_.reserve(is_one_row ? (piece.n_frames + 3) * kMaxPoints : frames_size);
+  size_t n_credits = piece.splits.size;
   if (layout_.pairs) {
-    list_partners(piece);
-    job.partner_offsets = partner_offsets_.data();
-    job.partners = partners_.data();
+    const PiecePartners& listed = partners_of(piece);
+    n_credits += listed.partners.size();
+    job.partner_offsets = listed.offsets.data();
+    job.partners = listed.partners.data();
     job.ratios = ratios_.reserve(2 * kMaxPoints * piece.splits.size);
   }
 
@@ -63,7 +82,7 @@ void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker&
       job.weights = &rule.weights[begin];
       job.n_points = static_cast<int>(end - begin);
       (is_one_row ? kernels().soft_row : kernels().soft_tree)(job);
-      worker.spend((20.0 + 3 * job.n_rows) * (piece.splits.size + partners_.size()));
+      worker.spend((20.0 + 3 * job.n_rows) * n_credits);
     }
   }
 }

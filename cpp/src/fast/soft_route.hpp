@@ -5,30 +5,42 @@
 
 #include "fast/index_weights.hpp"
 #include "fast/path_walker.hpp"
+#include "fast/piece_cache.hpp"
 #include "fast/routed_piece.hpp"
 #include "parallel.hpp"
 
 namespace vecshap {
 
+struct PiecePartners {
+  std::vector<std::size_t> offsets;  ///< [split], then their number.
+  std::vector<Partner> partners;
+};
+
+/// Listing a piece's partners costs as much as a dozen rows. A cache serves one `SlotLayout`.
+using PartnerCache = PieceCache<PiecePartners>;
+PartnerCache make_partner_cache(const Plan& plan);
+
 class SoftRoute {
  public:
-  SoftRoute(const IndexWeights& weights, SlotLayout layout)
-      : weights_(weights), layout_(layout), walker_(layout) {}
+  /// `cache` may be null.
+  SoftRoute(const IndexWeights& weights, SlotLayout layout, const PartnerCache* cache)
+      : weights_(weights), layout_(layout), cache_(cache), walker_(layout) {}
 
   /// Rough cycles for `add`.
   double cost(const Piece& piece, std::size_t n_rows) const;
   void add(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
 
  private:
-  void list_partners(const Piece& piece);
+  const PiecePartners& partners_of(const Piece& piece);
+  void list_partners(const Piece& piece, PiecePartners& out);
 
   const IndexWeights& weights_;
   SlotLayout layout_;
+  const PartnerCache* cache_;
   PathWalker walker_;
   RoutedPiece routed_;
   Scratch<double> coefficients_, frames_, ratios_;
-  std::vector<std::size_t> partner_offsets_;
-  std::vector<Partner> partners_;
+  PiecePartners uncached_;
 };
 
 }  // namespace vecshap

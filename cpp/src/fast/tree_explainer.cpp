@@ -119,14 +119,19 @@ struct TreeExplainer::State {
       throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
     const Plan& pieces = plan(request.run);
     const ShareCache& cache = lazy_cache.get(
-        request.run, [&](Worker& worker) { return ShareCache(game, pieces, worker); });
+        request.run, [&](Worker& worker) { return make_share_cache(game, pieces, worker); });
     const IndexWeights& weights = lazy_weights[request.index == Index::banzhaf].get(
         request.run, [&](Worker&) { return IndexWeights(request.index, game, pieces); });
+    const PartnerCache* partners = nullptr;
+    if (pairs && pairs == lazy_pairs.find())
+      partners =
+          &lazy_partners.get(request.run, [&](Worker&) { return make_partner_cache(pieces); });
     run_tree_job({game,
                   pieces,
                   cache,
                   weights,
                   {game.player_of_slot.size(), pairs},
+                  partners,
                   rows,
                   request,
                   cells_per_row,
@@ -137,6 +142,7 @@ struct TreeExplainer::State {
   Lazy<Plan> lazy_plan;
   Lazy<ShareCache> lazy_cache;
   Lazy<PairIndex> lazy_pairs;
+  Lazy<PartnerCache> lazy_partners;  ///< For all pairs.
   Lazy<IndexWeights> lazy_weights[2];
 };
 

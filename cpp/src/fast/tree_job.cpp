@@ -26,7 +26,7 @@ struct Schedule {
 struct Routes {
   explicit Routes(const TreeJob& job)
       : has_background(job.game.has_background()),
-        soft(job.weights, job.layout),
+        soft(job.weights, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
         shares(job.game, job.cache),
         cut(job.layout, shares, has_background ? &matches : nullptr),
@@ -182,7 +182,7 @@ class Scheduler {
   void choose_raw_blocks() {
     constexpr size_t kFewestTableRows = 64, kFewestTablePairs = 512, kMostTableRows = 32768;
     const size_t n_recounted = job_.cache.keeps_all() ? 0 : job_.game.background.n_rows();
-    // Listing a piece's pairs costs as much as a dozen rows, so those blocks may spill.
+    // Blocks with pairs may spill, since their partners may have to be listed for each.
     const size_t small = rows_within(job_.layout.pairs ? 4 << 20 : 1 << 20, 1024);
     const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 16) << 20,
                                      std::max(kMostTableRows, n_recounted));

@@ -7,6 +7,7 @@
 #include "fast/leaf_shares.hpp"
 #include "fast/pair_index.hpp"
 #include "fast/plan.hpp"
+#include "fast/soft_route.hpp"
 
 namespace vecshap {
 
@@ -35,6 +36,7 @@ struct TreeJob {
   const ShareCache& cache;
   const IndexWeights& weights;
   SlotLayout layout;
+  const PartnerCache* partners;  ///< For this layout, or null.
   const MatrixView& rows;
   const Request& request;
   std::size_t cells_per_row;  ///< That `write_row` writes.
