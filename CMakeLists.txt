@@ -6,7 +6,7 @@ if(MSVC OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
                       "which ${CMAKE_CXX_COMPILER_ID} lacks.")
 endif()
 
-option(VECSHAP_PYTHON "Build the Python extension" ${SKBUILD})
+option(VECSHAP_PYTHON "Build the Python extension, as pip always does" OFF)
 option(VECSHAP_OPENMP "Use OpenMP if the compiler has it" ON)
 option(VECSHAP_WERROR "Treat warnings as errors" OFF)
 
@@ -79,7 +79,7 @@ if(VECSHAP_OPENMP)
   endif()
 endif()
 
-if(VECSHAP_PYTHON)
+if(VECSHAP_PYTHON OR SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_core NO_EXTRAS cpp/bindings/module.cpp)
