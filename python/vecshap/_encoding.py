@@ -185,6 +185,8 @@ def _refuse_non_finite(schema: Schema, table: Table, matrix: Matrix) -> None:
     if not values.size:
         return
     # `maximum` passes a NaN on, and `fmax` passes over it.
+    least: np.ufunc
+    most: np.ufunc
     least, most = (np.fmin, np.fmax) if schema.allows_nan else (np.minimum, np.maximum)
     low, high = float(least.reduce(values, axis=None)), float(most.reduce(values, axis=None))
     limit = _FLOAT32_OVERFLOW if schema.precision == "float32" else np.inf

@@ -145,7 +145,7 @@ class _ColumnarTable(Table):
     def _values(self, position: int) -> NDArray[Any]:
         column = self.column(position)
         if isinstance(column, Labels):
-            return np.fromiter([*column.labels.tolist(), None], object).take(column.codes)
+            return np.asarray(np.fromiter([*column.labels.tolist(), None], object)[column.codes])
         if column.missing is None:
             return column.values
         return np.where(column.missing, np.nan, column.values)

@@ -158,7 +158,7 @@ class _LinearSolver(Solver):
                 deviations[_row_of_entries(matrix), matrix.columns] += matrix.values
                 yield rows, deviations
             else:
-                yield rows, matrix - self._mean
+                yield rows, np.subtract(matrix, self._mean, dtype=np.float64)
 
 
 def _weighted_mean(schema: Schema, features: Table, shares: Floats) -> Floats:

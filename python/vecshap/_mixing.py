@@ -86,7 +86,7 @@ class _DenseMixer(Mixer):
         with _short_buffers():
             blended &= (own ^ other).T[..., None]
             blended ^= other.T[..., None]
-        return blended.reshape(self.width, -1)
+        return np.asarray(blended.reshape(self.width, -1))
 
 
 class _ArrayMixer(_DenseMixer):

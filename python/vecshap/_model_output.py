@@ -67,6 +67,6 @@ def loss_targets(ensemble: TreeEnsemble, y: Any, n_rows: int) -> Floats:
         y = codes[:, None] == np.arange(len(classes))[-width:]
     targets = per_row("y", y, n_rows, width)
     if link != Link.least_squares:
-        for row, k in np.argwhere((targets < 0) | (targets > 1))[:1]:
+        for row, k in np.argwhere((targets < 0) | (targets > 1))[:1].tolist():
             raise InputError(f"y is {targets[row, k]} for row {row}, but must be from 0 to 1")
     return targets

@@ -82,7 +82,7 @@ class Evaluator:
 
     def _require_finite(self, outputs: Floats, describe: Callable[[int], str]) -> None:
         if not np.isfinite(outputs).all():
-            row, k = np.argwhere(~np.isfinite(outputs))[0]
+            row, k = np.argwhere(~np.isfinite(outputs))[0].tolist()
             raise ModelError(
                 f"{self._prediction.name} returned {outputs[row, k]} for {describe(row)}"
             )

@@ -127,7 +127,7 @@ def _translate(
         except _RefusedLabel as refusal:
             row = int(np.argmax(column.codes == code))
             raise refusal.error_type(f"{place.holding(label, row)}, {refusal.reason}") from None
-    return translated.take(column.codes)
+    return np.asarray(translated.take(column.codes))
 
 
 def _code(label: Any, categories: Categories) -> float:

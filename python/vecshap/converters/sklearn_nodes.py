@@ -74,7 +74,8 @@ def _read_sets(
     is_hash = kind[splits] == _HASH
     category_set[splits[~is_hash]] = add_bitsets(sets, words[~is_hash])
 
-    by_feature = {f: is_hash & (column[splits] == f) for f in np.unique(column[splits[is_hash]])}
+    features = np.unique(column[splits[is_hash]]).tolist()
+    by_feature = {f: is_hash & (column[splits] == f) for f in features}
     n_bytes = sum(int(own.sum()) * len(known[f]) for f, own in by_feature.items()) // 8
     if n_bytes > _MAX_SET_BYTES:
         raise TooLargeError(

@@ -22,7 +22,7 @@ def read_nodes(trees: Sequence[Tree]) -> Nodes:
     kind = _join(trees, "split_type", sizes, np.int64)
     tree_offsets = offsets_of(sizes)
     is_leaf = left == -1
-    for node in np.flatnonzero(~is_leaf & (kind != _NUMERIC) & (kind != _CATEGORICAL))[:1]:
+    for node in np.flatnonzero(~is_leaf & (kind != _NUMERIC) & (kind != _CATEGORICAL))[:1].tolist():
         raise UnsupportedModelError(
             f"{locate(tree_offsets, node)}: split_type {kind[node]} is unknown"
         )
@@ -82,7 +82,7 @@ def _read_vector_leaves(index: int, tree: Tree) -> NDArray[np.float32]:
     rows = np.where(np.asarray(tree["left_children"]) == -1, tree["right_children"], 0)
     if rows.min() < 0 or rows.max() >= len(weights):
         raise ModelError(f"tree {index} is corrupt: a leaf has no row in leaf_weights")
-    return weights[rows]
+    return np.asarray(weights[rows])
 
 
 def _read_sets(
@@ -105,7 +105,7 @@ def _read_sets(
     for tree in owner[~is_sound][:1]:
         raise ModelError(f"tree {tree} is corrupt: its category sets do not fit together")
     for node in np.flatnonzero(is_set & (np.bincount(nodes, minlength=len(is_set)) != 1))[:1]:
-        raise ModelError(f"{locate(tree_offsets, node)}: a categorical split needs one set")
+        raise ModelError(f"{locate(tree_offsets, int(node))}: a categorical split needs one set")
     # Pruning leaves sets behind at nodes that no longer split.
     kept = is_set[nodes]
     return nodes[kept], sizes[kept], members[np.repeat(kept, sizes)]

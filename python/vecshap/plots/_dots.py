@@ -35,7 +35,7 @@ def swarm(values: Floats, limits: tuple[float, float], n_bins: int = 150) -> Flo
     )
     # The root keeps a tail visible beside a spike of equal values.
     reach = np.minimum(
-        ((counts - 1).clip(0) / max(counts.max() - 1, 1)) ** 0.6, (counts - 1) * _SWARM_STEP
+        ((counts - 1).clip(0) / max(int(counts.max()) - 1, 1)) ** 0.6, (counts - 1) * _SWARM_STEP
     )
     offsets: Floats = (
         np.ceil(rank / 2) * (1 - 2 * (rank % 2)) * (reach / np.maximum(counts // 2, 1))[bins]
@@ -51,7 +51,7 @@ def uncovered(x_cells: Indices, y_cells: Indices) -> Indices:
     cell = x_cells * (y_cells.max() + 1) + y_cells
     last = np.full(cell.max() + 1, -1)
     np.maximum.at(last, cell, np.arange(len(cell)))
-    return np.sort(last[last >= 0])
+    return np.asarray(np.sort(last[last >= 0]))
 
 
 def draw_dots(

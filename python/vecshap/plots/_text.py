@@ -85,7 +85,7 @@ def fitted(text: str, width: int = 34, max_lines: int = 3) -> str:
 def amounts(values: ArrayLike, *, signed: bool = False, like: ArrayLike | None = None) -> list[str]:
     """All with the decimals that give the largest of `like` (or of `values`) three digits."""
     numbers = np.ravel(values)
-    largest = float(np.abs(numbers if like is None else like).max(initial=0))
+    largest = float(np.abs(numbers if like is None else np.ravel(like)).max(initial=0))
     digits = math.floor(math.log10(largest)) + 1 if largest else 1
     spec = f",.{max(3 - digits, 0)}f" if -4 <= digits <= 12 else ".3g"
     return [
