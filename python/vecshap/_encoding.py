@@ -184,11 +184,11 @@ def _refuse_non_finite(schema: Schema, table: Table, matrix: Matrix) -> None:
     values = matrix.values if isinstance(matrix, SparseRows) else matrix
     if not values.size:
         return
-    # `maximum` passes a NaN on, and `fmax` passes over it.
-    least: np.ufunc
-    most: np.ufunc
-    least, most = (np.fmin, np.fmax) if schema.allows_nan else (np.minimum, np.maximum)
-    low, high = float(least.reduce(values, axis=None)), float(most.reduce(values, axis=None))
+    # `max` passes a NaN on, and `fmax` passes over it.
+    if schema.allows_nan:
+        low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
+    else:
+        low, high = float(values.min()), float(values.max())
     limit = _FLOAT32_OVERFLOW if schema.precision == "float32" else np.inf
     if high != high and not schema.allows_nan:
         is_refused, reason = np.isnan(values), "no missing values"
