@@ -155,6 +155,22 @@ void read_nodes(py::handle given, Span<int64_t> tree_offsets, NodeArray<T>& node
   nodes.tree_starts = starts.data();
 }
 
+/// Reads an array, or a list of each tree's array.
+void read_values(py::handle given, TreeArrays& arrays, std::vector<const char*>& starts) {
+  if (!py::isinstance<py::list>(given)) return read_nodes(given, {}, arrays.value, starts);
+  const Span<int64_t> offsets = arrays.tree_offsets;
+  if (py::len(given) + 1 != offsets.size) throw InvalidModel("the values are not one per tree");
+  for (const py::handle tree : given) {
+    const auto values = span_of<double>(tree);
+    const size_t i = starts.size();
+    if (int64_t(values.size) != (offsets[i + 1] - offsets[i]) * arrays.traits.leaf_width)
+      throw InvalidModel("a tree's values do not fit its offsets");
+    starts.push_back(reinterpret_cast<const char*>(values.data));
+    arrays.value.size += values.size;
+  }
+  arrays.value.tree_starts = starts.data();
+}
+
 Ensemble make_ensemble(const py::dict& fields) {
   TreeArrays arrays;
   const auto number = [&](const char* name, auto& field) {
@@ -187,7 +203,8 @@ Ensemble make_ensemble(const py::dict& fields) {
   nodes("column", arrays.column);
   nodes("threshold", arrays.threshold);
   nodes("cover", arrays.cover);
-  array("value", arrays.value);
+  number("leaf_scale", arrays.leaf_scale);
+  read_values(fields["value"], arrays, starts.emplace_back());
   nodes("missing_left", arrays.missing_left);
   nodes("range_is_missing", arrays.range_is_missing);
   nodes("category_set", arrays.category_set);

@@ -143,7 +143,10 @@ class TreeReader {
         cover_(arrays.cover, tree, first_, kOne),
         missing_left_(arrays.missing_left, tree, first_, kNo),
         range_is_missing_(arrays.range_is_missing, tree, first_, kNo),
-        values_(arrays.value.data + first_ * model.traits.leaf_width),
+        values_(arrays.value.tree_starts
+                    ? reinterpret_cast<const double*>(arrays.value.tree_starts[tree])
+                    : arrays.value.data + first_ * model.traits.leaf_width),
+        leaf_scale_(arrays.leaf_scale),
         n_leaves_(static_cast<int32_t>(model.branches.size() + tree)),
         reached_(n_nodes_) {}
 
@@ -200,8 +203,9 @@ class TreeReader {
     double* out = &model_.leaf_values[n_leaves_ * width];
     double largest = 0;
     for (int64_t k = 0; k < width; ++k) {
-      if (!(std::abs(values[k]) <= kMaxMagnitude)) fail(node, "the leaf's value is ", values[k]);
-      largest = std::max(largest, std::abs(out[k] = values[k]));
+      const double value = out[k] = values[k] * leaf_scale_;
+      if (!(std::abs(value) <= kMaxMagnitude)) fail(node, "the leaf's value is ", value);
+      largest = std::max(largest, std::abs(value));
     }
     largest_leaf_ = std::max(largest_leaf_, largest);
     return n_leaves_++;
@@ -250,6 +254,7 @@ class TreeReader {
   const TreeField<double> threshold_, cover_;
   const TreeField<std::uint8_t> missing_left_, range_is_missing_;
   const double* const values_;
+  const double leaf_scale_;
   int32_t n_leaves_;
   double largest_leaf_ = 0;
   std::vector<Reached> reached_;

@@ -79,6 +79,17 @@ class RecordField:
         return (self.trees, offset) if is_readable else None
 
 
+@dataclass(frozen=True)
+class ScaledValues:
+    """Each tree's (n_nodes, leaf width) values times `scale`, which the core applies on reading."""
+
+    trees: list[NDArray[np.float64]]
+    scale: float
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.scale * np.concatenate(self.trees), dtype=dtype)
+
+
 def tree_entries(field: ArrayLike, offsets: NDArray[Any], tree: int) -> NDArray[Any]:
     """One tree's entries of a field of `TreeArrays`."""
     if isinstance(field, RecordField):
@@ -148,9 +159,12 @@ class TreeArrays:
             name: _as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
         }
         missing_low, missing_high = _numbers("missing_range", self.missing_range, np.float64, 2)
+        value = self.value
+        shape = np.shape(value.trees[0] if isinstance(value, ScaledValues) else fields["value"])
         fields.update(
             n_columns=_numbers("n_columns", self.n_columns, np.int64, 1)[0],
-            leaf_width=fields["value"].shape[1] if np.ndim(fields["value"]) == 2 else 1,
+            leaf_width=shape[1] if len(shape) == 2 else 1,
+            leaf_scale=value.scale if isinstance(value, ScaledValues) else 1.0,
             float32=self.precision == "float32",
             strict=self.comparison == "<",
             codes_round_toward_zero=self.category_rounding == "toward_zero",
@@ -199,6 +213,8 @@ def _numbers(name: str, given: Any, dtype: type[np.generic], count: int) -> list
 def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
     if given is None:
         return None
+    if isinstance(given, ScaledValues):
+        return [np.ascontiguousarray(tree, dtype) for tree in given.trees]
     if isinstance(given, RecordField) and (in_place := given.in_place_as(dtype)):
         return in_place
     try:

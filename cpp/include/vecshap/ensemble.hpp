@@ -73,13 +73,16 @@ struct TreeArrays {
   NodeArray<std::int32_t> column;
   NodeArray<double> threshold;
   NodeArray<double> cover;  ///< Training weight, at leaves too. Optional with a background.
-  Span<double> value;       ///< [node][leaf_width], read at leaves.
+  NodeArray<double>
+      value;  ///< [node][leaf_width], read at leaves. A tree's entries are contiguous.
   NodeArray<std::uint8_t> missing_left;      ///< Optional.
   NodeArray<std::uint8_t> range_is_missing;  ///< Optional.
   NodeArray<std::int32_t> category_set;  ///< Optional: the set that goes left, or -1 if numeric.
 
   Span<std::int64_t> set_offsets;  ///< Optional: each set's first word, then the number of words.
   Span<std::uint32_t> set_words;   ///< Code c is bit c % 32 of a set's word c / 32.
+
+  double leaf_scale = 1;  ///< Multiplies every leaf as it is copied.
 };
 
 struct Model;

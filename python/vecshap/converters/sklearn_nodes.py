@@ -1,13 +1,12 @@
 """Presents scikit-learn's `Tree` objects as flat arrays."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import CategorySets, RecordField, TreeArrays
+from vecshap._arrays import CategorySets, RecordField, ScaledValues, TreeArrays
 from vecshap._errors import TooLargeError, UnsupportedModelError
 from vecshap.converters.sklearn_classes import is_known_release
 from vecshap.converters.sklearn_inputs import Known
@@ -28,9 +27,7 @@ def gather_trees(
     """Lay trees end to end. `leaf_values(i)` is tree i's (n_nodes, width), before scaling."""
     trees = [estimator.tree_.__getstate__()["nodes"] for estimator in estimators]
     offsets = np.cumsum([0, *map(len, trees)], dtype=np.int64)
-    value = np.empty((offsets[-1], leaf_values(0).shape[1]))
-    for index, (start, stop) in enumerate(pairwise(offsets.tolist())):
-        np.multiply(leaf_values(index), scale, out=value[start:stop])
+    values = [leaf_values(index) for index in range(len(trees))]
 
     sets = CategorySets()
     category_set = None
@@ -42,7 +39,7 @@ def gather_trees(
             category_set = _read_sets(trees, kind, np.asarray(column), known, sets)
     return TreeArrays(
         n_columns=estimators[0].n_features_in_,
-        base_value=np.zeros(value.shape[1]),
+        base_value=np.zeros(values[0].shape[1]),
         tree_offsets=offsets,
         left=RecordField(trees, "left_child"),
         right=RecordField(trees, "right_child"),
@@ -50,7 +47,7 @@ def gather_trees(
         threshold=RecordField(trees, "threshold"),
         cover=RecordField(trees, "weighted_n_node_samples"),
         missing_left=RecordField(trees, "missing_go_to_left"),
-        value=value,
+        value=ScaledValues(values, float(scale)),
         category_set=category_set,
         sets=sets,
         precision="float32",
