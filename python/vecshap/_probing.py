@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from vecshap import _core
 from vecshap._arrays import TreeArrays, tree_entries
 from vecshap._encoding import encode, match_columns
-from vecshap._errors import UnsupportedModelError
 from vecshap._table import as_table
-from vecshap.converters.conversion import Conversion
+from vecshap.converters.conversion import Conversion, only_as_a_function
 
 _N_TREES = 32
 _N_NODES = 64
@@ -36,10 +35,9 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
         difference = f"differs from the sum of its trees by {error:.3g}"
     else:
         difference = f"has shape {theirs.shape}, where its trees give {ours.shape}"
-    raise UnsupportedModelError(
+    raise only_as_a_function(
         f"the model's own prediction {difference}, so values from those trees would be wrong. "
-        "It may change its input or output in a way that vecshap does not know. "
-        "Use vecshap.Explainer(model, data), which explains any model."
+        "It may change its input or output in a way that vecshap does not know"
     )
 
 
