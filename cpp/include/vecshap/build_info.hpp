@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "vecshap/export.h"
+
 namespace vecshap {
 
 struct BuildInfo {
@@ -13,6 +15,6 @@ struct BuildInfo {
 };
 
 /// Throws `InvalidInput` if the environment variable VECSHAP_ISA names no available set.
-BuildInfo build_info();
+VECSHAP_API BuildInfo build_info();
 
 }  // namespace vecshap

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "vecshap/export.h"
 #include "vecshap/link.hpp"
 #include "vecshap/matrix_view.hpp"
 #include "vecshap/run_options.hpp"
@@ -88,7 +89,7 @@ struct TreeArrays {
 struct Model;
 
 /// A validated, immutable sum of trees. Copies share their memory, and threads may share one.
-class Ensemble {
+class VECSHAP_API Ensemble {
  public:
   /// Copies the arrays. Throws `InvalidModel`, naming the tree and node at fault.
   explicit Ensemble(const TreeArrays& arrays);

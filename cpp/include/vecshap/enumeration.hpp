@@ -4,13 +4,14 @@
 #include <memory>
 #include <vector>
 
+#include "vecshap/export.h"
 #include "vecshap/request.hpp"
 
 namespace vecshap {
 
 /// Enumeration visits 2^n coalitions, and throws `TooLarge` for more players than this.
 constexpr std::size_t kMaxEnumeratedPlayers = 25;
-void check_enumerable(std::size_t n_players);
+VECSHAP_API void check_enumerable(std::size_t n_players);
 
 /// Payoffs in the caller's memory: [game][coalition][output], bit i of a coalition being player i.
 struct PayoffTable {
@@ -21,14 +22,15 @@ struct PayoffTable {
 };
 
 /// Writes [game][position][output]. Throws `InvalidInput` for a payoff that is not finite.
-void game_values(const PayoffTable& table, double* out, const Request& request = {});
+VECSHAP_API void game_values(const PayoffTable& table, double* out, const Request& request = {});
 /// Writes [game][position][position][output], as `TreeExplainer::interactions` does.
-void game_interactions(const PayoffTable& table, double* out, const Request& request = {});
+VECSHAP_API void game_interactions(const PayoffTable& table, double* out,
+                                   const Request& request = {});
 
 /// Explains trees by evaluating every coalition of the players that they use. It shares only the
 /// routing with `TreeExplainer`, and behind a link it gives the output's true Shapley values.
 /// The methods are `TreeExplainer`'s.
-class TreeEnumerator {
+class VECSHAP_API TreeEnumerator {
  public:
   explicit TreeEnumerator(const Ensemble& ensemble, const GameSetup& setup = {},
                           const RunOptions& options = {});
@@ -42,7 +44,7 @@ class TreeEnumerator {
   void interactions(const MatrixView& rows, double* out, const Request& request = {}) const;
 
  private:
-  struct State;
+  struct VECSHAP_PRIVATE State;
   std::shared_ptr<const State> state_;
 };
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "vecshap/export.h"
+
 namespace vecshap {
 
 /// How a model's response follows from its raw output. The numbers are part of the saved format.
@@ -23,7 +25,7 @@ enum class Link : std::uint8_t {
 enum class Output { raw, response, loss };
 
 /// The function from a model's raw outputs to the quantity explained.
-class Transform {
+class VECSHAP_API Transform {
  public:
   /// Throws `InvalidInput` if `link` does not define `output`.
   Transform(Output output, Link link, double scale, std::size_t n_inputs);

@@ -28,6 +28,18 @@ struct MatrixView {
     return {values, std::is_same_v<Real, double>, n_rows, n_columns,
             static_cast<std::ptrdiff_t>(n_columns)};
   }
+
+  /// `absent` has no default, since libraries differ: NaN for XGBoost, and 0 for the others.
+  template <typename Real>
+  static MatrixView sparse(const Real* values, const std::int32_t* columns,
+                           const std::int64_t* row_offsets, std::size_t n_rows,
+                           std::size_t n_columns, double absent) {
+    MatrixView view = row_major(values, n_rows, n_columns);
+    view.row_offsets = row_offsets;
+    view.columns = columns;
+    view.absent = absent;
+    return view;
+  }
 };
 
 /// Rows that stand for the data at large.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "vecshap/export.h"
 #include "vecshap/request.hpp"
 
 namespace vecshap {
@@ -19,7 +20,7 @@ using PlayerPair = std::array<std::int32_t, 2>;
 /// Behind a link, each pair of a row and a background row has its raw values multiplied by
 /// `Transform::mean_slopes`. Those add up to the output, but are not its Shapley values, and
 /// only `values` with `Index::shapley` is defined.
-class TreeExplainer {
+class VECSHAP_API TreeExplainer {
  public:
   /// Copies what it needs of `setup`. The first call lays the trees out for the kernels.
   explicit TreeExplainer(const Ensemble& ensemble, const GameSetup& setup = {},
@@ -46,7 +47,7 @@ class TreeExplainer {
   std::vector<PlayerPair> interacting_pairs(const RunOptions& options = {}) const;
 
  private:
-  struct State;
+  struct VECSHAP_PRIVATE State;
   std::shared_ptr<const State> state_;
 };
 
