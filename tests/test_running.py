@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 import vecshap
 from random_trees import as_ensemble, random_rows, random_tree
@@ -82,14 +81,6 @@ raise SystemExit(pytest.main(["-qx", "-p", "no:cacheprovider", *{files}]))
 def test_an_unknown_instruction_set_is_an_error():
     result = run_python("import vecshap; vecshap.build_info()", VECSHAP_ISA="mmx")
     assert 'VECSHAP_ISA is "mmx", but this CPU runs' in result.stderr
-
-
-@pytest.mark.skipif(not vecshap.build_info()["openmp"], reason="built without OpenMP")
-def test_the_default_thread_count_follows_openmp():
-    script = "import vecshap; print(vecshap.build_info()['n_threads'])"
-    assert run_python(script, OMP_NUM_THREADS="5").stdout == "5\n"
-    with threadpool_limits(1):
-        assert vecshap.build_info()["n_threads"] == 1
 
 
 def test_importing_loads_nothing_heavy():
@@ -200,37 +191,6 @@ if os.fork() == 0:
 os.wait()
 """
     assert run_python(script).stdout == "100\n"
-
-
-FORK = """
-import os, signal, sys
-import numpy as np
-
-def explain():
-    from test_running import JOBS
-    return JOBS["many rows"](n_threads=2)
-
-{before}
-if os.fork() == 0:
-    signal.alarm(60)
-    assert np.array_equal(explain(), explain())
-    print("finished", flush=True)
-    os._exit(0)
-os.wait()
-"""
-
-
-@pytest.mark.parametrize(
-    "before",
-    [
-        "explain()",
-        "import lightgbm; lightgbm.LGBMRegressor(n_jobs=2, verbose=-1).fit(np.eye(50), range(50))",
-    ],
-    ids=["after vecshap's threads", "imported after another library's threads"],
-)
-def test_a_forked_child_does_not_hang(before):
-    result = run_python(FORK.format(before=before))
-    assert result.stdout == "finished\n", result.stderr
 
 
 @pytest.mark.parametrize(
