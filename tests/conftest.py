@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("checks")
+pytest.register_assert_rewrite("checks", "cluster_cases")
 
 settings.register_profile(
     "seeded",
@@ -13,3 +13,13 @@ settings.register_profile(
     max_examples=int(os.environ.get("VECSHAP_TEST_EXAMPLES", 40)),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -57,7 +57,9 @@ _MODULE_OF = {
 }
 
 if TYPE_CHECKING:
+    from vecshap import dask as dask
     from vecshap import plots as plots
+    from vecshap import spark as spark
     from vecshap._exact_explainer import ExactExplainer
     from vecshap._front_door import Explainer
     from vecshap._linear_explainer import LinearExplainer
@@ -69,8 +71,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name == "plots":
-            return import_module("vecshap.plots")
+        if name in ("dask", "plots", "spark"):
+            return import_module(f"vecshap.{name}")
         if name in _MODULE_OF:
             return getattr(import_module(f"vecshap.{_MODULE_OF[name]}"), name)
         raise AttributeError(f"module 'vecshap' has no attribute {name!r}")

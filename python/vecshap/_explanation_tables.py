@@ -120,7 +120,11 @@ def feature_values(
     cells = np.asarray(dense(data[rows, features])).ravel() if len(rows) else np.empty(0)
     if as_numbers is None:
         as_numbers = data.dtype.kind in REAL_KINDS
-    return cells.astype(np.float64, copy=False) if as_numbers else _as_text(cells)
+    if not as_numbers:
+        return _as_text(cells)
+    if cells.dtype == object:  # pandas' NA has no float.
+        cells = np.where(list(map(is_missing, cells)), np.nan, cells)
+    return cells.astype(np.float64, copy=False)
 
 
 def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:

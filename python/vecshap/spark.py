@@ -1,0 +1,154 @@
+"""Explains a Spark DataFrame on its cluster."""
+
+# ruff: noqa: E402
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from vecshap._extras import require
+
+require("pyspark", "spark")
+require("pyarrow", "spark")
+
+import pyarrow as pa
+from pyspark import TaskContext, cloudpickle
+from pyspark.sql import DataFrame, is_remote, types
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from vecshap._cluster import Job, plan, wrong_frame
+from vecshap._cluster_columns import FrameColumn, Holds
+from vecshap._errors import InputError, InputTypeError
+from vecshap._explainer import BaseExplainer
+from vecshap._parcel import Parcel
+from vecshap._schema import Label
+from vecshap._table import Table, as_table
+
+__all__ = ["explain"]
+
+_MOST_HELD_BYTES = 2**26
+_MOST_LONG_DIGITS = 18
+
+
+def explain(
+    explainer: BaseExplainer,
+    frame: DataFrame,
+    keep: str | Iterable[str] = (),
+    *,
+    top: int | None = None,
+    direction: str = "up",
+    output: Label | None = None,
+    categories: str | Iterable[str] = (),
+    **options: Any,
+) -> DataFrame:
+    """A lazy frame of the `keep` columns, `shap_<feature>` and `base_value`.
+
+    Parameters
+    ----------
+    explainer
+        Any of vecshap's. It is broadcast once, and runs on as many threads as a task has cores.
+    keep
+        Columns to pass through, such as a row id.
+    top, direction
+        Gives this many reasons, as `Explanation.top_reasons` ranks them, in place of the values.
+    output
+        The label of one class or output. Otherwise each column has the suffix `_<output>`.
+    categories
+        Features whose numbers are the labels of categories.
+    options
+        Those of the explainer's call. `y` and `base_margin` name columns of the frame.
+    """
+    if not isinstance(frame, DataFrame):
+        raise wrong_frame(frame, "Spark")
+    if is_remote():
+        raise InputTypeError("Spark Connect cannot broadcast the explainer: use a classic session")
+    fields = {field.name: field for field in frame.schema}
+    job = plan(
+        explainer,
+        list(map(_described, frame.schema)),
+        keep,
+        top=top,
+        direction=direction,
+        output=output,
+        categories=categories,
+        options=options,
+    )
+    # Plain names, since Spark reads dots and backticks in a name as syntax.
+    plain = frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
+    column_of = dict(zip(frame.columns, map(plain.__getitem__, plain.columns), strict=True))
+    sent = [column_of[name] for name in job.keep]
+    sent += [_readable(column_of[name], fields[name].dataType) for name in job.inputs]
+    rows = plain.select(*(column.alias(f"c{j}") for j, column in enumerate(sent)))
+
+    no_rows = _inputs(job, to_arrow_schema(rows.schema, timezone="UTC").empty_table())
+    results = from_arrow_schema(job.results(explainer, no_rows).schema)
+    schema = types.StructType([*map(fields.__getitem__, job.keep), *results])
+    _require_distinct_in_any_case(schema.names, frame.sparkSession)
+    parcel = frame.sparkSession.sparkContext.broadcast(Parcel.of(explainer, cloudpickle))
+    return rows.mapInArrow(partial(_explain_partition, job, parcel), schema)
+
+
+def _described(field: Any) -> FrameColumn:
+    kind = field.dataType
+    holds: Holds = "other"
+    if isinstance(kind, types.NumericType | types.BooleanType | types.NullType):
+        holds = "numbers"
+    elif isinstance(
+        kind, types.ArrayType | types.MapType | types.StructType | types.UserDefinedType
+    ):
+        holds = "nested"
+    return FrameColumn(field.name, holds, kind.simpleString())
+
+
+def _readable(column: Any, kind: Any) -> Any:
+    """Decimals as numbers, and times as the session's clock shows them, as `toPandas` does."""
+    if isinstance(kind, types.DecimalType):
+        is_integer = kind.scale == 0 and kind.precision <= _MOST_LONG_DIGITS
+        return column.cast("long" if is_integer else "double")
+    return column.cast("timestamp_ntz") if isinstance(kind, types.TimestampType) else column
+
+
+def _require_distinct_in_any_case(names: list[str], session: Any) -> None:
+    if session.conf.get("spark.sql.caseSensitive").lower() == "true":
+        return
+    counts = Counter(map(str.lower, names))
+    if alike := [name for name in names if counts[name.lower()] > 1]:
+        raise InputError(
+            f"the result would have the columns {alike}, which Spark cannot tell apart unless "
+            "spark.sql.caseSensitive is set: rename one"
+        )
+
+
+def _inputs(job: Job, rows: Any) -> Table:
+    columns = dict(zip(job.inputs, rows.columns[len(job.keep) :], strict=True))
+    columns |= {name: columns[name].dictionary_encode() for name in job.categories}
+    return as_table(pa.table(columns))
+
+
+def _explain_partition(job: Job, parcel: Any, batches: Iterable[Any]) -> Iterator[Any]:
+    n_done = 0
+    for run in _runs(batches, job.batch_rows):
+        explainer = parcel.value.open(TaskContext.get().cpus())
+        inputs = _inputs(job, pa.Table.from_batches(run))
+        inputs.first_row = n_done
+        results = job.results(explainer, inputs)
+        n_done += inputs.n_rows
+        for batch in run:
+            own, results = results.slice(0, len(batch)), results.slice(len(batch))
+            columns = batch.columns[: len(job.keep)] + own.columns
+            yield from pa.table(columns, job.keep + own.column_names).to_batches()
+
+
+def _runs(batches: Iterable[Any], most_rows: int) -> Iterator[list[Any]]:
+    """Joins Spark's batches, since the core does better on long ones. The first stays alone, so
+    that `show` need not wait for more."""
+    run: list[Any] = []
+    n_rows = n_bytes = 0
+    for position, batch in enumerate(batches):
+        run.append(batch)
+        n_rows, n_bytes = n_rows + len(batch), n_bytes + batch.nbytes
+        if position == 0 or n_rows + len(batch) > most_rows or n_bytes > _MOST_HELD_BYTES:
+            yield run
+            run, n_rows, n_bytes = [], 0, 0
+    if run:
+        yield run
