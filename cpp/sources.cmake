@@ -4,6 +4,7 @@ target_sources(
   PRIVATE cpp/src/dispatch.cpp
           cpp/src/driver.cpp
           cpp/src/ensemble.cpp
+          cpp/src/files.cpp
           cpp/src/game.cpp
           cpp/src/link.cpp
           cpp/src/model.cpp

@@ -41,6 +41,8 @@ void check_traits(const EnsembleTraits& traits, Span<double> base_value) {
   require(traits.n_columns >= 0 && traits.n_columns <= kMaxColumns, "n_columns is ",
           traits.n_columns, ", but must be from 0 to ", kMaxColumns);
   require(!base_value.empty(), "base_value is empty: it needs one entry per output");
+  require(base_value.size <= kMaxOutputs, "the model has ", base_value.size,
+          " outputs, and the limit is ", kMaxOutputs);
   for (size_t i = 0; i < base_value.size; ++i)
     require(std::abs(base_value[i]) <= kMaxMagnitude, "base_value ", i, " is ", base_value[i]);
   require(traits.leaf_width >= 1 && traits.leaf_width <= int64_t(base_value.size), "leaves hold ",

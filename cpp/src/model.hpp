@@ -11,6 +11,7 @@ namespace vecshap {
 
 constexpr std::int64_t kMaxColumns = 1 << 24;
 constexpr std::int64_t kMaxNodes = 1 << 28;
+constexpr std::size_t kMaxOutputs = 1 << 20;
 
 struct Channel {
   std::int32_t column;

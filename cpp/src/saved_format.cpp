@@ -1,19 +1,11 @@
 // The saved format, which docs/saved-format.md specifies. Every later release must read format 1.
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <deque>
-#include <filesystem>
-#include <fstream>
-#include <random>
-#include <system_error>
 #include <vector>
 
+#include "files.hpp"
 #include "message.hpp"
 #include "model.hpp"
 #include "vecshap/errors.hpp"
@@ -134,13 +126,18 @@ class Reader {
   std::deque<std::vector<char>> copies_;
 };
 
+/// `start` holds the header, or all of a shorter file.
+void check_header(std::string_view start, uint64_t size) {
+  if (!Ensemble::has_saved_signature(start)) throw InvalidModel("it is not a saved vecshap model");
+  if (start.size() < kHeaderSize || size < kHeaderSize + kWord)
+    throw InvalidModel(message("it is truncated: only ", size, " bytes are left"));
+  if (const uint64_t stated = word_at(start, kSizeAt); stated != size)
+    throw InvalidModel(message("it is ", size < stated ? "truncated" : "altered", ": it has ", size,
+                               " bytes, but its header says ", stated));
+}
+
 std::string_view checked_body(std::string_view bytes) {
-  if (!Ensemble::has_saved_signature(bytes)) throw InvalidModel("it is not a saved vecshap model");
-  if (bytes.size() < kHeaderSize + kWord)
-    throw InvalidModel(message("it is truncated: only ", bytes.size(), " bytes are left"));
-  if (const uint64_t size = word_at(bytes, kSizeAt); size != bytes.size())
-    throw InvalidModel(message("it is ", bytes.size() < size ? "truncated" : "altered", ": it has ",
-                               bytes.size(), " bytes, but its header says ", size));
+  check_header(bytes, bytes.size());
   const size_t end = bytes.size() - kWord;
   if (word_at(bytes, end) != crc32(bytes.substr(0, end)))
     throw InvalidModel("it is altered: its checksum does not match");
@@ -148,32 +145,6 @@ std::string_view checked_body(std::string_view bytes) {
     throw InvalidModel(message("it is in format ", format, ", and this release reads format ",
                                kFormat, ": a newer vecshap saved it"));
   return bytes.substr(kHeaderSize, end - kHeaderSize);
-}
-
-void replace_file(const std::string& path, std::string_view bytes) {
-  namespace fs = std::filesystem;
-  const fs::path target = fs::weakly_canonical(path);  // A link stays a link.
-  const fs::path temporary =
-      fs::path(target).replace_filename(message(".vecshap-", std::hex, std::random_device{}()));
-  const int file = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) throw std::system_error(errno, std::generic_category(), path);
-  int error = 0;
-  const auto succeeds = [&](bool success) {
-    if (!success && !error) error = errno;
-    return !error;
-  };
-  // A private file must not become readable by being replaced.
-  if (struct stat old; ::stat(target.c_str(), &old) == 0)
-    succeeds(::fchmod(file, old.st_mode & 0777) == 0);
-  while (!bytes.empty() && !error) {
-    const ssize_t written = ::write(file, bytes.data(), bytes.size());
-    if (succeeds(written >= 0 || errno == EINTR) && written > 0) bytes.remove_prefix(written);
-  }
-  succeeds(::fsync(file) == 0);
-  if (succeeds(::close(file) == 0) && succeeds(::rename(temporary.c_str(), target.c_str()) == 0))
-    return;
-  ::unlink(temporary.c_str());
-  throw std::system_error(error, std::generic_category(), path);
 }
 
 }  // namespace
@@ -206,11 +177,10 @@ Ensemble Ensemble::from_bytes(std::string_view bytes) {
 void Ensemble::save(const std::string& path) const { replace_file(path, to_bytes()); }
 
 Ensemble Ensemble::load(const std::string& path) {
-  std::string bytes(std::filesystem::file_size(path), '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), bytes.size()))
-    throw std::system_error(errno, std::generic_category(), path);
+  const InputFile file(path);
   try {
-    return from_bytes(bytes);
+    check_header(file.first_bytes(kHeaderSize), file.size());  // Before memory is taken for it all.
+    return from_bytes(file.first_bytes(file.size()));
   } catch (const InvalidModel& error) {
     throw InvalidModel(message(path, ": ", error.what()));
   }

@@ -1,0 +1,30 @@
+// Reading and replacing regular files. A failure throws `std::system_error`, naming the path.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace vecshap {
+
+/// One version of a file, even if the path is given to another meanwhile.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  InputFile(const InputFile&) = delete;
+  ~InputFile();
+
+  std::size_t size() const { return size_; }
+  /// Fewer if the file ends first.
+  std::string first_bytes(std::size_t count) const;
+
+ private:
+  std::string path_;
+  int file_;
+  std::size_t size_;
+};
+
+/// Leaves the old content or the new, whenever the process ends and however full the disk is.
+void replace_file(const std::string& path, std::string_view bytes);
+
+}  // namespace vecshap
