@@ -111,9 +111,8 @@ def test_hashed_splits_on_more_categories_than_a_bitset_holds():
 
 @needs_categorical_trees
 @pytest.mark.parametrize("has_categories", [False, True])
-def test_an_unknown_split_kind_is_refused(has_categories, monkeypatch):
+def test_an_unknown_split_kind_is_refused(has_categories):
     model = DecisionTreeRegressor(**(TREE if has_categories else {})).fit(*numbers())
-    monkeypatch.setattr("sklearn.__version__", "1.11.dev0")
     model.tree_.split_kind[0] = 3
     with pytest.raises(vecshap.UnsupportedModelError, match="kind 3"):
         vecshap.TreeExplainer(model)

@@ -1,6 +1,5 @@
 """Trees as flat arrays: the one form in which a model reaches the core."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vecshap import _core
 from vecshap._errors import ModelError
+from vecshap._limits import MOST_OUTPUTS, require_at_most, require_room_for_sets
 
 Link = Literal[
     "unknown",  # Only the raw output can be explained.
@@ -32,26 +32,23 @@ class CategorySets:
     """Sets of category codes, as bitsets: code c is bit c % 32 of a set's word c // 32."""
 
     _index_of: dict[bytes, int] = field(default_factory=dict)
+    _n_bytes: int = 0
 
     def add_bitset(self, words: ArrayLike) -> int:
         """Return the index of the set with these 32-bit words. Equal sets share an index."""
         key = np.asarray(words, dtype="<u4").tobytes()
+        if key not in self._index_of:
+            self._n_bytes += len(key)
+            require_room_for_sets(self._n_bytes)
         return self._index_of.setdefault(key, len(self._index_of))
 
-    def add(self, codes: Iterable[int] | NDArray[np.integer]) -> int:
+    def add(self, codes: NDArray[np.int64]) -> int:
         """Return the index of the set of these non-negative codes."""
-        members = np.fromiter(codes, dtype=np.int64)
-        for code in members[(members < 0) | (members >= _MOST_CODES)][:1]:
+        for code in codes[(codes < 0) | (codes >= _MOST_CODES)][:1]:
             raise ModelError(f"category code {code} is not from 0 to {_MOST_CODES - 1}")
-        words = np.zeros(members.max(initial=-1) // 32 + 1, dtype=np.int64)
-        np.bitwise_or.at(words, members // 32, 1 << members % 32)
+        words = np.zeros(codes.max(initial=-1) // 32 + 1, dtype="<u4")
+        np.bitwise_or.at(words, codes // 32, (1 << codes % 32).astype("<u4"))
         return self.add_bitset(words)
-
-    def add_given(self, codes: Any) -> int:
-        """As `add`, for a set that may hold anything."""
-        if not isinstance(codes, Iterable):
-            raise ModelError(f"category_sets must be a list of lists, but holds {codes!r}")
-        return self.add(_as_array("a category set", list(codes), np.int64))
 
     @property
     def offsets(self) -> NDArray[np.int64]:
@@ -153,16 +150,18 @@ class TreeArrays:
     def validated(self) -> _core.Ensemble:
         """Copy the trees into the core, which raises ModelError for anything malformed."""
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise ModelError(f"{name} is {getattr(self, name)!r}, but must be one of {choices}")
+            given = getattr(self, name)
+            if not isinstance(given, str) or given not in choices:
+                raise ModelError(f"{name} is {given!r}, but must be one of {choices}")
         fields: dict[str, Any] = {
-            name: _as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
+            name: as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
         }
-        missing_low, missing_high = _numbers("missing_range", self.missing_range, np.float64, 2)
+        require_at_most(MOST_OUTPUTS, np.size(fields["base_value"]), "outputs")
+        missing_low, missing_high = as_numbers("missing_range", self.missing_range, np.float64, 2)
         value = self.value
         shape = np.shape(value.trees[0] if isinstance(value, ScaledValues) else fields["value"])
         fields.update(
-            n_columns=_numbers("n_columns", self.n_columns, np.int64, 1)[0],
+            n_columns=as_numbers("n_columns", self.n_columns, np.int64, 1)[0],
             leaf_width=shape[1] if len(shape) == 2 else 1,
             leaf_scale=value.scale if isinstance(value, ScaledValues) else 1.0,
             float32=self.precision == "float32",
@@ -170,9 +169,9 @@ class TreeArrays:
             codes_round_toward_zero=self.category_rounding == "toward_zero",
             missing_low=missing_low,
             missing_high=missing_high,
-            averaged=bool(self.averaged),
+            averaged=bool(as_numbers("averaged", self.averaged, np.uint8, 1)[0]),
             link=_core.Link[self.link],
-            link_scale=_numbers("link_scale", self.link_scale, np.float64, 1)[0],
+            link_scale=as_numbers("link_scale", self.link_scale, np.float64, 1)[0],
             set_offsets=self.sets.offsets,
             set_words=self.sets.words,
         )
@@ -203,14 +202,14 @@ _DTYPES: dict[str, type[np.generic]] = {
 }
 
 
-def _numbers(name: str, given: Any, dtype: type[np.generic], count: int) -> list[Any]:
-    array = _as_array(name, given, dtype)
+def as_numbers(name: str, given: Any, dtype: type[np.generic], count: int) -> list[Any]:
+    array = as_array(name, given, dtype)
     if array is None or array.size != count:
         raise ModelError(f"{name} is {given!r}, but must be {count} number{'s' * (count > 1)}")
     return list(array.tolist())
 
 
-def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
+def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
     if given is None:
         return None
     if isinstance(given, ScaledValues):
@@ -219,9 +218,9 @@ def _as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> An
         return in_place
     try:
         source = np.asarray(given)
-        if source.dtype.kind in "cSU":
+        if source.dtype.kind not in "biufO":
             raise TypeError(f"it holds {source.dtype}")
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             array = np.ascontiguousarray(source.astype(dtype, copy=False))
     except (TypeError, ValueError, OverflowError) as error:
         raise ModelError(f"{name} is not an array of numbers: {error}") from error

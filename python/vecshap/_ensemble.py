@@ -3,59 +3,33 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vecshap import _core, converters
-from vecshap._arrays import CategorySets, TreeArrays
 from vecshap._encoding import Matrix, encode, match_columns
-from vecshap._errors import (
-    InputError,
-    ModelError,
-    UnsupportedModelError,
-    VecshapError,
-)
+from vecshap._errors import InputError, ModelError, UnsupportedModelError
+from vecshap._labels import OutputLabels, check_labels
 from vecshap._probing import check_conversion
+from vecshap._reading import FilePath, reading, system_path
 from vecshap._running import Run, RunSettings, allocate
-from vecshap._schema import Label, Schema
+from vecshap._schema import Schema
 from vecshap._table import Table, as_table
 from vecshap.converters.conversion import Conversion
-
-FilePath = str | os.PathLike[str]
-
-# What parsing a damaged file runs into, so that converters need not guard every field.
-_DAMAGE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError)
+from vecshap.converters.flat_arrays import convert_arrays
 
 
-@contextmanager
-def _reading(path: FilePath) -> Iterator[bytes]:
-    """The file's content. Errors raised while it is interpreted name the file."""
-    name = os.fspath(path)
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise ModelError(f"cannot read the model file {name[:200]!r}: {error.strerror}") from error
-    try:
-        yield content
-    except VecshapError as error:
-        raise type(error)(f"{name}: {error}") from error
-    except _DAMAGE as error:
-        cause = f"it has no field {error}" if isinstance(error, KeyError) else error
-        raise ModelError(f"{name}: it is truncated or corrupt: {cause}") from error
+def _check_model_start(start: bytes) -> None:
+    if not _core.Ensemble.has_saved_signature(start):
+        converters.file_format(start)
 
 
-@dataclass(frozen=True)
-class OutputLabels:
-    """What the raw outputs stand for. These field names are part of the saved format."""
-
-    output_names: Sequence[Label] | None = None
-    classes: Sequence[Label] | None = None
-    units: str = "model output"
+def _check_saved_start(start: bytes) -> None:
+    if not _core.Ensemble.has_saved_signature(start):
+        _core.Ensemble.from_bytes(start)  # Its refusal says what is wrong.
 
 
 class TreeEnsemble:
@@ -83,7 +57,7 @@ class TreeEnsemble:
             return model._unchanged_by(missing)
         if not isinstance(model, str | os.PathLike):
             return cls._of(converters.convert(model, missing=missing, combinations=combinations))
-        with _reading(model) as content:
+        with reading(model, _check_model_start) as content:
             if _core.Ensemble.has_saved_signature(content):
                 return cls._from_bytes(content)._unchanged_by(missing)
             options: dict[str, Any] = {"missing": missing, "combinations": combinations}
@@ -129,25 +103,12 @@ class TreeEnsemble:
         **arrays: Any,
     ) -> Self:
         """Take trees from another library. docs/flat-arrays.md describes each field."""
-        sets = CategorySets()
-        index_of = np.array([*map(sets.add_given, category_sets), -1], dtype=np.int32)
-        if arrays.get("category_set") is not None:
-            given = np.asarray(arrays["category_set"])
-            if not np.isin(given, np.arange(-1, len(index_of) - 1)).all():
-                raise ModelError(f"category_set must be -1 or index the {len(index_of) - 1} sets")
-            arrays["category_set"] = index_of[given.astype(np.intp)]
-        trees = TreeArrays(sets=sets, **arrays)
-        names = None if feature_names is None else tuple(map(str, feature_names))
-        validated = trees.validated()
-        schema = Schema(n_features=validated.n_columns, names=names, precision=trees.precision)
-        if names is not None and len(names) != schema.n_features:
-            raise ModelError(f"there are {len(names)} feature_names for {trees.n_columns} columns")
-        return cls(validated, schema, OutputLabels())
+        return cls._of(convert_arrays(arrays, feature_names, category_sets))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read a file that `save` wrote, in this release or any earlier one."""
-        with _reading(path) as content:
+        with reading(path, _check_saved_start) as content:
             return cls._from_bytes(content)
 
     def save(self, path: FilePath) -> None:
@@ -157,15 +118,13 @@ class TreeEnsemble:
                 f"this model cannot be saved, since it needs {self._schema.derivation.description} "
                 "to read rows, and the format holds no code. Pickle the explainer instead."
             )
-        if b"\0" in os.fsencode(path):  # The system would cut the path there.
-            raise InputError(f"the path {os.fspath(path)!r} holds a null character")
         fields = {"schema": self._schema.to_json(), "labels": asdict(self._labels)}
         try:
             metadata = json.dumps(fields).encode()
         except TypeError as error:
             raise UnsupportedModelError(f"a class label cannot be saved: {error}") from error
         try:
-            self._trees.with_metadata(metadata).save(os.fsencode(path))
+            self._trees.with_metadata(metadata).save(system_path(path))
         except OSError as error:
             error.filename = os.fspath(path)
             raise
@@ -237,6 +196,7 @@ class TreeEnsemble:
         trees = conversion.arrays.validated()
         check_conversion(conversion, trees)
         labels = OutputLabels(conversion.output_names, conversion.classes, conversion.units)
+        check_labels(conversion.schema, labels, trees.n_outputs)
         return cls(trees, conversion.schema, labels)
 
     @classmethod
@@ -248,4 +208,6 @@ class TreeEnsemble:
         schema = Schema.from_json(fields["schema"])
         if schema.n_features != trees.n_columns:
             raise ModelError(f"it has {schema.n_features} features for {trees.n_columns} columns")
-        return cls(trees, schema, OutputLabels(**fields["labels"]))
+        labels = OutputLabels(**fields["labels"])
+        check_labels(schema, labels, trees.n_outputs)
+        return cls(trees, schema, labels)

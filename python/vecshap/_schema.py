@@ -169,9 +169,9 @@ class Schema:
         cut = {int(j): CutLabels.from_json(c) for j, c in rest.pop("cut_labels", {}).items()}
         if names is not None and len(names) != n_features:
             raise ModelError(f"it has {len(names)} names for {n_features} features")
-        for feature in (*placed, *frame_codes):
-            if not 0 <= feature < n_features:
-                raise ModelError(f"feature {feature} is categorical, but there are {n_features}")
+        for feature in (*placed, *frame_codes, *cut):
+            if type(feature) is not int or not 0 <= feature < n_features:
+                raise ModelError(f"feature {feature!r} is categorical, but there are {n_features}")
         return cls(
             n_features=n_features,
             names=None if names is None else tuple(names),

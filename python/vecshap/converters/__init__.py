@@ -2,9 +2,10 @@
 
 import importlib
 import json
-from typing import Any
+from typing import Any, Literal
 
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
+from vecshap._reading import as_text
 from vecshap.converters.conversion import Conversion
 
 Options = dict[str, Any]
@@ -17,6 +18,7 @@ _OPTIONS_OF = {
     "sklearn": ("combinations",),
 }
 
+_NO_MODEL = "it is not a model file of XGBoost, LightGBM, CatBoost or vecshap"
 _OTHER_FILES = {
     (b"\x80", b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"): (
         "it looks like a pickle or a compressed file, and vecshap never unpickles: "
@@ -63,31 +65,39 @@ def convert(
     )
 
 
+def file_format(start: bytes) -> Literal["ubjson", "cbm", "text", "json"]:
+    """Tell a model file's format by how it begins, or refuse it."""
+    if start.startswith(b"{L"):
+        return "ubjson"
+    if start.startswith(b"CBM1"):
+        return "cbm"
+    if as_text(start).startswith(("tree\n", "tree\r")):
+        return "text"
+    if as_text(start).startswith("{"):
+        return "json"
+    for starts, advice in _OTHER_FILES.items():
+        if start.startswith(starts):
+            raise ModelError(advice)
+    raise ModelError(_NO_MODEL if start else "it is empty")
+
+
 def convert_file(
     content: bytes, *, missing: float | None = None, combinations: str | None = None
 ) -> Conversion:
-    """Convert a model file, whose kind is told by its content."""
+    """Convert the content of a model file."""
     options = _options(missing, combinations)
-    if content.startswith(b"{L"):
-        return _run("xgboost", "convert_ubjson", content, options)
-    if content.startswith(b"CBM1"):
-        return _run("catboost", "convert_cbm", content, options)
-    start = content[:4096].decode("utf-8-sig", errors="replace").lstrip()
-    if start.startswith(("tree\n", "tree\r")):
-        return _run("lightgbm", "convert_text", content.decode("utf-8-sig"), options)
-    if start.startswith("{"):
-        document = json.loads(content)
-        if "learner" in document:
-            return _run("xgboost", "convert_document", document, options)
-        if "features_info" in document:
-            return _run("catboost", "convert_document", document, options)
-        if "tree_info" in document:
-            raise ModelError("it is LightGBM's dump_model(): pass the file from save_model()")
-    for starts, advice in _OTHER_FILES.items():
-        if content.startswith(starts):
-            raise ModelError(advice)
-    raise ModelError(
-        "it is not a model file of XGBoost, LightGBM, CatBoost or vecshap"
-        if content
-        else "it is empty"
-    )
+    match file_format(content):
+        case "ubjson":
+            return _run("xgboost", "convert_ubjson", content, options)
+        case "cbm":
+            return _run("catboost", "convert_cbm", content, options)
+        case "text":
+            return _run("lightgbm", "convert_text", content.decode("utf-8-sig"), options)
+    document = json.loads(content)
+    if "learner" in document:
+        return _run("xgboost", "convert_document", document, options)
+    if "features_info" in document:
+        return _run("catboost", "convert_document", document, options)
+    if "tree_info" in document:
+        raise ModelError("it is LightGBM's dump_model(): pass the file from save_model()")
+    raise ModelError(_NO_MODEL)

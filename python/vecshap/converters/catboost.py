@@ -31,7 +31,8 @@ def convert(model: Any, *, combinations: str | None = None) -> Conversion:
     if not model.is_fitted():
         raise ModelError(f"this {type(model).__name__} is not fitted")
     require_own_prediction(model)
-    stored = read_cbm(bytes(model._serialize_model()))
+    # `save_model` writes only to a disk. Every pickle of a model holds the same bytes by this key.
+    stored = read_cbm(bytes(catboost.CatBoost.__getstate__(model)["__model"]))
     conversion = _convert(stored, combinations)
     return replace(conversion, probe=partial(_probe, model, stored, conversion.schema))
 

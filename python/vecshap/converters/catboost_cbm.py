@@ -52,14 +52,30 @@ _CTR_TABLE = "base slots counts denominator n_classes"
 _TableName = tuple[str, Projection, int]
 
 
+class _Buffer:
+    """One FlatBuffer. Its records may share what they point to, so that a small one could take
+    any time and memory to read in full. CatBoost shares only a little."""
+
+    def __init__(self, content: memoryview) -> None:
+        self.content = content
+        self._allowance = 64 * len(content)
+
+    def note_read(self, n_bytes: int) -> None:
+        self._allowance -= n_bytes
+        if self._allowance < 0:
+            raise ValueError("its records point to the same data over and over")
+
+
 class _Record:
     """A FlatBuffers table. It begins with the way to a list of where its fields are."""
 
-    def __init__(self, content: memoryview, pointer: int, fields: str) -> None:
-        self._content = content
+    def __init__(self, buffer: _Buffer, pointer: int, fields: str) -> None:
+        self._buffer, self._content = buffer, buffer.content
         start = self._follow(pointer)
         layout = start - self._read("i", start)
-        places = struct.unpack_from(f"<{self._read('H', layout) // 2}H", content, layout)[2:]
+        size = self._read("H", layout)
+        places = struct.unpack_from(f"<{size // 2}H", self._content, layout)[2:]
+        buffer.note_read(4 + size)
         if any(places[len(fields.split()) :]):
             raise UnsupportedModelError(
                 "the CatBoost model has fields that are unknown here, so it is corrupt or from a "
@@ -89,17 +105,19 @@ class _Record:
 
     def array(self, field: str, dtype: DTypeLike) -> NDArray[Any]:
         start, count = self._span(field)
-        return np.frombuffer(self._content, dtype, count, start)
+        items = np.frombuffer(self._content, dtype, count, start)
+        self._buffer.note_read(items.nbytes)
+        return items
 
     def blob(self, field: str) -> bytes:
         return self.array(field, np.uint8).tobytes()
 
     def record(self, field: str, fields: str) -> "_Record":
-        return _Record(self._content, self._places[field], fields)
+        return _Record(self._buffer, self._places[field], fields)
 
     def records(self, field: str, fields: str) -> Iterator["_Record"]:
         start, count = self._span(field)
-        return (_Record(self._content, start + 4 * index, fields) for index in range(count))
+        return (_Record(self._buffer, start + 4 * index, fields) for index in range(count))
 
 
 class _Stream:
@@ -120,7 +138,7 @@ class _Stream:
         return int.from_bytes(self._take(8), "little") if size == 2**32 - 1 else size
 
     def record(self, fields: str) -> _Record:
-        return _Record(self._take(self.size()), 0, fields)
+        return _Record(_Buffer(self._take(self.size())), 0, fields)
 
 
 def read_cbm(content: bytes) -> StoredModel:
@@ -214,6 +232,8 @@ def _table(stored: _Record) -> tuple[_TableName, CtrTable]:
     else:
         width = 1 if ctr_type in FREQUENCY_TYPES else stored.number("n_classes", "i")
         counts = words.reshape(-1, width)
+    if len(slots) > len(counts):
+        raise ValueError(f"a CTR table has {len(slots)} keys but {len(counts)} rows of counts")
     denominator = stored.number("denominator", "i")
     return name, CtrTable(ctr_type, projection, slots["key"], counts[slots["row"]], denominator)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,15 @@ class CombinationColumns:
             index: (model.column(feature), np.inf if feature.nan_is_high else -np.inf)
             for index, feature in numeric.items()
         }
-        self.sources: list[tuple[int, ...]] = [(feature,) for feature in range(schema.n_features)]
-        for ctr in ctrs:
-            members = tuple(self._categorical[index] for index in ctr.table.projection.categorical)
-            self.sources.append(members * 2 if len(members) == 1 else members)
+        self._members = [
+            tuple(self._categorical[index] for index in ctr.table.projection.categorical)
+            for ctr in ctrs
+        ]
+
+    @cached_property
+    def sources(self) -> list[tuple[int, ...]]:
+        features = [(feature,) for feature in range(self._schema.n_features)]
+        return [*features, *(each * 2 if len(each) == 1 else each for each in self._members)]
 
     def __call__(self, table: Table) -> Any:
         features = encode(self._schema, table)
@@ -89,6 +95,6 @@ class CombinationColumns:
                     *(hashes[index] == value for index, value in matches),
                 ]
             )
-            counts = ctr_table.look_up(keys)
+            counts = ctr_table.padded_counts[ctr_table.rows_of(keys)]
             for place, ctr in ctrs.items():
                 out[place] = ctr.values(counts)

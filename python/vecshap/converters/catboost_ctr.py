@@ -1,5 +1,6 @@
 """CatBoost's CTRs: statistics of a category, or of a combination, counted during training."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._errors import UnsupportedModelError
+from vecshap._errors import ModelError, UnsupportedModelError
 
 # In the order of their numbers in the binary format.
 CTR_TYPES = (
@@ -61,27 +62,35 @@ class CtrTable:
     keys: NDArray[np.uint64]
     counts: NDArray[Any]
     """A row per key: a count per target class, a sum and a count, or a frequency."""
-    denominator: int
+    denominator: float
 
     def __post_init__(self) -> None:
         if self.ctr_type not in CTR_TYPES:
             raise UnsupportedModelError(f"unknown CatBoost CTR type {self.ctr_type!r}")
+        if not (self.counts.size and self.projection.categorical):
+            raise ModelError(
+                "a CTR table of the CatBoost model has no counts or no category column"
+            )
 
     def category_hashes(self) -> NDArray[np.uint32]:
         """The categories that a single column's table knows, by undoing `table_keys`."""
         return (self.keys * np.uint64(pow(_MULTIPLIER, -2, 2**64))).astype(np.uint32)
 
-    def look_up(self, keys: NDArray[np.uint64]) -> NDArray[Any]:
-        """The counts of each key, which are zero for one that training did not see."""
-        known, counts = self._sorted
-        rows = np.searchsorted(known, keys)
-        found: NDArray[Any] = counts[np.where(known[rows] == keys, rows, -1)]
-        return found
+    def rows_of(self, keys: NDArray[np.uint64]) -> NDArray[np.intp]:
+        """Each key's row of `padded_counts`."""
+        known, order = self._sorted
+        places = np.searchsorted(known, keys)
+        return np.where(known[places] == keys, order[places], -1)
 
     @cached_property
-    def _sorted(self) -> tuple[NDArray[np.uint64], NDArray[Any]]:
+    def padded_counts(self) -> NDArray[Any]:
+        """With a last row of zeros, for the keys that training did not see."""
+        return np.concatenate([self.counts, np.zeros_like(self.counts[:1])])
+
+    @cached_property
+    def _sorted(self) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
         order = np.argsort(self.keys)
-        return np.append(self.keys[order], EMPTY_KEY), np.pad(self.counts[order], ((0, 1), (0, 0)))
+        return np.append(self.keys[order], EMPTY_KEY), np.append(order, -1)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -94,14 +103,20 @@ class Ctr:
     scale: float
     borders: NDArray[np.float32]
 
+    def __post_init__(self) -> None:
+        last = 1 if self.table.ctr_type in MEAN_TYPES else self.target_class
+        width = self.table.counts.shape[1]
+        if self.table.ctr_type not in FREQUENCY_TYPES and not 0 <= operator.index(last) < width:
+            raise ModelError(f"a CTR of the CatBoost model reads count {last} of {width}")
+
     def values(self, counts: NDArray[Any]) -> NDArray[np.float32]:
         """What the borders are compared with. Every step rounds to float32, as in CatBoost."""
-        hits, total = (np.asarray(part, np.float32) for part in self._fraction(counts))
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
+            hits, total = (np.asarray(part, np.float32) for part in self._fraction(counts))
             share = (hits + np.float32(self.prior_numerator)) / (
                 total + np.float32(self.prior_denominator)
             )
-        return np.asarray((share + np.float32(self.shift)) * np.float32(self.scale), np.float32)
+            return np.asarray((share + np.float32(self.shift)) * np.float32(self.scale), np.float32)
 
     def _fraction(self, counts: NDArray[Any]) -> tuple[Any, Any]:
         if self.table.ctr_type in MEAN_TYPES:

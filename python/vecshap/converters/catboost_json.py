@@ -151,7 +151,7 @@ def _table(ctr: Json, stored: Json) -> CtrTable:
         _projection(ctr["elements"]),
         keys[used],
         rows[used, 1:].astype(np.float64),
-        int(stored["counter_denominator"]),
+        float(stored["counter_denominator"]),
     )
 
 
@@ -162,7 +162,10 @@ def _projection(elements: Sequence[Json]) -> Projection:
     _check_known("CTR element", (e["combination_element"] for e in elements), _ELEMENT_TYPES)
     return Projection(
         tuple(e["cat_feature_index"] for e in of_kind("cat_feature_value")),
-        tuple((e["float_feature_index"], float(e["border"])) for e in of_kind("float_feature")),
+        tuple(
+            (e["float_feature_index"], float(np.float32(e["border"])))
+            for e in of_kind("float_feature")
+        ),
         tuple(
             (e["cat_feature_index"], e["value"] % 2**32) for e in of_kind("cat_feature_exact_value")
         ),

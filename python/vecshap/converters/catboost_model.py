@@ -1,5 +1,6 @@
 """A CatBoost model as it is stored, whichever format it was read from."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._limits import MOST_COLUMNS, MOST_OUTPUTS, require_at_most
 from vecshap.converters.catboost_ctr import Ctr
 from vecshap.converters.catboost_trees import Nodes
 from vecshap.converters.conversion import only_as_a_function
@@ -59,9 +61,11 @@ class StoredModel:
     class_params: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        positions = [feature.position for feature in self.features]
+        positions = [operator.index(feature.position) for feature in self.features]
         if len(set(positions)) != len(positions) or min(positions, default=-1) < 0:
             raise ModelError("the CatBoost model's features do not each have a column of their own")
+        require_at_most(MOST_COLUMNS, self.n_features, "columns")
+        require_at_most(MOST_OUTPUTS, self.n_outputs, "outputs")
         if len(self.bias) not in (0, 1, self.n_outputs):
             raise ModelError(
                 f"the CatBoost model has {len(self.bias)} biases for {self.n_outputs} outputs"

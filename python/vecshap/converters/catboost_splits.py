@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._arrays import CategorySets
-from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._errors import ModelError
+from vecshap._limits import require_at_most, require_room_for_sets
 from vecshap.converters.catboost_ctr import Ctr, CtrTable, table_keys
 from vecshap.converters.catboost_model import StoredModel
 from vecshap.converters.catboost_trees import Indices
 
 # Codes pass through float32 with the other inputs.
-_MAX_CATEGORIES = 2**24
+_MOST_CATEGORIES = 2**24
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ def read_conditions(model: StoredModel) -> Conditions:
         hashes=_known_hashes(model, [ctr for ctr, _ in used_ctrs]),
         combinations=[],
     )
+    on_sets = [(index, numbers) for (index, _), numbers in one_hot]
+    for ctr, numbers in used_ctrs:
+        if not ctr.table.projection.is_combination:
+            on_sets.append((ctr.table.projection.categorical[0], numbers))
+    require_room_for_sets(sum(len(result.hashes[index]) * len(at) for index, at in on_sets) // 8)
     for feature, numbers in numeric:
         result.column[numbers] = model.column(feature)
         if feature.nan_is_high:
@@ -91,12 +97,8 @@ def _known_hashes(model: StoredModel, ctrs: Sequence[Ctr]) -> dict[int, NDArray[
         if not table.projection.is_combination:
             found[table.projection.categorical[0]].append(table.category_hashes())
     hashes = {index: np.unique(np.concatenate(parts)) for index, parts in found.items()}
-    for index, known in hashes.items():
-        if len(known) > _MAX_CATEGORIES:
-            raise UnsupportedModelError(
-                f"column {model.categorical[index].position} of the CatBoost model has "
-                f"{len(known)} categories, but at most {_MAX_CATEGORIES} can be told apart"
-            )
+    most = max(map(len, hashes.values()), default=0)
+    require_at_most(_MOST_CATEGORIES, most, "categories in one column")
     return hashes
 
 
@@ -110,10 +112,10 @@ def _fill_ctrs(result: Conditions, model: StoredModel, ctrs: list[tuple[Ctr, Ind
             by_table[ctr.table].append((ctr, numbers))
     for table, users in by_table.items():
         (index,) = table.projection.categorical
-        # The row of zeros is for the code of unseen categories.
-        counts = np.pad(table.look_up(table_keys([result.hashes[index]])), ((0, 1), (0, 0)))
+        # The last is for the code of unseen categories.
+        rows = np.append(table.rows_of(table_keys([result.hashes[index]])), -1)
         for ctr, numbers in users:
-            values = ctr.values(counts)
+            values = ctr.values(table.padded_counts)[rows]
             result.column[numbers] = model.column(model.categorical[index])
             result.category_set[numbers] = [
                 _add_set(result.sets, ~(values > border)) for border in result.threshold[numbers]

@@ -42,7 +42,8 @@ def symmetric_nodes(depths: Indices, splits: Indices, values: Reals, weights: Re
     """
     _check_leaves(values, weights)
     split_offsets, leaf_offsets = _offsets(depths), _offsets(1 << depths)
-    if (split_offsets[-1], leaf_offsets[-1]) != (len(splits), len(values)):
+    fits = (split_offsets[-1], leaf_offsets[-1]) == (len(splits), len(values))
+    if not fits or depths.max(initial=0) > len(values).bit_length():  # The sum may have wrapped.
         raise ModelError(
             f"the depths of the CatBoost model's trees do not fit its {len(splits)} splits and "
             f"{len(values)} leaves"
@@ -78,6 +79,8 @@ def stepped_nodes(
     ends = steps == 0
     is_split, has_leaf = ~ends.all(axis=1), ends.any(axis=1)
     starts = _offsets(is_split.astype(np.int64) + has_leaf)
+    if starts[-1] > 2 * len(values):
+        raise ModelError(f"the CatBoost model has {starts[-1]} nodes but {len(values)} leaf values")
     tree_offsets = starts[_offsets(sizes)]
     stored = np.flatnonzero(is_split)
     parents, leaf_nodes = starts[stored], starts[1:][has_leaf] - 1
@@ -93,8 +96,8 @@ def stepped_nodes(
 
 
 def _sum_upward(cover: Reals, children: Indices, roots: Indices) -> None:
-    if np.bincount(children[children >= 0]).max(initial=0) > 1:
-        raise ModelError("a node of the CatBoost model has two parents")
+    if np.bincount(np.append(children[children >= 0], roots)).max(initial=0) > 1:
+        raise ModelError("a node of the CatBoost model is reached twice")
     levels = []
     nodes = roots
     while len(nodes := nodes[children[nodes, 0] >= 0]):

@@ -11,7 +11,7 @@ from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._schema import Categories, Schema
 from vecshap.converters.conversion import Conversion, not_a_sum_of_trees
 from vecshap.converters.lightgbm_text import ModelText, parse
-from vecshap.converters.sklearn_classes import require_own_prediction
+from vecshap.converters.sklearn_classes import is_a, require_own_prediction
 
 # LightGBM reads a number of at most this size as zero.
 _ZERO_BAND = float(np.float32(1e-35))
@@ -63,6 +63,9 @@ def convert(model: Any) -> Conversion:
     require_own_prediction(model)
     conversion = convert_text(booster.model_to_string())
     arrays = conversion.arrays
+    if arrays.link == "unknown" and is_a(model, "RegressorMixin"):
+        # With a custom objective, a regressor predicts the raw score.
+        conversion = replace(conversion, arrays=replace(arrays, link="identity"))
     # A forest's raw score is the sum of its trees, though `predict` uses their mean.
     divisor = len(np.unique(np.asarray(arrays.tree_round))) if arrays.averaged else 1
 
@@ -133,8 +136,9 @@ def _schema(model: ModelText) -> Schema:
     # The lists are for the frame's category columns, which are the categorical features unless
     # some were ordered or the features were named by hand.
     placed = dict(zip(categorical, lists, strict=False))
+    spans = set(infos)
     fits = len(categorical) == len(lists) and all(
-        _is_best_fit(categories, n_codes[feature], infos) for feature, categories in placed.items()
+        _is_best_fit(categories, n_codes[feature], spans) for feature, categories in placed.items()
     )
     is_from_array = model.is_from_python and model.pandas_categorical is None
     return Schema(
@@ -149,14 +153,14 @@ def _schema(model: ModelText) -> Schema:
     )
 
 
-def _is_best_fit(categories: Categories, n_codes: int, infos: list[str]) -> bool:
+def _is_best_fit(categories: Categories, n_codes: int, spans: set[str]) -> bool:
     """Whether a list of labels belongs to the categorical feature that has this many codes."""
     n_labels = len(categories.values)
     if n_codes > n_labels or not categories.resemble_codes:
         return n_codes <= n_labels
     # Misplaced text is an error later, but misplaced numbers would be read without one. So no
     # numeric feature may span these codes as well, as an undeclared category column does.
-    return set(infos).isdisjoint(f"[0:{last}]" for last in range(n_codes - 1, n_labels))
+    return spans.isdisjoint(f"[0:{last}]" for last in range(max(n_codes - 1, 0), n_labels))
 
 
 def _arrays(model: ModelText, n_features: int, objective: _Objective) -> TreeArrays:
@@ -271,7 +275,7 @@ def _splits(model: ModelText, n_splits: NDArray[np.int64]) -> _Splits:
 
 def _add_sets(
     model: ModelText, trees: NDArray[np.intp], positions: NDArray[np.float64], sets: CategorySets
-) -> list[int]:
+) -> NDArray[np.int64]:
     """Add each categorical split's set, given its tree and its position among that tree's sets."""
     n_sets = model.one_per_tree("num_cat")
     is_outside = ~((positions >= 0) & (positions < n_sets[trees]))
@@ -285,11 +289,12 @@ def _add_sets(
     n_words = np.where(n_sets > 0, bounds[bounds_end - 1], 0)
     words = model.numbers("cat_threshold", np.uint32, n_words)
 
+    # Sets that overlapped, or were read once for each split, could far outgrow the file.
+    owner = np.repeat(np.arange(len(n_sets)), n_bounds)
+    ends = bounds + (np.cumsum(n_words) - n_words)[owner]
+    for tree in owner[:-1][np.diff(ends) < 0][:1]:
+        raise ValueError(f"tree {tree} has cat_boundaries out of order")
     bound = (bounds_end - n_bounds)[trees] + positions.astype(np.int64)
-    starts, stops = bounds[bound], bounds[bound + 1]
-    is_disordered = (starts > stops) | (stops > n_words[trees])
-    if is_disordered.any():
-        raise ValueError(f"tree {trees[is_disordered.argmax()]} has cat_boundaries out of order")
-    first_word = (np.cumsum(n_words) - n_words)[trees]
-    spans = map(slice, (first_word + starts).tolist(), (first_word + stops).tolist())
-    return [sets.add_bitset(words[span]) for span in spans]
+    used, inverse = np.unique(bound, return_inverse=True)
+    spans = map(slice, ends[used].tolist(), ends[used + 1].tolist())
+    return np.array([sets.add_bitset(words[span]) for span in spans])[inverse]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vecshap._encoding import SparseRows, encode_derived
-from vecshap._errors import InputError, InputTypeError
+from vecshap._errors import InputError, InputTypeError, ModelError
 from vecshap._frames import ArrowTable, PandasTable, PolarsTable
 from vecshap._probing import check_conversion
 from vecshap._schema import Schema
@@ -95,6 +95,8 @@ def _as_pandas(table: Table) -> Any:
 
 def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Conversion:
     require_own_prediction(pipeline)
+    if not pipeline.steps:
+        raise ModelError("the Pipeline has no steps")
     final = convert(pipeline.steps[-1][1])
     steps = transforming_steps(pipeline, with_final=False)
     if not steps:

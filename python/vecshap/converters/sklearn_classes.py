@@ -1,6 +1,5 @@
 """Tells scikit-learn's classes apart by name, so that none of its modules need be imported."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -16,19 +15,10 @@ def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
 
 
-def is_known_release() -> bool:
-    """Whether this scikit-learn is no newer than the tests have seen."""
-    import sklearn
-
-    return tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:2])) <= (1, 10)
-
-
 def is_unaltered(estimator: Any) -> bool:
-    """Whether it is of scikit-learn's own class, in a known release, with no method replaced."""
-    return (
-        _package(type(estimator)) == "sklearn"
-        and not any(map(callable, vars(estimator).values()))
-        and is_known_release()
+    """Whether it is of scikit-learn's own class, with no method replaced."""
+    return _package(type(estimator)) == "sklearn" and not any(
+        map(callable, vars(estimator).values())
     )
 
 

@@ -1,7 +1,9 @@
 """Converts scikit-learn's decision trees and the forests that average them."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from vecshap.converters import sklearn_inputs as inputs
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.sklearn_classes import is_unaltered
 from vecshap.converters.sklearn_nodes import gather_trees
+
+_N_DISPATCHED = 3
 
 
 def _mean_of(
@@ -30,9 +34,14 @@ def _stored_values(estimator: Any) -> NDArray[np.float64]:
     return padded[:, np.arange(tree.max_n_classes) < tree.n_classes[:, None]]
 
 
-def _mean_prediction(forest: Any, rows: Any) -> Any:
+def _mostly_by_tree(raw_output: inputs.RawOutput, forest: Any, rows: Any) -> Any:
+    """A forest's own `predict` spends several times this whole conversion on dispatching its
+    trees. A few of them show whether it takes their mean, and the rest are asked directly."""
+    few, trees = copy.copy(forest), forest.estimators_
+    few.estimators_, few.n_estimators = trees[:_N_DISPATCHED], _N_DISPATCHED
     narrow = np.ascontiguousarray(rows, dtype=np.float32)
-    return sum(tree.tree_.predict(narrow) for tree in forest.estimators_) / len(forest.estimators_)
+    rest = sum(tree.tree_.predict(narrow) for tree in trees[_N_DISPATCHED:])
+    return (_N_DISPATCHED * raw_output(few, rows).reshape(np.shape(rest)) + rest) / len(trees)
 
 
 def convert_forest(model: Any) -> Conversion:
@@ -44,23 +53,23 @@ def convert_forest(model: Any) -> Conversion:
     schema = inputs.read_schema(
         model, known, precision="float32", allows_nan=allows_nan, allows_infinity=False
     )
-    # A forest's own `predict` spends several times this whole conversion on dispatching its trees,
-    # so where it can add nothing but their mean, they are asked directly.
-    is_plain = trees[0] is not model and model.n_outputs_ == 1 and not known and is_unaltered(model)
-    if hasattr(model, "classes_"):
+    is_classifier = hasattr(model, "classes_")
+    raw_output: inputs.RawOutput = inputs.probabilities if is_classifier else inputs.prediction
+    if len(trees) > _N_DISPATCHED and model.n_outputs_ == 1 and not known and is_unaltered(model):
+        raw_output = partial(_mostly_by_tree, raw_output)
+    probe = inputs.make_probe(model, known, raw_output)
+    if is_classifier:
         return Conversion(
             arrays=replace(arrays, link="probabilities"),
             schema=schema,
-            probe=inputs.make_probe(
-                model, known, _mean_prediction if is_plain else inputs.probabilities
-            ),
+            probe=probe,
             **inputs.class_outputs(model.classes_),
         )
     is_squared = model.criterion in ("squared_error", "friedman_mse")
     return Conversion(
         arrays=replace(arrays, link="least_squares" if is_squared else "identity"),
         schema=schema,
-        probe=inputs.make_probe(model, known, _mean_prediction if is_plain else inputs.prediction),
+        probe=probe,
     )
 
 

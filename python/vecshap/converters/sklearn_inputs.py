@@ -2,7 +2,8 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,9 @@ from vecshap.converters.conversion import Probe
 
 Known = Mapping[int, NDArray[Any]]
 """For each categorical feature, its categories in the order of their codes."""
+
+RawOutput = Callable[[Any, Any], Any]
+"""Asks a model about rows."""
 
 
 def feature_names(estimator: Any) -> tuple[str, ...] | None:
@@ -92,9 +96,13 @@ def read_schema(model: Any, known: Known, **settings: Any) -> Schema:
     return replace(schema, derivation=encoder)
 
 
-def _names_unchecked() -> warnings.catch_warnings:
+@contextmanager
+def _names_unchecked() -> Iterator[None]:
     """Columns are matched before scikit-learn sees them, so its warning about names is noise."""
-    return warnings.catch_warnings(action="ignore", category=UserWarning)
+    with warnings.catch_warnings():
+        # Threads can leave one another's filters in place, so this one must hide nothing else.
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        yield
 
 
 def _decode(columns: NDArray[np.float64], known: Known) -> NDArray[Any]:
@@ -109,7 +117,7 @@ def _decode(columns: NDArray[np.float64], known: Known) -> NDArray[Any]:
     return rows
 
 
-def make_probe(model: Any, known: Known, raw_output: Callable[[Any, Any], ArrayLike]) -> Probe:
+def make_probe(model: Any, known: Known, raw_output: RawOutput) -> Probe:
     """`raw_output(model, rows)` must go through any public method that may be overridden."""
 
     def probe(columns: NDArray[np.float64]) -> tuple[Any, ArrayLike]:

@@ -1,11 +1,11 @@
 """Joins the converted members of a committee, which may each read the rows in their own way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from vecshap._arrays import Link
 from vecshap._encoding import SparseRows, encode
@@ -34,7 +34,7 @@ class Member:
 
 
 def join(
-    model: Any, members: Sequence[Member], link: Link, raw_output: Callable[[Any, Any], ArrayLike]
+    model: Any, members: Sequence[Member], link: Link, raw_output: inputs.RawOutput
 ) -> Conversion:
     """The members' weighted sum. `raw_output(model, rows)` is the committee's own."""
     naming = _naming(model, members)

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._arrays import CategorySets, RecordField, ScaledValues, TreeArrays
-from vecshap._errors import TooLargeError, UnsupportedModelError
-from vecshap.converters.sklearn_classes import is_known_release
+from vecshap._errors import UnsupportedModelError
+from vecshap._limits import require_room_for_sets
 from vecshap.converters.sklearn_inputs import Known
 
 _NUMERIC, _BITSET, _HASH = 0, 1, 2
 
 _BLOCK_CODES = 1 << 20
-_MAX_SET_BYTES = 1 << 30
 
 
 def gather_trees(
@@ -32,8 +31,9 @@ def gather_trees(
     sets = CategorySets()
     category_set = None
     column = RecordField(trees, "feature")
-    # In the releases we know, a model without categories has only numeric splits.
-    if known or not is_known_release():
+    # Without categories every split is numeric. If a later release has another kind, its first
+    # tree will show it, and looking through all of them would slow conversion by a third.
+    if known or ("split_kind" in trees[0].dtype.names and trees[0]["split_kind"].any()):
         kind = np.asarray(RecordField(trees, "split_kind"))
         if kind.max() > _NUMERIC:
             category_set = _read_sets(trees, kind, np.asarray(column), known, sets)
@@ -73,12 +73,7 @@ def _read_sets(
 
     features = np.unique(column[splits[is_hash]]).tolist()
     by_feature = {f: is_hash & (column[splits] == f) for f in features}
-    n_bytes = sum(int(own.sum()) * len(known[f]) for f, own in by_feature.items()) // 8
-    if n_bytes > _MAX_SET_BYTES:
-        raise TooLargeError(
-            f"the model's {is_hash.sum():,} random categorical splits need {n_bytes:,} bytes of "
-            f"category sets, and the limit is {_MAX_SET_BYTES:,}"
-        )
+    require_room_for_sets(sum(int(own.sum()) * len(known[f]) for f, own in by_feature.items()) // 8)
     for feature, own in by_feature.items():
         blocks = _hashed_sets(words[own, 0], len(known[feature]))
         category_set[splits[own]] = np.concatenate([add_bitsets(sets, block) for block in blocks])

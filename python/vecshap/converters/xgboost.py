@@ -195,6 +195,6 @@ def _read_rounds(model: Document, n_outputs: int) -> Indices:
             raise ModelError(f"the model is corrupt: it has {per_round} trees in each round")
         return np.arange(n_trees) // per_round
     sizes = np.diff(np.asarray(model["iteration_indptr"], dtype=np.int64))
-    if (sizes < 0).any() or sizes.sum() != n_trees:
+    if ((sizes < 0) | (sizes > n_trees)).any() or sizes.sum() != n_trees:
         raise ModelError(f"the model is corrupt: iteration_indptr does not divide {n_trees} trees")
     return np.repeat(np.arange(len(sizes)), sizes)

@@ -1,25 +1,28 @@
 """Converts XGBoost's tree dumps. They hold the trees alone, so the caller states the rest."""
 
 import json
-import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from vecshap._arrays import as_array
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
+from vecshap._limits import MOST_COLUMNS, MOST_OUTPUTS
 from vecshap._schema import Categories
 from vecshap.converters.conversion import Conversion
-from vecshap.converters.xgboost_dump_parser import Dump, Fields, Tree, parse_dump
+from vecshap.converters.xgboost_dump_parser import Dump, Fields, Tree, parsed
 from vecshap.converters.xgboost_objectives import find_objective
 from vecshap.converters.xgboost_trees import Indices, Nodes, assemble, make_schema, offsets_of
 
 Texts = NDArray[np.object_]
+
+_MOST_PARALLEL_TREES = 2**28  # A model has fewer nodes than this.
 
 # What an integer column's threshold prints as, before XGBoost 3.5, when it overflows 32 bits.
 _OVERFLOWS = ("-2147483648", "-2147483647", "2147483647")
@@ -37,18 +40,49 @@ def convert_dump(
     tree_weights: ArrayLike | None = None,
 ) -> Conversion:
     """Convert the list from `get_dump`, or the file that `dump_model` wrote, text or JSON."""
-    _check_count("n_outputs", n_outputs)
-    _check_count("num_parallel_tree", num_parallel_tree)
+    n_outputs = _count("n_outputs", n_outputs, MOST_OUTPUTS)
+    num_parallel_tree = _count("num_parallel_tree", num_parallel_tree, _MOST_PARALLEL_TREES)
     n_features, names = _read_features(features)
     known = find_objective(objective)
     if known.link == "softmax" and n_outputs == 1:
         raise InputError(f"{objective} has one output for each class, but n_outputs is 1")
-    try:
-        nodes = _read_nodes(parse_dump(dump), n_features, names)
-    except ModelError as error:
-        if isinstance(dump, str | os.PathLike):
-            raise type(error)(f"{Path(dump).name}: {error}") from None
-        raise
+    with parsed(dump) as trees:
+        nodes = _read_nodes(trees, n_features, names)
+        tree_round, tree_output = _place_trees(nodes, n_outputs, num_parallel_tree)
+        # A dump has no category names, so only codes can be routed.
+        unnamed = Categories((), lookup="labelled", unknown="error")
+        categories = dict.fromkeys(np.unique(nodes.column[nodes.set_nodes]).tolist(), unnamed)
+        return assemble(
+            nodes,
+            schema=make_schema(n_features=n_features, names=names, categories=categories),
+            objective=known,
+            base_margin=known.base_margin(base_score, n_outputs, version=None),
+            tree_output=tree_output,
+            tree_round=tree_round,
+            tree_weights=None if tree_weights is None else _read_weights(tree_weights, len(trees)),
+        )
+
+
+def _count(name: str, count: object, most: int) -> int:
+    if not isinstance(count, Integral):
+        raise InputTypeError(f"{name} must be an integer, not {count!r}")
+    if not 1 <= int(count) <= most:
+        raise InputError(f"{name} must be at least 1 and at most {most:,}, not {count}")
+    return int(count)
+
+
+def _read_features(features: Any) -> tuple[int, tuple[str, ...] | None]:
+    if not isinstance(features, list | tuple) and np.ndim(features) == 0:
+        return _count("features, unless it is a list of names,", features, MOST_COLUMNS), None
+    names = tuple(map(str, features))
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(f"features lists {name!r} more than once")
+    return len(names), names
+
+
+def _place_trees(nodes: Nodes, n_outputs: int, num_parallel_tree: int) -> tuple[Indices, Indices]:
+    """Each tree's round and output."""
     n_trees, width = len(nodes.tree_offsets) - 1, nodes.value.shape[1]
     if width not in (1, n_outputs):
         raise InputError(f"n_outputs is {n_outputs}, but the dump's leaves hold {width} values")
@@ -58,45 +92,16 @@ def convert_dump(
             f"n_outputs={n_outputs} and num_parallel_tree={num_parallel_tree} make rounds of "
             f"{per_round} trees, but the dump has {n_trees}"
         )
-    # A dump has no category names, so only codes can be routed.
-    unnamed = Categories((), lookup="labelled", unknown="error")
-    categories = dict.fromkeys(np.unique(nodes.column[nodes.set_nodes]).tolist(), unnamed)
     tree_round, place_in_round = np.divmod(np.arange(n_trees), per_round)
-    return assemble(
-        nodes,
-        schema=make_schema(n_features=n_features, names=names, categories=categories),
-        objective=known,
-        base_margin=known.base_margin(base_score, n_outputs, version=None),
-        tree_output=place_in_round // num_parallel_tree,
-        tree_round=tree_round,
-        tree_weights=None if tree_weights is None else _read_weights(tree_weights, n_trees),
-    )
-
-
-def _check_count(name: str, count: object) -> None:
-    if not isinstance(count, Integral):
-        raise InputTypeError(f"{name} must be an integer, not {count!r}")
-    if int(count) < 1:
-        raise InputError(f"{name} must be at least 1, not {count}")
-
-
-def _read_features(features: Any) -> tuple[int, tuple[str, ...] | None]:
-    if np.ndim(features) == 0:
-        _check_count("features, unless it is a list of names,", features)
-        return int(features), None
-    names = tuple(map(str, features))
-    if len(set(names)) != len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"features lists {repeated!r} more than once")
-    return len(names), names
+    return tree_round, place_in_round // num_parallel_tree
 
 
 def _read_weights(tree_weights: ArrayLike, n_trees: int) -> NDArray[np.float64]:
-    weights = np.asarray(tree_weights)
-    if weights.shape != (n_trees,) or weights.dtype.kind not in "iuf":
+    weights: NDArray[np.float64] = as_array("tree_weights", tree_weights, np.float64)
+    if len(weights) != n_trees:
         raise InputError(
-            f"tree_weights must hold one number for each of the {n_trees} trees, but it has shape "
-            f"{weights.shape} and dtype {weights.dtype}"
+            f"tree_weights must hold one number for each of the {n_trees} trees, but it holds "
+            f"{len(weights)}"
         )
     return weights.astype(np.float32).astype(np.float64)
 
@@ -138,10 +143,7 @@ def _spread(values: NDArray[Any], where: NDArray[np.bool_], elsewhere: int) -> N
 
 
 def _numbers(texts: Texts | list[str], dtype: DTypeLike) -> NDArray[Any]:
-    try:
-        return np.asarray(texts, dtype=object).astype(dtype)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ModelError(f"the dump is truncated or corrupt: {error}") from None
+    return np.asarray(texts, dtype=object).astype(dtype)
 
 
 def _read_lists(lists: Texts | list[str], dtype: DTypeLike) -> tuple[Indices, NDArray[Any]]:

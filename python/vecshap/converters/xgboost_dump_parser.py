@@ -3,11 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from vecshap._errors import InputTypeError, ModelError
+from vecshap._reading import as_text, interpreting, reading
 from vecshap.converters.xgboost_trees import linear_booster_error
 
 Dump = Sequence[str] | str | os.PathLike[str]
@@ -43,34 +44,41 @@ _TEXT_TREE_HEADER = re.compile(r"^booster\[\d+\]:\n", re.MULTILINE)
 _LINEAR_DUMP = re.compile(r'\s*(bias:|\{\s*"bias")')
 _BARE_INFINITY = re.compile(r'("split_condition": -?)inf')
 
+_NO_DUMP = "it is not a tree dump, which starts with 'booster[0]:' or '['"
 
-def parse_dump(dump: Dump) -> list[Tree]:
-    """Parse the list from `get_dump`, or the file that `dump_model` wrote."""
+
+@contextmanager
+def parsed(dump: Dump) -> Iterator[list[Tree]]:
+    """The list from `get_dump`, or the file that `dump_model` wrote, for a block to interpret."""
     if isinstance(dump, str) and "\n" in dump:
         raise InputTypeError("dump is one text: pass the whole list from get_dump(), or a path")
     if isinstance(dump, str | os.PathLike):
-        return _parse_file(Path(dump))
-    if not isinstance(dump, Sequence) or not all(isinstance(tree, str) for tree in dump):
+        with reading(dump, _check_start) as content:
+            yield _parse_file(content.decode("utf-8-sig").replace("\r\n", "\n"))
+    elif isinstance(dump, Sequence) and all(isinstance(tree, str) for tree in dump):
+        with interpreting():
+            yield [_parse_tree(index, text) for index, text in enumerate(dump)]
+    else:
         raise InputTypeError(
             "dump must be the list of strings from get_dump() or the path of a dump_model() file, "
             f"not this {type(dump).__name__}"
         )
-    return [_parse_tree(index, text) for index, text in enumerate(dump)]
 
 
-def _parse_file(path: Path) -> list[Tree]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ModelError(f"it is not a tree dump: {error}") from None
+def _check_start(start: bytes) -> None:
+    if not as_text(start).startswith(("[", "booster[")):
+        raise ModelError(_NO_DUMP)
+
+
+def _parse_file(text: str) -> list[Tree]:
     if text.lstrip().startswith("["):
         return [_flatten(index, root) for index, root in enumerate(_load_json(text, "the JSON"))]
     before, *trees = _TEXT_TREE_HEADER.split(text)
     if before or not trees:
-        raise ModelError("it is not a tree dump, which starts with 'booster[0]:' or '['")
+        raise ModelError(_NO_DUMP)
     if not text.endswith("\n"):
         raise ModelError("it is truncated: its last line does not end")
-    return parse_dump(trees)
+    return [_parse_tree(index, text) for index, text in enumerate(trees)]
 
 
 def _parse_tree(index: int, text: str) -> Tree:
@@ -81,7 +89,7 @@ def _parse_tree(index: int, text: str) -> Tree:
     nodes = _TEXT_NODE.findall(text)
     lines = text.strip().split("\n")
     if len(nodes) != len(lines):
-        line = next(line for line in lines if not _TEXT_NODE.match(line))
+        line = next((line for line in lines if not _TEXT_NODE.match(line)), lines[0])
         raise ModelError(f"tree {index} is truncated or corrupt: {line.strip()[:80]!r} is no node")
     return nodes
 
@@ -95,7 +103,7 @@ def _load_json(text: str, what: str) -> Any:
             parse_int=str,
             parse_constant=str,
         )
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ModelError(f"{what} is truncated or corrupt: {error}") from None
 
 

@@ -52,9 +52,9 @@ def _join(trees: Sequence[Tree], key: str, sizes: list[int], dtype: DTypeLike) -
     for index, (part, size) in enumerate(zip(parts, sizes, strict=True)):
         if len(part) != size:
             raise ModelError(f"tree {index} is corrupt: {key} has {len(part)} entries, not {size}")
-    # A damaged number becomes one that the core refuses, so a warning would add nothing.
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.concatenate(parts or [[]], dtype=dtype, casting="unsafe")
+    # Without a dtype, one long text in a JSON list would make every entry that long.
+    parts = [part if isinstance(part, np.ndarray) else np.array(part, dtype) for part in parts]
+    return np.concatenate(parts or [[]], dtype=dtype, casting="unsafe")
 
 
 def _leaf_width(tree: Tree) -> int:
@@ -78,9 +78,10 @@ def _read_vector_leaves(index: int, tree: Tree) -> NDArray[np.float32]:
     if "leaf_weights" not in tree:
         return np.asarray(tree["base_weights"], dtype=np.float32).reshape(shape)
     weights = np.asarray(tree["leaf_weights"], dtype=np.float32).reshape(-1, shape[1])
-    # A leaf's right child is its row of weights.
-    rows = np.where(np.asarray(tree["left_children"]) == -1, tree["right_children"], 0)
-    if rows.min() < 0 or rows.max() >= len(weights):
+    left, right = (np.asarray(tree[key], np.int64) for key in ("left_children", "right_children"))
+    # A leaf's right child is its row of weights, which it shares with no other.
+    rows = np.where(left == -1, right, 0)
+    if rows.min() < 0 or rows.max() >= len(weights) or len(rows) > 2 * len(weights):
         raise ModelError(f"tree {index} is corrupt: a leaf has no row in leaf_weights")
     return np.asarray(weights[rows])
 
@@ -101,7 +102,7 @@ def _read_sets(
     ends = member_offsets[owner] + starts + sizes
     # A tree's sets follow one another, so a damaged size cannot ask for more than the file holds.
     is_sound = (sizes >= 0) & (ends == np.cumsum(sizes)) & (ends <= member_offsets[owner + 1])
-    is_sound &= (local_nodes >= 0) & (nodes < tree_offsets[owner + 1])
+    is_sound &= (sizes <= len(members)) & (local_nodes >= 0) & (nodes < tree_offsets[owner + 1])
     for tree in owner[~is_sound][:1]:
         raise ModelError(f"tree {tree} is corrupt: its category sets do not fit together")
     for node in np.flatnonzero(is_set & (np.bincount(nodes, minlength=len(is_set)) != 1))[:1]:

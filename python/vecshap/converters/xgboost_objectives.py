@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vecshap._arrays import Link
+from vecshap._arrays import Link, as_array
 from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._limits import MOST_OUTPUTS, require_at_most
 from vecshap._schema import Label
 
 Version = tuple[int, ...]
@@ -61,6 +62,7 @@ class Objective:
         self, base_score: str | ArrayLike, n_outputs: int, version: Version | None
     ) -> NDArray[np.float64]:
         """Turn a base score, as XGBoost reports it, into the margin that the trees add to."""
+        require_at_most(MOST_OUTPUTS, n_outputs, "outputs")
         scores = _read_scores(base_score, n_outputs)
         if self.clipped_since is not None:
             clipped = scores.clip(*np.array(self.clip_range, dtype=np.float32))
@@ -80,9 +82,12 @@ class Objective:
 
 def _read_scores(base_score: str | ArrayLike, n_outputs: int) -> Scores:
     try:
-        numbers = json.loads(base_score) if isinstance(base_score, str) else base_score
+        if isinstance(base_score, str):
+            numbers = json.loads(base_score)
+        else:
+            numbers = as_array("base_score", base_score, np.float64)
         return np.broadcast_to(np.asarray(numbers, dtype=np.float32), n_outputs)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         raise ModelError(
             f"base_score {base_score!r} is neither one number nor one for each of the "
             f"{n_outputs} outputs"
@@ -121,7 +126,7 @@ _OBJECTIVES = {
 
 
 def find_objective(name: str) -> Objective:
-    if name not in _OBJECTIVES:
+    if not isinstance(name, str) or name not in _OBJECTIVES:
         raise UnsupportedModelError(
             f"XGBoost objective {name!r} is unknown, and so is the meaning of its base score. "
             f"The known ones are {', '.join(sorted(_OBJECTIVES))}."

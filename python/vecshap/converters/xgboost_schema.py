@@ -51,15 +51,15 @@ def _read_labels(
             raise UnsupportedModelError(
                 f"feature {feature} has categories of the unknown type {encoding['type']}"
             )
-        values = np.asarray(encoding["values"]).astype(_INTEGER_TYPES[encoding["type"]])
+        values = np.asarray(encoding["values"], np.int64).astype(_INTEGER_TYPES[encoding["type"]])
         return tuple(values.tolist())
     if len(encoding["offsets"]) == 0:
         return ()
-    offsets = np.asarray(encoding["offsets"])
+    offsets = np.asarray(encoding["offsets"], np.int64)
     stored = encoding["utf8_bytes" if "utf8_bytes" in encoding else "values"]
-    text = np.asarray(stored).astype(np.uint8).tobytes()
+    text = np.asarray(stored, np.int64).astype(np.uint8).tobytes()
     lengths = np.diff(offsets)
-    if offsets[0] != 0 or offsets[-1] != len(text) or (lengths < 0).any():
+    if offsets[0] != 0 or offsets[-1] != len(text) or (offsets[1:] < offsets[:-1]).any():
         raise ModelError(f"the category names of feature {feature} are corrupt")
     # Earlier releases took offsets in characters for offsets in bytes, which shifts the names and
     # drops their end. What is left can still decode, and a later release saves it as it is.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from vecshap._arrays import CategorySets, TreeArrays
 from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._limits import require_room_for_sets
 from vecshap._schema import Schema
 from vecshap.converters.conversion import Conversion, not_a_sum_of_trees
 from vecshap.converters.xgboost_objectives import Objective
@@ -100,7 +101,7 @@ def assemble(
         link=objective.link_for(n_outputs),
     )
     # XGBoost rounds to float32 after every tree, and at worst those errors all lean one way.
-    n_additions = np.bincount(tree_output).max(initial=0)
+    n_additions = np.unique(tree_output, return_counts=True)[1].max(initial=0)
     return Conversion(
         arrays=arrays,
         schema=schema,
@@ -121,6 +122,7 @@ def _category_sets(nodes: Nodes) -> tuple[CategorySets, NDArray[np.int32]]:
     n_words = np.zeros(len(nodes.set_nodes), dtype=np.int64)
     np.maximum.at(n_words, owner, members // 32 + 1)
     starts = offsets_of(n_words)
+    require_room_for_sets(4 * int(starts[-1]))
     words = np.zeros(starts[-1], dtype="<u4")
     np.bitwise_or.at(words, starts[owner] + members // 32, (1 << members % 32).astype("<u4"))
     sets = CategorySets()

@@ -1,0 +1,18 @@
+"""Limits on a model, for sizes that a few bytes can claim. docs/limits.md lists them."""
+
+from vecshap._errors import ModelError
+
+MOST_OUTPUTS = 2**20
+
+# The core has these two as well, but would see a model only after its arrays had been filled.
+MOST_COLUMNS = 2**24
+MOST_SET_BYTES = 2**28
+
+
+def require_at_most(most: int, count: int, what: str) -> None:
+    if count > most:
+        raise ModelError(f"the model has {count:,} {what}, and the limit is {most:,}")
+
+
+def require_room_for_sets(n_bytes: int) -> None:
+    require_at_most(MOST_SET_BYTES, n_bytes, "bytes of category sets")
