@@ -72,6 +72,12 @@ def test_mismatched_columns_are_named(wanted, given, message):
         matched(wanted, given)
 
 
+@pytest.mark.parametrize("names", [("a 1", "a x"), ("('a', 1)", "('a', 'x')")])
+def test_columns_of_several_levels_match_either_spelling(names):
+    frame = pd.DataFrame(columns=pd.MultiIndex.from_tuples([("a", "x"), ("a", 1)]))
+    assert match_columns(Schema(n_features=2, names=names), as_table(frame)).tolist() == [1, 0]
+
+
 def test_names_stored_with_underscores():
     assert matched("a_b,c_d", "c_d,a b", spaces_as_underscores=True) == [1, 0]
 
@@ -115,6 +121,9 @@ LABELLED = {
     "pandas text": lambda labels: pd.DataFrame({"c": labels}),
     "pandas string": lambda labels: pd.DataFrame({"c": labels}, dtype="string[python]"),
     "pandas category": lambda labels: pd.DataFrame({"c": labels}, dtype="category"),
+    "pandas, many categories": lambda labels: pd.DataFrame(
+        {"c": pd.Categorical(labels, [*map(str, range(300)), "pink", "blue", "red"])}
+    ),
     "pandas arrow": lambda labels: pd.DataFrame({"c": labels}, dtype=pd.ArrowDtype(pa.string())),
     "polars text": lambda labels: pl.DataFrame({"c": labels}),
     "polars category": lambda labels: pl.DataFrame({"c": labels}, {"c": pl.Categorical}),
@@ -130,7 +139,7 @@ LABELLED = {
 }
 
 
-@pytest.mark.parametrize("repeats", [1, 50])
+@pytest.mark.parametrize("repeats", [1, 50, 600])
 @pytest.mark.parametrize("kind", LABELLED)
 def test_labels_are_coded_by_value(kind, repeats):
     labels = ["blue", "red", None, "pink"] * repeats
@@ -139,6 +148,9 @@ def test_labels_are_coded_by_value(kind, repeats):
         categories = {0: Categories(COLOURS.values, "labelled", unknown)}
         codes = encoded(table, categories=categories)
         assert_array_equal(codes[:, 0], [2, 0, NAN, code] * repeats)
+        alone = [encoded(table.rows(i, i + 1), categories=categories)[0, 0] for i in range(4)]
+        assert_array_equal(alone, [2, 0, NAN, code])
+    assert [None if pd.isna(each) else each for each in table.to_numpy()[:, 0]] == labels
     strict = {0: Categories(COLOURS.values, "labelled", "error")}
     assert_array_equal(encoded(table.rows(1, 3), categories=strict), [[0], [NAN]])
     assert encoded(table.rows(1, 1), categories=strict).shape == (0, 1)

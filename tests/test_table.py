@@ -161,6 +161,12 @@ def test_values_are_returned_as_given(make):
     assert repr(given.tolist()) == repr([[1.5, "red", True], [2.5, "blue", False]])
 
 
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+@pytest.mark.parametrize("value", [True, 2**53 + 1])
+def test_a_gap_does_not_change_the_values_beside_it(make, value):
+    assert repr(as_table(make({"a": [value, None]})).to_numpy().tolist()) == f"[[{value}], [None]]"
+
+
 def test_a_missing_integer_category_is_returned_as_missing():
     given = as_table(pd.DataFrame({"a": pd.Categorical([10, None]), "b": [1, 2]})).to_numpy()
     assert_array_equal(given.astype(float), [[10, 1], [np.nan, 2]])
@@ -208,3 +214,48 @@ def test_arrays_need_no_frame_library():
         "print({'narwhals', 'pandas', 'polars', 'pyarrow', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_a_list_of_series_is_read_by_name():
+    table = as_table([FRAME.iloc[0][::-1], FRAME.iloc[1]])
+    assert (table.names, list(table.index)) == (NAMES[::-1], ["v", "w"])
+    assert_array_equal(dense(table), VALUES[:2, ::-1])
+
+
+def test_named_tuples_are_read_by_name():
+    rows = list(FRAME[["d", "a"]].itertuples(index=False))
+    assert as_table(rows).names == as_table(rows[0]).names == ("d", "a")
+    assert_array_equal(dense(as_table(rows).select([1, 0])), VALUES[:, [0, 3]])
+    renamed = FRAME.rename(columns={"a": "no identifier"}).itertuples(index=False)
+    assert as_table(list(renamed)).names is None
+
+
+@pytest.mark.parametrize(
+    ("second", "error", "message"),
+    [
+        (FRAME.iloc[1, 1:], InputError, "row 1 has other labels"),
+        (FRAME.iloc[1].rename({"a": "e"}), InputError, "row 1 has other labels"),
+        (VALUES[1], InputTypeError, "row 1 has no labels"),
+    ],
+)
+def test_series_that_do_not_share_their_labels_are_refused(second, error, message):
+    with pytest.raises(error, match=message):
+        as_table([FRAME.iloc[0], second])
+
+
+def test_named_tuples_that_differ_are_refused():
+    rows = [next(frame.itertuples(index=False)) for frame in (FRAME, FRAME.iloc[:, ::-1])]
+    with pytest.raises(InputError, match="row 1 has other fields"):
+        as_table(rows)
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    rows = list(np.ma.masked_array(VALUES, VALUES == 3))
+    assert_array_equal(dense(as_table(rows)), np.where(VALUES == 3, np.nan, VALUES))
+
+
+@pytest.mark.parametrize("n_digits", [309, 5000])
+@pytest.mark.parametrize("make", [list, lambda rows: pd.DataFrame(rows, dtype=object)])
+def test_an_integer_that_no_float_holds_is_refused(make, n_digits):
+    with pytest.raises(InputError, match=r"bits in row 1, which no float can hold"):
+        dense(as_table(make([[1.5, 2], [-(10**n_digits), None]])))

@@ -22,14 +22,31 @@ _K2 = np.uint64(0x9AE16A3B2F90404F)
 _K3 = np.uint64(0xC949D7C7509E6557)
 _MERGE = np.uint64(0x9DDFEA08EB382D69)
 
+# Hashing even one text takes scores of array operations, and the same few labels recur.
+_remembered: dict[bytes, int] = {}
+_MOST_REMEMBERED = 4096
+_LONGEST_REMEMBERED = 256
+
 
 def catboost_hashes(labels: Sequence[object]) -> NDArray[np.uint32]:
     """Hash each label. Those that CatBoost rejects, such as NaN and 1.5, raise InputError."""
     encoded = [_label_bytes(label) for label in labels]
+    known = list(map(_remembered.get, encoded))
+    if None not in known:
+        return np.array(known, dtype=np.uint32)
+    hashes = _hash_all(encoded)
+    if len(encoded) <= _MOST_REMEMBERED and max(map(len, encoded)) <= _LONGEST_REMEMBERED:
+        if len(_remembered) > _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered.update(zip(encoded, hashes.tolist(), strict=True))
+    return hashes
+
+
+def _hash_all(encoded: list[bytes]) -> NDArray[np.uint32]:
     lengths = np.fromiter(map(len, encoded), dtype=np.intp, count=len(encoded))
     hashes = np.empty(len(encoded), dtype=np.uint32)
     order = np.argsort(lengths)
-    for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if encoded else ():
+    for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
         texts = _Texts([encoded[index] for index in group.tolist()])
         hashes[group] = _cityhash64(texts).astype(np.uint32)
     return hashes

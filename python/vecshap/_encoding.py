@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vecshap._columns import REAL_KINDS, Column, Labels
 from vecshap._errors import InputError, InputTypeError
 from vecshap._matching import match_columns
-from vecshap._recoding import Place, column_hashes, holds_codes, labels_as_numbers, look_up
+from vecshap._recoding import Codes, Place, column_hashes, holds_codes, labels_as_numbers, look_up
 from vecshap._schema import Categories, Schema
 from vecshap._table import FloatType, Table, as_floats, as_table
 
@@ -117,7 +117,7 @@ def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
 
 def _recode(
     schema: Schema, column: Column, categories: Categories | None, place: Place
-) -> NDArray[np.float64] | None:
+) -> Codes | None:
     """The column's encoding, or None if its own numbers are that."""
     if categories is None:
         return labels_as_numbers(column, schema, place) if isinstance(column, Labels) else None
@@ -173,7 +173,7 @@ def _recode_sparse(
     rows, columns = [entries.row[kept]], [entries.col[kept]]
     for position, categories in looked_up.items():
         place = Place(table, position, schema.names)
-        values.append(look_up(table.column(position), categories, place))
+        values.append(np.asarray(look_up(table.column(position), categories, place)))
         rows.append(np.arange(table.n_rows))
         columns.append(np.full(table.n_rows, position))
     where = np.concatenate(rows), np.concatenate(columns)

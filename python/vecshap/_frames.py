@@ -1,25 +1,30 @@
 """Tables over pandas, Polars and Arrow. None of them is imported before the caller has done so."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._columns import (
+    FEW_LABELS,
     REAL_KINDS,
     Column,
     Labels,
+    ListedLabels,
     Numbers,
     factorize,
     read_array,
     read_objects,
 )
-from vecshap._errors import InputTypeError
+from vecshap._errors import InputError, InputTypeError
 from vecshap._table import ArrayTable, FloatType, Table, as_floats
 
 # Up to here, a Python loop over text is quicker than a call into the frame's library.
-_FEW_ROWS = 64
+_FEW_ROWS = 32
+# Each of Polars' operations starts its query engine, which takes as long as that many rows.
+_FEW_POLARS_ROWS = 2048
 
 
 def frame_table(rows: Any) -> Table | None:
@@ -60,11 +65,25 @@ class PandasTable(Table):
     def index(self) -> NDArray[Any]:
         return np.asarray(self._source.index)
 
+    @property
+    def tuple_names(self) -> tuple[str, ...] | None:
+        has_levels = self._source.columns.nlevels > 1
+        return tuple(map(str, self.native.columns)) if has_levels else None
+
     def to_numpy(self) -> Any:
-        frame = self.native
+        picked = range(self.n_columns) if self._picked is None else self._picked.tolist()
+        pandas, dtypes = sys.modules["pandas"], self._source.dtypes.tolist()
+        kinds = set(map(type, map(dtypes.__getitem__, picked)))
+        if kinds.isdisjoint((pandas.CategoricalDtype, pandas.StringDtype)):
+            return self.native.to_numpy()
         # Left to itself, pandas casts a missing integer category to an arbitrary integer.
-        has_category = sys.modules["pandas"].CategoricalDtype in map(type, frame.dtypes.tolist())
-        return frame.to_numpy(dtype=object if has_category else None)
+        values = np.empty((self.n_rows, self.n_columns), object, order="F")
+        for position, at in enumerate(picked):
+            given = self._source._get_column_array(at)
+            if isinstance(given, pandas.Categorical):
+                given = _read_categorical(given).objects(gap=np.nan)
+            values[:, position] = given if isinstance(given, np.ndarray) else given.to_numpy(object)
+        return values
 
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
         dtypes = self._source.dtypes.tolist()
@@ -93,15 +112,47 @@ class PandasTable(Table):
         pandas = sys.modules["pandas"]
         dtype = values.dtype
         if isinstance(dtype, pandas.CategoricalDtype):
-            return Labels(values.codes, dtype.categories.array, is_category=True)
+            return _read_categorical(values)
         if isinstance(dtype, pandas.ArrowDtype):
             return _read_arrow(values.__arrow_array__())
         if dtype.kind in REAL_KINDS and hasattr(dtype, "numpy_dtype"):
             return Numbers(values.to_numpy(dtype.numpy_dtype, na_value=0), values.isna())
         if isinstance(dtype, pandas.StringDtype):
-            is_short = len(values) <= _FEW_ROWS
-            return factorize(values.tolist()) if is_short else Labels(*values.factorize())
+            if self.n_rows > _FEW_ROWS:
+                return Labels(*values.factorize())
+            items = values.tolist()
+            return ListedLabels(items, factorize, items)
         return read_array(np.asarray(values))
+
+
+def _read_categorical(values: Any) -> Labels:
+    codes, labels = values.codes, values.dtype.categories.array
+    if len(codes) > 1:
+        if len(codes) > _FEW_ROWS or len(labels) > FEW_LABELS:
+            return _coded_categorical(values)
+        labels = labels.tolist()
+    items = [labels[code] if code >= 0 else None for code in codes.tolist()]
+    return ListedLabels(items, _coded_categorical, values)
+
+
+def _coded_categorical(values: Any) -> Labels:
+    return Labels(values.codes, values.dtype.categories.array, is_category=True)
+
+
+def stacked_series(rows: Sequence[Any]) -> Table:
+    """Each pandas Series is a row, and its labels name the columns."""
+    pandas = sys.modules["pandas"]
+    for number, row in enumerate(rows):
+        if not isinstance(row, pandas.Series):
+            raise InputTypeError(f"row {number} has no labels, but others are pandas Series")
+        if not row.index.equals(rows[0].index) and not _is_reordering(row.index, rows[0].index):
+            raise InputError(f"row {number} has other labels than row 0")
+    frame = pandas.DataFrame(list(rows))
+    return PandasTable(frame, _as_names(frame.columns))
+
+
+def _is_reordering(labels: Any, others: Any) -> bool:
+    return bool(labels.is_unique and others.is_unique and set(labels) == set(others))
 
 
 class PandasRow(ArrayTable):
@@ -145,10 +196,13 @@ class _ColumnarTable(Table):
     def _values(self, position: int) -> NDArray[Any]:
         column = self.column(position)
         if isinstance(column, Labels):
-            return np.asarray(np.fromiter([*column.labels.tolist(), None], object)[column.codes])
+            return column.objects(gap=None)
         if column.missing is None:
             return column.values
-        return np.where(column.missing, np.nan, column.values)
+        values = column.values
+        is_exact_as_float = values.dtype.kind != "b" and np.abs(values / 2**53).max(initial=0) < 1
+        gap: Any = np.nan if is_exact_as_float or values.dtype.kind == "f" else None
+        return np.where(column.missing, gap, values)
 
     def _slice(self, start: int, stop: int) -> Any:
         return self._source.slice(start, stop - start)
@@ -170,16 +224,12 @@ class PolarsTable(_ColumnarTable):
         dtype = series.dtype
         if dtype.is_float():
             return Numbers(series.to_numpy())
-        if isinstance(dtype, polars.Enum):
-            return Labels(_enum_codes(series), dtype.categories.to_numpy(), is_category=True)
-        # A Categorical's codes are shared by the whole process, so only its text has a meaning.
-        if isinstance(dtype, polars.String | polars.Categorical):
-            if len(series) <= _FEW_ROWS:
-                return factorize(series.to_list())
-            labels = series.unique().drop_nulls().cast(polars.String)
-            return Labels(_enum_codes(series.cast(polars.Enum(labels))), labels.to_numpy())
+        if isinstance(dtype, (polars.Enum, polars.Categorical, polars.String)):
+            if self.n_rows > _FEW_ROWS:
+                return _coded_polars(series)
+            return ListedLabels(series.to_list(), _coded_polars, series)
         is_boolean = isinstance(dtype, polars.Boolean)
-        if not (is_boolean or dtype.is_integer()) or str(dtype).endswith("128"):
+        if not (is_boolean or dtype.is_integer()) or type(dtype).__name__.endswith("128"):
             return read_objects(series.to_list())
         if not series.null_count():
             return Numbers(series.to_numpy())
@@ -187,9 +237,24 @@ class PolarsTable(_ColumnarTable):
         return Numbers(filled.to_numpy(), series.is_null().to_numpy())
 
 
-def _enum_codes(series: Any) -> NDArray[np.integer]:
-    physical = series.to_physical().cast(sys.modules["polars"].Int64)
-    return np.asarray(physical.fill_null(-1).to_numpy())
+def _coded_polars(series: Any) -> Labels:
+    polars, dtype = sys.modules["polars"], series.dtype
+    if is_category := isinstance(dtype, polars.Enum):
+        labels = dtype.categories
+    # A Categorical's codes are shared by the whole process, so only its text has a meaning.
+    elif len(series) <= _FEW_POLARS_ROWS:
+        return factorize(series.to_list())
+    else:
+        labels = series.unique().drop_nulls().cast(polars.String)
+        series = series.cast(polars.Enum(labels))
+    return Labels(_as_codes(series.to_physical().to_numpy()), labels.to_numpy(), is_category)
+
+
+def _as_codes(positions: NDArray[Any]) -> NDArray[np.integer]:
+    """Polars and Arrow give floats where a position is missing."""
+    if positions.dtype.kind == "f":
+        positions = np.nan_to_num(positions, nan=-1)
+    return positions.astype(np.intp)
 
 
 class ArrowTable(_ColumnarTable):
@@ -210,18 +275,23 @@ def _read_arrow(array: Any) -> Column:
             return Numbers(array.to_numpy(zero_copy_only=False))
         filled = array.fill_null(arrow.scalar(0).cast(dtype))
         return Numbers(np.asarray(filled), np.asarray(array.is_null()))
-    is_category = types.is_dictionary(dtype)
-    if dtype in (arrow.string(), arrow.large_string()) or str(dtype) == "string_view":
-        if len(array) <= _FEW_ROWS:
-            return factorize(array.to_pylist())
-        array = array.cast(arrow.large_string()).dictionary_encode()
-    elif not is_category:
+    if not (types.is_dictionary(dtype) or str(dtype) in ("string", "large_string", "string_view")):
         return read_objects(array.to_pylist())
+    # Arrow makes a scalar of each row on the way to a dictionary's labels.
+    if len(array) > (2 if types.is_dictionary(dtype) else _FEW_ROWS):
+        return _coded_arrow(array)
+    return ListedLabels(array.to_pylist(), _coded_arrow, array)
+
+
+def _coded_arrow(array: Any) -> Labels:
+    arrow = sys.modules["pyarrow"]
+    is_category = arrow.types.is_dictionary(array.type)
+    if not is_category:
+        array = array.cast(arrow.large_string()).dictionary_encode()
     if isinstance(array, arrow.ChunkedArray):
         # Combining also merges the chunks' dictionaries, which may differ.
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    codes = array.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
     labels = array.dictionary
     if str(labels.type) == "string_view":  # Arrow cannot `take` from these.
         labels = labels.cast(arrow.large_string())
-    return Labels(codes, labels, is_category)
+    return Labels(_as_codes(array.indices.to_numpy(zero_copy_only=False)), labels, is_category)

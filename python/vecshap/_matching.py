@@ -20,6 +20,8 @@ def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
     """For each of the model's features, its column in the table. The result is read-only."""
     wanted, given = schema.names, table.names
     if wanted is not None and given is not None and wanted != given:
+        if (spelled := table.tuple_names) and not set(wanted).isdisjoint(spelled):
+            given = spelled
         if schema.spaces_as_underscores:
             given = _with_underscores(given, set(wanted))
         if _are_comparable(wanted, given):

@@ -35,7 +35,8 @@ class Players:
         self._labels = None if feature_names is None else _checked_names(feature_names, schema)
         self._background_names: tuple[str, ...] | None = None
         if background is not None:
-            self._background_names = background.select(self.columns_in(background)).names
+            self._background_names = background.select(self._match(background)).names
+        self._last_match: tuple[tuple[str, ...], NDArray[np.intp]] | None = None
         self._other_names = self._labels or self._background_names
 
         first_feature = np.arange(schema.n_features)
@@ -51,6 +52,14 @@ class Players:
 
     def columns_in(self, table: Table) -> NDArray[np.intp]:
         """For each feature, its column in the table."""
+        if table.names is None or table.names == self.schema.names:
+            return match_columns(self.schema, table)
+        last = self._last_match  # Read once, as other threads may replace it.
+        if last is None or last[0] != table.names:
+            last = self._last_match = table.names, self._match(table)
+        return last[1]
+
+    def _match(self, table: Table) -> NDArray[np.intp]:
         schema = self.schema
         if table.names is not None and (names := self._borrowed_names(table.names)):
             schema = replace(schema, names=names)
@@ -76,11 +85,17 @@ class Players:
     def place(self, table: Table) -> "Layout":
         return Layout(self, table, self.columns_in(table))
 
-    def feature_label(self, feature: int, column_name: str | None) -> str:
-        if self._labels is not None:
-            return self._labels[feature]
+    def feature_labels(self, column_names: tuple[str, ...] | None) -> Sequence[str]:
+        if self._labels is not None or column_names is None:
+            return self._own_labels
+        if all(column_names):
+            return column_names
+        return [name or own for name, own in zip(column_names, self._own_labels, strict=True)]
+
+    @cached_property
+    def _own_labels(self) -> Sequence[str]:
         names = self._other_names or self.schema.names
-        return column_name or (names[feature] if names else f"Feature {feature}")
+        return names or [f"Feature {feature}" for feature in range(self.schema.n_features)]
 
     def _resolve(self, groups: Groups) -> dict[str, list[int]]:
         if not isinstance(groups, Mapping):
@@ -186,11 +201,12 @@ class Layout:
 
     @cached_property
     def names(self) -> list[str]:
-        by_column: list[Any] = list(self.table.names or [None] * self.table.n_columns)
-        for feature, column in enumerate(self.columns.tolist()):
-            by_column[column] = self.players.feature_label(feature, by_column[column])
+        labels = self.players.feature_labels(self.features.names)
         if self.is_identity:
-            return by_column
+            return list(labels)
+        by_column: list[Any] = list(self.table.names or [None] * self.table.n_columns)
+        for column, label in zip(self.columns.tolist(), labels, strict=True):
+            by_column[column] = label
         for player, name in self.players.group_names.items():
             by_column[self._leading_columns[player]] = name
         return [by_column[column] for column in self._shown_columns.tolist()]

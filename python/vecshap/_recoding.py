@@ -1,16 +1,20 @@
 """Turns one column into the numbers that the trees compare: its values, or category codes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._columns import Column, Labels, is_missing, is_real
+from vecshap._cityhash import catboost_hashes
+from vecshap._columns import FEW_LABELS, Column, Labels, ListedLabels, is_missing, is_real
 from vecshap._errors import InputError, InputTypeError, VecshapError
 from vecshap._schema import Categories, Schema, kind_of
 from vecshap._table import Table
+
+Codes = NDArray[np.float64] | list[float]
 
 _NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
 
@@ -28,7 +32,10 @@ class Place:
         return f"column {self.position if names is None else repr(names[self.position])}"
 
     def holding(self, value: Any, row: int) -> str:
-        return f"{self} holds {value!r} in row {self.table.first_row + row}"
+        # Python refuses to print an integer of thousands of digits.
+        is_huge = isinstance(value, int) and value.bit_length() > 256
+        shown = f"an integer of {value.bit_length():,} bits" if is_huge else repr(value)
+        return f"{self} holds {shown} in row {self.table.first_row + row}"
 
 
 class _RefusedLabel(Exception):
@@ -61,16 +68,31 @@ def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> NDArray[n
             return np.nan
         if not is_real(type(label)):
             raise _RefusedLabel(InputTypeError, reason)
-        return float(label)
+        try:
+            return float(label)
+        except (OverflowError, ValueError):
+            raise _RefusedLabel(InputError, "which no float can hold") from None
 
     return _translate(column, as_number, place)
 
 
-def look_up(column: Column, categories: Categories, place: Place) -> NDArray[np.float64]:
+def look_up(column: Column, categories: Categories, place: Place) -> Codes:
     """The model's code for each row's label."""
+    is_hashed = categories.lookup == "catboost_hash"
+    if isinstance(column, ListedLabels):
+        try:
+            items = catboost_hashes(column.items).tolist() if is_hashed else column.items
+            return [np.nan if item is None else _code(item, categories) for item in items]
+        except (_RefusedLabel, VecshapError):
+            pass  # The long way says where.
     column = _as_labels(column)
-    if categories.lookup == "catboost_hash":
+    if is_hashed:
         column = _hashed(column, place)
+    if len(column.labels) <= FEW_LABELS:
+        # If the model knows every label, there is no need to ask which are in use.
+        with suppress(KeyError, TypeError):
+            known = [*map(categories.code_of.__getitem__, column.labels.tolist()), np.nan]
+            return np.array(known).take(column.codes)
     return _translate(column, lambda label: _code(label, categories), place)
 
 
@@ -106,21 +128,12 @@ def _as_labels(column: Column) -> Labels:
     return Labels(codes, labels)
 
 
-def _used(column: Labels) -> tuple[NDArray[np.intp], list[Any]]:
-    """The codes that some row has, and their labels. A frame may list far more."""
-    is_used = np.zeros(len(column.labels) + 1, dtype=bool)
-    is_used[column.codes] = True
-    codes = is_used[:-1].nonzero()[0]
-    labels = column.labels if len(codes) == len(column.labels) else column.labels.take(codes)
-    return codes, labels.tolist()
-
-
 def _translate(
     column: Labels, convert: Callable[[Any], float], place: Place
 ) -> NDArray[np.float64]:
     # The extra entry is the one that code -1 reaches.
     translated = np.full(len(column.labels) + 1, np.nan)
-    codes, labels = _used(column)
+    codes, labels = column.used()
     for code, label in zip(codes.tolist(), labels, strict=True):
         try:
             translated[code] = convert(label)
@@ -154,9 +167,7 @@ def column_hashes(table: Table, position: int) -> NDArray[np.uint32]:
 
 
 def _hashed(column: Labels, place: Place) -> Labels:
-    from vecshap._cityhash import catboost_hashes
-
-    codes, labels = _used(column)
+    codes, labels = column.used()
     gaps = [-1, *(code for code, label in zip(codes, labels, strict=True) if is_missing(label))]
     is_gap = column.codes < 0 if len(gaps) == 1 else np.isin(column.codes, gaps)
     if is_gap.any():

@@ -1,5 +1,6 @@
 """One view over the tables people pass: arrays, lists, data frames and sparse matrices."""
 
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Self
@@ -61,6 +62,11 @@ class Table:
     @property
     def index(self) -> NDArray[Any] | None:
         """The frame's row labels."""
+        return None
+
+    @property
+    def tuple_names(self) -> tuple[str, ...] | None:
+        """Column labels of several levels, as CatBoost spells them."""
         return None
 
     def rows(self, start: int, stop: int) -> Self:
@@ -133,7 +139,7 @@ class ListTable(ArrayTable):
 
     def _read(self, position: int) -> Column:
         rows = self._rows[self.first_row : self.first_row + self.n_rows]
-        if not set(map(type, rows)) <= {list, tuple}:
+        if not all(issubclass(kind, list | tuple) for kind in set(map(type, rows))):
             return super()._read(position)
         column = read_objects([row[position] for row in rows])
         return Numbers(column.values) if isinstance(column, Numbers) else column
@@ -184,6 +190,31 @@ def _wrong_shape(shape: tuple[int, ...]) -> InputError:
 
 
 def _list_table(rows: Sequence[Any]) -> Table:
+    """numpy would drop the rows' labels and masks without a word."""
+    kinds = set(map(type, rows))
+    if (pandas := sys.modules.get("pandas")) and any(issubclass(k, pandas.Series) for k in kinds):
+        from vecshap._frames import stacked_series
+
+        return stacked_series(rows)
+    has_masks = any(kind.__name__ == "MaskedArray" for kind in kinds)
+    table = _unnamed_list_table([_unmask(np.ma.asarray(r)) for r in rows] if has_masks else rows)
+    if table.is_one_row:
+        table.names = _field_names(rows)
+    elif not kinds <= {list, tuple, np.ndarray}:
+        table.names = _field_names(rows[0])
+        for number, row in enumerate(rows):
+            if _field_names(row) != table.names:
+                raise InputError(f"row {number} has other fields than row 0, or in another order")
+    return table
+
+
+def _field_names(row: Any) -> tuple[str, ...] | None:
+    """Of a named tuple or a Spark row. `_1` and the like stand for names that were lost."""
+    fields = getattr(row, "__fields__", None) or getattr(row, "_fields", None)
+    return None if not fields or any(name.startswith("_") for name in fields) else tuple(fields)
+
+
+def _unnamed_list_table(rows: Sequence[Any]) -> Table:
     try:
         array = np.array(rows)
     except ValueError as error:
