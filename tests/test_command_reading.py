@@ -110,6 +110,7 @@ REFUSED = {
     ),
     "percent": (lambda r: with_line(r, 2, "1,5%,NA,1,True"), "'5%' in row 2.*--na="),
     "label's case": (lambda r: saved(r).replace("North", "NORTH"), "knows as 'North'"),
+    "padded label": (lambda r: saved(r).replace("North", "North\0"), "knows as 'North'"),
     "lost zeros": (lambda r: saved(r).replace(",007,", ",7,"), "knows as '007'"),
     "text for a number": (lambda r: saved(r.assign(plan="gold")), "categories for it are 1, 2, 30"),
     "absent column": (lambda r: saved(r.drop(columns="plan")), "lack column 'plan'"),

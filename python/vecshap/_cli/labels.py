@@ -30,7 +30,7 @@ def _tidied(text: str) -> str:
 
 def _essence(text: str) -> str:
     """What is left of a label after a spreadsheet or a typist has been at it."""
-    text = _tidied(unicodedata.normalize("NFKC", text)).casefold()
+    text = _tidied(unicodedata.normalize("NFKC", text).strip("\0")).casefold()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return str(int(whole[1])) if whole and len(text) < 100 else text
 

@@ -15,13 +15,10 @@ from vecshap._cli.numbers import NumberReader
 from vecshap._cli.sources import open_source
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, VecshapError
+from vecshap._result_columns import batch_rows
 from vecshap._schema import Categories
 from vecshap._selection import abridged
 from vecshap._table import Table, as_table
-
-# Past this, longer batches no longer make up for the set-up of the explainer's tables.
-_MOST_BATCH_ROWS = 2**16
-_BATCH_CELLS = 2**22
 
 
 class Batch(NamedTuple):
@@ -58,9 +55,8 @@ class RowFile:
     ) -> None:
         self._path, self._schema = path, ensemble._schema
         header = Header(self._schema)
-        n_cells = ensemble.n_features * ensemble.n_outputs
-        batch_rows = min(max(_BATCH_CELLS // max(n_cells, 1), 256), _MOST_BATCH_ROWS)
-        self._source = source = open_source(path, header, options, batch_rows)
+        n_rows = batch_rows(ensemble.n_features * ensemble.n_outputs)
+        self._source = source = open_source(path, header, options, n_rows)
         if is_background:  # It may or may not have the columns that are kept of the data.
             keep = [name for each in keep for name in each.split(",") if name in source.names]
         self._kept = find_columns(source.names, keep, "--id" if "id" in options else "--keep")
