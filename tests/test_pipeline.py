@@ -433,3 +433,28 @@ def test_arrow_tables_keep_their_nulls_and_categories():
     for rows in frame, frame[:1]:
         table = pa.Table.from_pandas(rows, preserve_index=False)
         assert_predicts(pipeline, table, pipeline.predict(rows))
+
+
+def test_an_empty_pipeline_is_named():
+    with pytest.raises(vecshap.ModelError, match="no steps"):
+        vecshap.TreeExplainer(Pipeline([]))
+
+
+@pytest.mark.parametrize("looks_across_rows", [False, True])
+def test_a_step_that_looks_across_rows_is_never_given_them_in_slices(
+    looks_across_rows, monkeypatch
+):
+    def shifted(column):
+        return column - (column.mean() if looks_across_rows else 1)
+
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    steps = make_column_transformer((FunctionTransformer(shifted), [0]), remainder="passthrough")
+    model = make_pipeline(steps, RandomForestRegressor(2, random_state=0)).fit(rows, rows[:, 0])
+    ensemble = vecshap.TreeEnsemble.from_model(model)
+    np.testing.assert_allclose(ensemble.predict(rows), model.predict(rows), rtol=0, atol=1e-12)
+    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 100)
+    if looks_across_rows:
+        with pytest.raises(vecshap.UnsupportedModelError, match="depends on the other rows"):
+            ensemble.predict(rows)
+    else:
+        np.testing.assert_allclose(ensemble.predict(rows), model.predict(rows), rtol=0, atol=1e-12)

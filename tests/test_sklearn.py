@@ -404,3 +404,13 @@ def test_construction_is_silent(capsys):
     vecshap.TreeExplainer(model)
     assert capsys.readouterr() == ("", "")
     assert (model.verbose, model.n_jobs) == (9, 2)
+
+
+def test_a_release_whose_forests_do_not_average_their_trees_is_refused(monkeypatch):
+    def median(forest, rows):
+        return np.median([tree.predict(rows) for tree in forest.estimators_], axis=0)
+
+    model = RandomForestRegressor(50, max_depth=4, random_state=0).fit(*numbers())
+    monkeypatch.setattr(RandomForestRegressor, "predict", median)
+    with pytest.raises(vecshap.UnsupportedModelError, match="differs from the sum of its trees"):
+        vecshap.TreeExplainer(model)

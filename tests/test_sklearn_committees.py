@@ -247,3 +247,14 @@ def test_committees_that_are_no_sum_of_trees_are_refused(model, message):
     model.fit(X, (y > 0).astype(int))
     with pytest.raises(vecshap.UnsupportedModelError, match=rf"{message}.*vecshap\.Explainer"):
         vecshap.TreeExplainer(model)
+
+
+def test_a_lightgbm_regressor_with_a_custom_objective_can_vote():
+    def squared_error(target, prediction):
+        return prediction - target, np.ones_like(target)
+
+    X, y = numbers()
+    custom = LGBMRegressor(objective=squared_error, n_estimators=3, verbose=-1, n_jobs=1)
+    tree = DecisionTreeRegressor(max_depth=3, random_state=0)
+    model = VotingRegressor([("custom", custom), ("tree", tree)]).fit(X, y)
+    assert_predicts(model, X, model.predict(X))

@@ -61,8 +61,9 @@ def _top_splits(arrays: TreeArrays) -> tuple[NDArray[Any], NDArray[Any], NDArray
 def _probe_rows(conversion: Conversion) -> NDArray[np.float64]:
     arrays, schema = conversion.arrays, conversion.schema
     random = np.random.default_rng(0)
-    # With many trees, fewer rows still try thousands of paths.
-    n_rows = 32 if np.size(arrays.tree_offsets) <= 128 else 16
+    # In a large model, fewer rows still try thousands of splits.
+    offsets = np.asarray(arrays.tree_offsets)
+    n_rows = 32 if len(offsets) <= 128 and offsets[-1] < 2**18 else 16
     columns, thresholds, sets = _top_splits(arrays)
     used, starts, counts = np.unique(columns, return_index=True, return_counts=True)
     chosen = starts + random.integers(counts, size=(n_rows, len(used)))

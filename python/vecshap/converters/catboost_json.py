@@ -1,5 +1,6 @@
 """Reads the JSON that CatBoost's `save_model(format="json")` writes."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -196,6 +197,6 @@ def _types_with_several_binnings(metadata: Json) -> set[str]:
         options = parsed_entry(metadata, key).get("cat_feature_params", {})
         lists = [options.get("simple_ctrs", []), options.get("combinations_ctrs", [])]
         for ctrs in (*lists, *options.get("per_feature_ctrs", {}).values()):
-            listed = [ctr["ctr_type"] for ctr in ctrs]
-            types |= {ctr_type for ctr_type in listed if listed.count(ctr_type) > 1}
+            listed = Counter(ctr["ctr_type"] for ctr in ctrs)
+            types |= {ctr_type for ctr_type, count in listed.items() if count > 1}
     return types

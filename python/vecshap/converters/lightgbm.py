@@ -86,7 +86,7 @@ def _booster_of(model: Any) -> Any:
         raise UnsupportedModelError(f"LightGBM's {name} is not a model: pass {advice}")
     if not model.__sklearn_is_fitted__():
         raise ModelError(f"this {name} is not fitted: call fit first")
-    if str(model.get_params().get("pred_early_stop")).lower() in ("true", "+"):
+    if str(getattr(model, "pred_early_stop", False)).lower() in ("true", "+"):
         raise not_a_sum_of_trees(f"{name}(pred_early_stop=True)", "each row stops at its own round")
     return model.booster_
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vecshap._encoding import SparseRows, encode_derived
-from vecshap._errors import InputError, InputTypeError, ModelError
+from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
 from vecshap._frames import ArrowTable, PandasTable, PolarsTable
 from vecshap._probing import check_conversion
 from vecshap._schema import Schema
@@ -18,12 +18,15 @@ from vecshap.converters.conversion import Conversion
 from vecshap.converters.pipeline_lineage import (
     Step,
     first_reader,
+    runs_custom_code,
     trace,
     transforming_steps,
     untraceable,
 )
 from vecshap.converters.sklearn_classes import require_fitted, require_own_prediction
 from vecshap.converters.sklearn_inputs import column_sources, feature_names
+
+_ROWS_TRIED_ALONE = 8
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,30 @@ class _Transform:
     names: tuple[str, ...] | None
     final: Schema
     sources: tuple[tuple[int, ...], ...]
+    custom_steps: tuple[str, ...]
     description: str = "a scikit-learn Pipeline"
 
     def __call__(self, table: Table) -> Any:
+        columns = self._columns(table)
+        # Rows that come in one piece are transformed just as the Pipeline's own `predict` does it.
+        if self.custom_steps and table.first_row and table.n_rows > _ROWS_TRIED_ALONE:
+            self._require_same(columns, self._columns(table.rows(0, _ROWS_TRIED_ALONE)))
+        return columns
+
+    def _require_same(self, among_others: Any, alone: Any) -> None:
+        first, second = (
+            each if isinstance(each, np.ndarray) else each.toarray()
+            for each in (among_others[:_ROWS_TRIED_ALONE], alone)
+        )
+        # A step may round differently in batches of other sizes.
+        if not np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True):
+            raise UnsupportedModelError(
+                f"what the Pipeline's step {' or '.join(map(repr, self.custom_steps))} makes of a "
+                "row depends on the other rows, and these are too many to transform at once. "
+                "Use TreeExplainer(pipeline[-1]) on pipeline[:-1].transform(X)."
+            )
+
+    def _columns(self, table: Table) -> Any:
         if not table.n_rows:  # scikit-learn refuses to transform nothing.
             return np.empty((0, len(self.sources)))
         transformed = as_table(self._transform(self._as_in_training(table)))
@@ -115,6 +139,7 @@ def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Con
         names=names,
         final=final.schema,
         sources=tuple(column_sources(final.schema, features.tolist())),
+        custom_steps=tuple(name for name, step in steps if runs_custom_code(step)),
     )
     schema = Schema(
         n_features=n_features, names=names, absent=final.schema.absent, derivation=derivation

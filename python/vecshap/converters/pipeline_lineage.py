@@ -46,10 +46,14 @@ def _powers(step: Any, sources: Sources) -> Sources | None:
     return None if (involved & (sources != leading[:, None])).any() else leading
 
 
+def _is_elementwise(function: Any) -> bool:
+    is_ufunc = isinstance(function, np.ufunc) and function.signature is None
+    return is_ufunc or function in _ELEMENTWISE
+
+
 def _function(step: Any, sources: Sources) -> Sources | None:
     # `feature_names_out="one-to-one"` proves nothing: a row's shares of its sum would claim it too.
-    is_ufunc = isinstance(step.func, np.ufunc) and step.func.signature is None
-    return sources if is_ufunc or step.func in _ELEMENTWISE else None
+    return sources if _is_elementwise(step.func) else None
 
 
 # A step's own `get_feature_names_out` is no guide, as Normalizer and KNNImputer keep their names.
@@ -86,6 +90,17 @@ def thaw(step: Any) -> Any:
 
 def transforming_steps(pipeline: Any, *, with_final: bool) -> list[Step]:
     return [(name, step) for _, name, step in pipeline._iter(with_final=with_final)]
+
+
+def runs_custom_code(step: Any) -> bool:
+    """scikit-learn's own steps take each row by itself, but these might not."""
+    step = thaw(step)
+    if is_a(step, "FunctionTransformer"):
+        return not _is_elementwise(step.func)
+    if overrides(step, "transform"):
+        return True
+    parts = step.get_params().values() if hasattr(step, "get_params") else ()
+    return any(runs_custom_code(part) for part in parts if hasattr(part, "transform"))
 
 
 def first_reader(step: Any) -> Any:

@@ -32,8 +32,8 @@ def gather_trees(
     category_set = None
     column = RecordField(trees, "feature")
     # Without categories every split is numeric. If a later release has another kind, its first
-    # tree will show it, and looking through all of them would slow conversion by a third.
-    if known or ("split_kind" in trees[0].dtype.names and trees[0]["split_kind"].any()):
+    # tree will show it, and it would be slow to look through them all.
+    if known or ("split_kind" in trees[0].dtype.names and trees[0]["split_kind"].max() > _NUMERIC):
         kind = np.asarray(RecordField(trees, "split_kind"))
         if kind.max() > _NUMERIC:
             category_set = _read_sets(trees, kind, np.asarray(column), known, sets)
