@@ -1,39 +1,33 @@
-"""Runs a task in a fresh process, within limits of time and memory."""
+"""Keeps an object in a process of its own, within limits of time and memory."""
 
 import multiprocessing
+import operator
 import os
 import resource
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
-Task = Callable[..., Iterator[str | Result]]
-"""Yields the name of each stage as it starts, and then its result."""
 
 MEMORY_LIMIT = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
 
 # The server imports the slow modules once. It computes nothing, so no child inherits threads.
 _CONTEXT = multiprocessing.get_context("forkserver")
 
 
 class NoResultError(Exception):
-    """The task raised an exception, crashed, or passed a limit."""
+    """The child raised an exception, crashed, or passed a limit."""
 
 
-class TooSlowError(NoResultError):
-    def __init__(self, stage: str, seconds: float) -> None:
-        super().__init__(f"stopped after {seconds:g} s of {stage}")
-        self.stage = stage
-
-
-def configure(n_threads: int, modules: list[str]) -> None:
-    """Call this before the first `run`."""
-    for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
-        os.environ[f"{library}_NUM_THREADS"] = str(n_threads)
+def configure(modules: list[str]) -> None:
+    """Call this before the first child starts. Each gets one thread."""
+    os.environ.update(dict.fromkeys([*THREAD_VARIABLES, "POLARS_MAX_THREADS"], "1"))
     _CONTEXT.set_forkserver_preload(modules)
     # The server and its children print to standard error, so that the report is all the output.
     sys.stdout.flush()
@@ -44,38 +38,71 @@ def configure(n_threads: int, modules: list[str]) -> None:
     os.close(output)
 
 
-def run(task: Task[Result], *arguments: Any, seconds_per_stage: float = 600) -> Result:
-    receiver, sender = _CONTEXT.Pipe(duplex=False)
-    process = _CONTEXT.Process(target=_serve, args=(sender, task, arguments))
-    process.start()
-    sender.close()
+class Child:
+    """Starts `make(*arguments)` at once. Call `wait` before `call`, and `close` at the end."""
+
+    def __init__(self, make: Callable[..., Any], *arguments: Any) -> None:
+        self._pipe, far_end = _CONTEXT.Pipe()
+        self._process = _CONTEXT.Process(target=_serve, args=(far_end, make, arguments))
+        self._process.start()
+        far_end.close()
+
+    def call(self, method: Callable[..., Result], *arguments: Any) -> Result:
+        self._pipe.send((method, arguments))
+        result: Result = self.wait()
+        return result
+
+    def wait(self, seconds: float = 600) -> Any:
+        if not self._pipe.poll(seconds):
+            self._process.kill()
+            raise NoResultError(f"gives no answer in {seconds:g} s")
+        try:
+            reply = self._pipe.recv()
+        except EOFError:
+            self._process.join()
+            raise NoResultError(f"crashes with exit code {self._process.exitcode}") from None
+        if isinstance(reply, NoResultError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+def run(task: Callable[..., Result], *arguments: Any) -> Result:
+    """`task(*arguments)`, in a fresh process."""
+    process = Child(_itself, task)
     try:
-        message = receiver.recv()
-        while isinstance(message, str):
-            if not receiver.poll(seconds_per_stage):
-                raise TooSlowError(message, seconds_per_stage)
-            message = receiver.recv()
-    except EOFError:
-        process.join()
-        raise NoResultError(f"crashed with exit code {process.exitcode}") from None
+        process.wait()
+        result: Result = process.call(operator.call, *arguments)
+        return result
     finally:
-        process.kill()
-        process.join()
-        receiver.close()
-    if isinstance(message, NoResultError):
-        raise message
-    return cast(Result, message)
+        process.close()
 
 
-def _serve(sender: Connection, task: Task[Any], arguments: tuple[Any, ...]) -> None:
+def _itself(held: Any) -> Any:
+    return held
+
+
+def _serve(pipe: Connection, make: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
     warnings.simplefilter("ignore")
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+    held = _attempt(make, *arguments)
+    pipe.send(held if isinstance(held, NoResultError) else None)
+    with suppress(EOFError):
+        while True:
+            method, arguments = pipe.recv()
+            pipe.send(_attempt(method, held, *arguments))
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        for message in task(*arguments):
-            sender.send(message)
+        return function(*arguments)
     except MemoryError:
-        sender.send(NoResultError(f"needs over {MEMORY_LIMIT / 2**30:.0f} GiB"))
+        return NoResultError(f"needs over {MEMORY_LIMIT / 2**30:.0f} GiB")
     except Exception as error:
         reason = str(error).partition("\n")[0][:120]
-        sender.send(NoResultError(f"fails with `{type(error).__name__}: {reason}`"))
+        return NoResultError(f"fails with `{type(error).__name__}: {reason}`")

@@ -1,67 +1,121 @@
-"""The jobs on which vecshap races other tools, and the ratio it must reach in each."""
+"""The jobs on which vecshap races other tools, and the ratios it must reach."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
 
-# Floors are stated for AVX-512 and shrink with the width of the vectors.
+from interfaces import FORMS
+from workloads import RECIPES
+
+# Ratios to the usual tool are stated for AVX-512, and shrink with the width of the vectors.
 FLOOR_SCALE = {"avx512": 1.0, "avx2": 0.5, "baseline": 0.25}
 FLOOR_AGAINST_FASTEST = 2.0
+GOAL_AGAINST_FASTEST = 10.0
 
-# More rows would take vecshap itself about a minute.
-_MOST_ROWS = {"forest": 50_000}
+Kind = Literal["values", "interactions", "Banzhaf values", "probability", "log loss", "enumeration"]
+
+_OWN_TOOL = {
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
+    "catboost": "CatBoost",
+    "scikit-learn": "shap",
+}
+
+
+class Aim(NamedTuple):
+    """Ratios to the usual tool."""
+
+    floor: float
+    goal: float
+    n_rows: int = 10_000
 
 
 @dataclass(frozen=True)
 class Job:
+    section: str
     workload: str
-    usual_tool: str
-    floor: float
-    n_rows: int = 10_000
-    interactions: bool = False
+    kind: Kind = "values"
+    sizes: tuple[int, ...] = (1, 1_000)
+    aims: tuple[Aim, ...] = ()
     n_background: int = 0
     counts_setup: bool = False
-    against_fastest: bool = False
-    """Whether the floor is against the fastest peer, and not the usual tool."""
+    interface: str = ""
+    """One of `interfaces.FORMS`. By default, rows are in the form that trained the model."""
+    isa: str = ""
+    dtype: str = ""
+    woodelf_seconds: float = 0
+    """How long woodelf may take over the largest batch, rather than be given a sample of trees."""
 
     @property
     def name(self) -> str:
+        parts = [
+            "" if self.kind == "values" and self.n_background else self.kind,
+            f"{self.n_background:,} background rows" * bool(self.n_background),
+            self.workload,
+            "set-up included" * self.counts_setup,
+        ]
+        return ", ".join(filter(None, [*parts, self.interface, self.isa, self.dtype]))
+
+    @property
+    def library(self) -> str:
+        return RECIPES[self.workload].library
+
+    @property
+    def peers(self) -> list[str]:
+        """The tools that offer this job, the usual one first."""
+        if self.interface == "command line":
+            return ["XGBoost script"]
+        if self.workload == "pipeline":
+            return ["XGBoost after the steps"]
+        if self.kind in ("probability", "log loss", "enumeration"):
+            return ["shap"]
+        if self.kind == "Banzhaf values":
+            return ["shapiq", "woodelf"]
+        if self.counts_setup:
+            return ["woodelf", "shap", "shapiq"]
         if self.n_background:
-            setup = ", set-up included" * self.counts_setup
-            return f"{self.n_background:,} background rows, {self.workload}{setup}"
-        if self.n_rows == 1 and not self.against_fastest:
-            return f"one row, {self.workload}"
-        return f"{'interactions' if self.interactions else 'values'}, {self.workload}"
+            return ["shap", "shapiq", "woodelf"]
+        names = [_OWN_TOOL[self.library], "shapiq", "woodelf"]
+        if self.library != "catboost":
+            names += ["FastTreeSHAP v1", "FastTreeSHAP v2"][: 1 + (self.kind == "values")]
+        return names
 
 
-_JOBS = (
-    Job("boosted-6", "XGBoost", 50),
-    Job("boosted-10", "XGBoost", 30),
-    Job("wide", "XGBoost", 18),
-    Job("leafwise", "LightGBM", 160),
-    Job("forest", "shap", 150),
-    Job("forest-classes", "shap", 25),
-    Job("symmetric", "CatBoost", 10, n_rows=100_000),
-    Job("boosted-6", "XGBoost", 10, n_rows=1),
-    Job("boosted-6", "XGBoost", 25, interactions=True),
-    Job("boosted-10", "XGBoost", 15, interactions=True),
-    Job("boosted-6", "shap", 600, n_background=100),
-    Job("boosted-6", "woodelf", 20, n_background=10_000, counts_setup=True),
-    Job("leafwise", "shap", 200, n_background=100),
-    Job("forest", "shap", 30, n_background=100),
+_core = partial(Job, "batches", sizes=(1, 100, 10_000, 100_000), woodelf_seconds=35)
+_sizes = partial(Job, "interfaces", sizes=(1, 10, 1_000, 1_000_000))
+_FAMILIES = (
+    *("histogram", "gradient", "extra-trees", "isolation", "single-tree"),
+    *("catboost-categories", "catboost-classes"),
+)
+_UNTUNED = (
+    *("stumps", "small-trees", "boosted-100-classes", "forest-100-classes", "category-splits"),
+    *("deep-sparse", "wide-sparse", "tiny"),
 )
 
-
-def standard_jobs(isa: str) -> list[Job]:
-    return [replace(job, floor=job.floor * FLOOR_SCALE[isa]) for job in _JOBS]
-
-
-def jobs_with_rows(n_rows: int) -> list[Job]:
-    return [
-        replace(
-            job,
-            n_rows=min(n_rows, _MOST_ROWS.get(job.workload, n_rows)),
-            floor=FLOOR_AGAINST_FASTEST,
-            against_fastest=True,
-        )
-        for job in _JOBS
-        if job.n_rows > 1
-    ]
+JOBS = (
+    _core("boosted-6", aims=(Aim(50, 100), Aim(10, 30, n_rows=1)), woodelf_seconds=120),
+    _core("boosted-10", aims=(Aim(30, 60),)),
+    _core("wide", aims=(Aim(18, 50),)),
+    _core("leafwise", aims=(Aim(160, 300),), woodelf_seconds=120),
+    _core("forest", aims=(Aim(150, 300),)),
+    _core("forest-classes", aims=(Aim(25, 60),)),
+    _core("symmetric", aims=(Aim(10, 30, n_rows=100_000),)),
+    _core("boosted-6", "interactions", aims=(Aim(25, 50),)),
+    _core("boosted-10", "interactions", aims=(Aim(15, 30),)),
+    _core("boosted-6", n_background=100, aims=(Aim(600, 1_500),)),
+    _core("boosted-6", n_background=10_000, counts_setup=True, aims=(Aim(20, 60),)),
+    _core("leafwise", n_background=100, aims=(Aim(200, 500),)),
+    _core("forest", n_background=100, aims=(Aim(30, 100),)),
+    Job("jobs", "leafwise", "Banzhaf values"),
+    Job("jobs", "binary", "probability", n_background=100),
+    Job("jobs", "binary", "log loss", n_background=100),
+    Job("jobs", "gradient", "enumeration", n_background=100),
+    Job("jobs", "boosted-6", dtype="float32"),
+    Job("jobs", "leafwise", dtype="float32"),
+    *(Job("jobs", "boosted-6", isa=isa) for isa in FLOOR_SCALE),
+    *(Job("models", name) for name in (*_FAMILIES, *_UNTUNED)),
+    *(_sizes("binary", interface=interface) for interface in FORMS if interface),
+    _sizes("houses", interface="pandas"),
+    _sizes("houses", interface="Polars"),
+    _sizes("pipeline"),
+)

@@ -1,13 +1,27 @@
 """Runs one job with vecshap and each peer, and checks their numbers against each other."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from statistics import median
 
 import child
 import numpy as np
 from agreement import EXACT_TOLERANCE, PEER_TOLERANCE, DisagreementError, require_same, row_errors
+from child import Child, NoResultError
 from jobs import Job
-from timing import EXPLAINING, Timing, explain_row, time_tool
-from tools import TOOLS, peers
+from timing import Runner, Timing, timed
+from tools import TOOLS, Floats, NotOffered
+
+OURS = "vecshap"
+LONGEST_CALL = 60
+"""A batch is halved until vecshap should take fewer seconds than this."""
+
+_SETUP_SECONDS = 60
+_MOST_TURNS = 9
+_LARGE_SAMPLE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -16,9 +30,10 @@ class Entry:
 
     tool: str
     seconds: float | None = None
-    """For all the job's rows. None if there is no telling."""
-    n_timed_rows: int | None = None
+    """For the whole batch. None if it failed."""
+    sample: str = ""
     is_lower_bound: bool = False
+    is_compared: bool = False
     is_wrong: bool = False
     remark: str = ""
 
@@ -26,54 +41,158 @@ class Entry:
 @dataclass(frozen=True)
 class Race:
     job: Job
+    size: int
+    """As the job lists it. `n_rows` may be less."""
+    n_rows: int
     our_seconds: float
-    usual: Entry
-    others: list[Entry]
+    entries: list[Entry]
+    """The usual tool's is first."""
+    rounding: float | None = None
+    """Against vecshap's own float64 values, as a fraction of the largest."""
+
+    @property
+    def fastest(self) -> Entry:
+        """Right or wrong. A lower bound counts as the time itself."""
+        return min(self.entries, key=lambda entry: entry.seconds or inf)
+
+    def ratio(self, entry: Entry) -> float:
+        assert entry.seconds is not None
+        return entry.seconds / self.our_seconds
 
 
-def race(job: Job, n_threads: int, budget: float) -> Race:
-    """The usual tool must finish. Each other peer has `budget` seconds for each stage."""
-    ours = child.run(time_tool, "vecshap", job, n_threads)
-    usual, *others = peers(job)
-    first = _checked(usual, job, ours, child.run(time_tool, usual, job, n_threads), None)
-    rest = [_within_budget(name, job, ours, first, n_threads, budget) for name in others]
-    return Race(job, ours.seconds, first, rest)
+def race(job: Job) -> Iterator[Race]:
+    """One result for each batch size. vecshap and the usual tool must finish."""
+    with ExitStack() as stack:
+        names = [OURS, *job.peers]
+        field = _Field(job, {n: stack.enter_context(closing(Child(Runner, n, job))) for n in names})
+        seconds_per_row = 0.0
+        for size in job.sizes:
+            n_rows = size
+            while n_rows * seconds_per_row > LONGEST_CALL:
+                n_rows //= 2
+            result = field.race(size, n_rows)
+            if n_rows >= 10_000:  # Fewer would mostly show the fixed cost of a call.
+                seconds_per_row = result.our_seconds / n_rows
+            yield result
 
 
-def _within_budget(
-    name: str, job: Job, ours: Timing, usual: Entry, n_threads: int, budget: float
-) -> Entry:
-    try:
-        theirs = child.run(time_tool, name, job, n_threads, seconds_per_stage=budget)
-    except child.TooSlowError as error:
-        # Only a single call on the whole batch says anything about the time for each row.
-        if error.stage == EXPLAINING and not TOOLS[name].is_linear:
-            return Entry(name, budget, is_lower_bound=True, remark=str(error))
-        return Entry(name, remark=str(error))
-    except child.NoResultError as error:
-        return Entry(name, remark=str(error))
-    return _checked(name, job, ours, theirs, usual)
+class _Field:
+    """The tools in one job, each in its own process."""
+
+    def __init__(self, job: Job, runners: dict[str, Child]) -> None:
+        self._job, self._runners, self._usual = job, runners, job.peers[0]
+        self._failures: dict[str, Entry] = {}
+        self._confirmed: dict[int, str] = {}
+        for name, runner in list(runners.items()):
+            try:
+                runner.wait(_SETUP_SECONDS)
+            except NoResultError as error:
+                self._drop(name, error)
+
+    def race(self, size: int, n_rows: int) -> Race:
+        in_full = any(aim.n_rows == size for aim in self._job.aims) and self._usual == "woodelf"
+        names = [n for n in self._runners if in_full or TOOLS[n].linear_in != "trees"]
+        timings = self._in_turns(names, n_rows)
+        if "woodelf" in self._runners and not in_full:
+            allowance = self._job.woodelf_seconds if size == max(self._job.sizes) else 0
+            try:
+                timings["woodelf"] = self._time_woodelf(n_rows, timings, allowance)
+            except NoResultError as error:
+                self._drop("woodelf", error)
+        ours = timings.pop(OURS)
+        assert ours.values is not None
+        entries = [*self._checked(ours.values, timings), *self._failures.values()]
+        entries.sort(key=lambda entry: entry.tool != self._usual)
+        rounding = None
+        if self._job.dtype:
+            exact = child.run(_values, replace(self._job, dtype=""), n_rows)
+            rounding = float(row_errors(exact, ours.values).max())
+        return Race(self._job, size, n_rows, ours.seconds, entries, rounding)
+
+    def _drop(self, name: str, error: NoResultError) -> None:
+        if name in (OURS, self._usual):
+            raise NoResultError(f"{name} {error}")
+        del self._runners[name]
+        if NotOffered.__name__ not in str(error):
+            self._failures[name] = Entry(name, remark=str(error))
+
+    def _in_turns(self, names: list[str], n_rows: int) -> dict[str, Timing]:
+        """The machine's speed drifts, so the tools take short turns, and the medians count. A
+        peer far behind the fastest, or one whose turn is long, takes few."""
+        turns: dict[str, list[Timing]] = {name: [] for name in names}
+        seconds_left = {name: 2.0 if name == OURS else 0.8 for name in names}
+        for _ in range(_MOST_TURNS if n_rows <= 100 else 4):
+            for name in names:
+                try:
+                    spent, timing = timed(partial(self._runners[name].call, Runner.turn, n_rows))
+                except NoResultError as error:
+                    self._drop(name, error)
+                    del turns[name]
+                else:
+                    turns[name].append(timing)
+                    seconds_left[name] -= spent
+            best = {name: min(each.seconds for each in taken) for name, taken in turns.items()}
+            close = 2 * min(seconds for name, seconds in best.items() if name != OURS)
+            matters = {OURS, self._usual, *(name for name in turns if best[name] < close)}
+            names = [name for name in turns if name in matters and seconds_left[name] > 0]
+        # The first turn may include a warm-up.
+        return {
+            name: replace(taken[-1], seconds=median(t.seconds for t in taken[1:] or taken))
+            for name, taken in turns.items()
+        }
+
+    def _time_woodelf(self, n_rows: int, others: dict[str, Timing], allowance: float) -> Timing:
+        """A small sample of the trees shows whether it may be the fastest peer."""
+        runner = self._runners["woodelf"]
+        to_beat = 1.5 * min(timing.seconds for name, timing in others.items() if name != OURS)
+        sample = partial(runner.call, Runner.on_some_trees, n_rows)
+        timing: Timing
+        spent, timing = timed(partial(sample, 0.2, to_beat))
+        if timing.is_lower_bound or timing.seconds > to_beat:
+            return timing
+        if timing.seconds < max(allowance, 1.5 * _LARGE_SAMPLE_SECONDS):
+            return runner.call(Runner.turn, n_rows)
+        return timing if spent > _LARGE_SAMPLE_SECONDS else sample(_LARGE_SAMPLE_SECONDS, to_beat)
+
+    def _checked(self, ours: Floats, timings: dict[str, Timing]) -> Iterator[Entry]:
+        if self._job.workload == "pipeline":
+            ours = ours.sum(axis=1, keepdims=True)
+        errors = {
+            name: row_errors(ours[: len(timing.values)], timing.values)
+            for name, timing in timings.items()
+            if timing.values is not None
+        }
+        for name, found in errors.items():
+            self._confirmed |= dict.fromkeys(np.flatnonzero(found <= PEER_TOLERANCE).tolist(), name)
+        for name, timing in timings.items():
+            entry = Entry(
+                name, timing.seconds, timing.sample, timing.is_lower_bound, name in errors
+            )
+            if name in errors and errors[name].max() > PEER_TOLERANCE:
+                row = int(np.argmax(errors[name] > PEER_TOLERANCE))
+                fault = f"differs by up to {errors[name].max():.1e}, first in row {row}"
+                referee = self._confirm(ours[row], row, f"{name} {fault}")
+                entry = replace(entry, is_wrong=True, remark=f"{fault}, where {referee} agrees")
+            yield entry
+
+    def _confirm(self, ours: Floats, row: int, dispute: str) -> str:
+        """Returns the name of a tool that gives our numbers for a disputed row, or raises."""
+        if row in self._confirmed:
+            return self._confirmed[row]
+        job = self._job
+        # Without a background, enumeration reads the same covers as the fast kernels.
+        if job.n_background and job.kind in ("values", "enumeration"):
+            other = replace(job, kind="values" if job.kind == "enumeration" else "enumeration")
+            referee = "vecshap's other algorithm"
+            require_same(ours, child.run(_values, other, 1, row)[0], referee, EXACT_TOLERANCE)
+            return self._confirmed.setdefault(row, referee)
+        for name, runner in self._runners.items():
+            if name != OURS and TOOLS[name].linear_in != "trees":
+                theirs = runner.call(Runner.values, 1, row)
+                if row_errors(ours[None], theirs).max() <= PEER_TOLERANCE:
+                    return self._confirmed.setdefault(row, name)
+        raise DisagreementError(f"{dispute}, and no peer agrees with vecshap there")
 
 
-def _checked(name: str, job: Job, ours: Timing, theirs: Timing, usual: Entry | None) -> Entry:
-    errors = row_errors(ours.values[: len(theirs.values)], theirs.values)
-    if errors.max() <= PEER_TOLERANCE:
-        return Entry(name, theirs.seconds, theirs.n_timed_rows)
-    row = int(np.argmax(errors > PEER_TOLERANCE))
-    fault = f"differs by up to {errors.max():.1e} of the largest value, first in row {row}"
-    # Enumeration reads the same covers as the fast kernels, so it cannot vouch for them.
-    if usual is None and not job.n_background:
-        raise DisagreementError(f"{name} {fault}")
-    remark = f"{fault}, where {_confirm(job, ours, row, usual)} agrees with vecshap"
-    return Entry(name, theirs.seconds, theirs.n_timed_rows, is_wrong=True, remark=remark)
-
-
-def _confirm(job: Job, ours: Timing, row: int, usual: Entry | None) -> str:
-    """Returns the name of a tool that gives our numbers for a disputed row, or raises."""
-    if usual and not usual.is_wrong and row < (usual.n_timed_rows or 0):
-        return usual.tool
-    referee, tolerance = job.usual_tool, PEER_TOLERANCE
-    if job.n_background:
-        referee, tolerance = "ExactExplainer", EXACT_TOLERANCE
-    require_same(ours.values[row], child.run(explain_row, referee, job, row), referee, tolerance)
-    return referee
+def _values(job: Job, n_rows: int, first: int = 0) -> Floats:
+    return Runner(OURS, job).values(n_rows, first)

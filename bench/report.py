@@ -1,130 +1,200 @@
-"""Writes the results as Markdown."""
+"""Writes the results as the generated parts of a Markdown page."""
 
-import os
-import platform
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+from growth import GROWTHS, MOST_BYTES_FOR_ROWS, MOST_SLOWDOWN, Cost, Growth
+from jobs import FLOOR_AGAINST_FASTEST, FLOOR_SCALE, GOAL_AGAINST_FASTEST, JOBS, Aim
 from race import Entry, Race
-from targets import Measured, Target
-from timing import N_COMPARED_ROWS
-from tools import LEFT_OUT
+from targets import TARGETS, Measured, Target
 
-RACE_COLUMNS = (
-    "Job",
-    "Rows",
-    "vecshap, µs/row",
-    "Usual tool, µs/row",
-    "Ratio",
-    "Fastest other peer, µs/row",
-    "Ratio",
-    "Floor",
-    "Met",
-)
-TARGET_COLUMNS = ("Job", "vecshap, ms", "Against, ms", "Outcome", "Floor", "Met")
-
-RACE_LEGEND = (
-    "A count of rows in brackets is a sample: that peer's cost is linear in rows, and its time is "
-    "extended to the whole batch, with the fixed cost of a call counted once. Every peer that "
-    f"finished was compared with vecshap on the rows it explained, up to {N_COMPARED_ROWS:,}; "
-    f"† marks one whose numbers are wrong. > marks one that was stopped. {LEFT_OUT}"
-)
+_N_WEAKEST, _N_BEST = 15, 5
 
 
-def preamble(versions: dict[str, str], isa: str, n_threads: int) -> str:
-    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
-    return (
-        f"- Hardware: {_processor()}, {os.cpu_count()} CPUs, {platform.system()}\n"
-        f"- Instruction set: {isa}; threads: {n_threads}\n"
-        f"- Versions: Python {platform.python_version()}, {listed}"
+@dataclass
+class Results:
+    setting: str
+    """The hardware, versions and command, as a Markdown list."""
+    isa: str
+    found: dict[str, Any] = field(default_factory=dict)
+    """By the name of a job, target or growth check."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def races(self) -> list[list[Race]]:
+        return [self.found[job.name] for job in JOBS if job.name in self.found]
+
+    @property
+    def cells(self) -> list[Race]:
+        """Every race, from the least ratio to the fastest peer up to the greatest."""
+        cells = [race for races in self.races for race in races]
+        return sorted(cells, key=lambda race: race.ratio(race.fastest))
+
+
+def fill(page: str, parts: dict[str, str]) -> str:
+    """Replaces what lies between `<!-- generated: NAME -->` and `<!-- end -->`."""
+    pattern = r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)"
+    return re.sub(pattern, lambda m: f"{m[1]}\n{parts[m[2]]}\n\n{m[3]}", page, flags=re.DOTALL)
+
+
+def parts(results: Results) -> dict[str, str]:
+    found = results.found
+    made = {"setting": _setting(results), "ranking": _ranking(results.cells)}
+    made["usual"] = _table(
+        ("Job", "Rows", "vecshap, µs/row", "Usual tool, µs/row", "Ratio", "Floor", "Goal", "Met"),
+        (
+            _aim_line(race, aim, FLOOR_SCALE[results.isa])
+            for races in results.races
+            for aim in races[0].job.aims
+            for race in races
+            if race.size == aim.n_rows
+        ),
     )
-
-
-def table_head(columns: Sequence[str]) -> str:
-    return f"\n{_line(columns)}\n{_line(['---'] * len(columns))}"
-
-
-def failure_line(name: str, error: Exception, columns: Sequence[str]) -> str:
-    return _line([name, f"**FAILED**: {error}", *[""] * (len(columns) - 2)])
-
-
-def race_line(race: Race) -> str:
-    job = race.job
-    rivals = [race.usual, *race.others] if job.against_fastest else [race.usual]
-    too_close = [rival for rival in _fastest(rivals) if _ratio(rival, race) < job.floor]
-    is_unknown = too_close and all(rival.is_lower_bound for rival in too_close)
-    return _line(
-        [
-            job.name,
-            f"{job.n_rows:,}",
-            _per_row(race.our_seconds, job.n_rows),
-            *_peer_cells([race.usual], race),
-            *_peer_cells(_fastest(race.others), race),
-            f"{job.floor:g}x" + " the fastest" * job.against_fastest,
-            "unknown" if is_unknown else _verdict(not too_close),
-        ]
+    for section in dict.fromkeys(job.section for job in JOBS):
+        made[section] = _grid([each for each in results.races if each[0].job.section == section])
+    for section, aim in (("floors", "Floor"), ("prediction", "Goal")):
+        made[section] = _table(
+            ("Job", "vecshap, ms", "Against, ms", "Outcome", aim, "Met"),
+            (
+                _target_line(target, found[target.name])
+                for target in TARGETS
+                if target.section == section and target.name in found
+            ),
+        )
+    made["growth"] = _table(
+        ("Job", "Time, ms", "Ratio", "Memory, MB", "Most allowed, MB", "Met"),
+        (_growth_line(each, *found[each.name]) for each in GROWTHS if each.name in found),
     )
+    return made | {"peers": _peers(results.cells)}
 
 
-def race_details(race: Race) -> str:
-    """Accounts for every peer, including those that the table has no room for."""
-    accounts = [
-        _peer_time(entry, race.job.n_rows) + f" ({entry.remark})" * bool(entry.remark)
-        for entry in (race.usual, *race.others)
-    ]
-    return f"- {race.job.name}: {'; '.join(accounts)}"
+def account(race: Race) -> str:
+    """Of every peer, including those that the tables have no room for."""
+    entries = (
+        _peer_time(entry, race.n_rows) + f" ({entry.remark})" * bool(entry.remark)
+        for entry in race.entries
+    )
+    ours = _per_row(race.our_seconds, race.n_rows)
+    times = "; ".join([f"vecshap {ours}", *entries])
+    return f"  {race.n_rows:,} rows, {_ratio(race, race.fastest)}; µs/row: {times}"
 
 
-def target_line(target: Target, measured: Measured) -> str:
-    ours, theirs = measured.seconds, measured.reference_seconds or 0
-    if target.most_seconds is None:
-        outcome, floor = f"{theirs / ours:.2f}x", f"{target.least_ratio or 0:g}x"
-        is_met = theirs / ours >= (target.least_ratio or 0)
-    else:
+def _setting(results: Results) -> str:
+    failures = [f"- **No result** for {name}: {why}" for name, why in results.failures.items()]
+    duration = f"- Duration: {sum(results.seconds.values()) / 60:.0f} minutes"
+    return "\n".join([results.setting, duration, *failures])
+
+
+def _ranking(cells: list[Race]) -> str:
+    ratios = [race.ratio(race.fastest) for race in cells]
+    slower, low, fair = (
+        sum(ratio < limit for ratio in ratios)
+        for limit in (1, FLOOR_AGAINST_FASTEST, GOAL_AGAINST_FASTEST)
+    )
+    summary = (
+        f"Of {len(cells)} cells, a peer is faster in {slower}, the ratio is under "
+        f"{FLOOR_AGAINST_FASTEST:g}x in {low}, and it reaches the goal of "
+        f"{GOAL_AGAINST_FASTEST:g}x in {len(cells) - fair}. "
+        f"These are the {_N_WEAKEST} weakest and the {_N_BEST} best."
+    )
+    lines = (
+        (str(rank + 1), *_comparison(race, race.fastest))
+        for rank, race in enumerate(cells)
+        if rank < _N_WEAKEST or rank >= len(cells) - _N_BEST
+    )
+    columns = ("Rank", "Job", "Rows", "vecshap, µs/row", "Fastest peer, µs/row", "Ratio")
+    return f"{summary}\n\n{_table(columns, lines)}"
+
+
+def _comparison(race: Race, entry: Entry) -> list[str]:
+    times = _per_row(race.our_seconds, race.n_rows), _peer_time(entry, race.n_rows)
+    return [race.job.name, f"{race.n_rows:,}", *times, _ratio(race, entry)]
+
+
+def _aim_line(race: Race, aim: Aim, scale: float) -> list[str]:
+    floor, goal, ratio = aim.floor * scale, aim.goal * scale, race.ratio(race.entries[0])
+    verdict = "both" if ratio >= goal else "floor" if ratio >= floor else "**neither**"
+    return [*_comparison(race, race.entries[0]), f"{floor:,g}x", f"{goal:,g}x", verdict]
+
+
+def _grid(jobs: list[list[Race]]) -> str:
+    """A line for each job and a column for each batch size, which the jobs share."""
+    sizes = [race.size for races in jobs[:1] for race in races]
+    lines = [[races[0].job.name, *map(_grid_cell, races)] for races in jobs]
+    return _table(["Job", *(f"{n:,} row{'s' * (n > 1)}" for n in sizes)], lines)
+
+
+def _grid_cell(race: Race) -> str:
+    peer = race.fastest
+    ratio = _ratio(race, peer)
+    if race.ratio(peer) < FLOOR_AGAINST_FASTEST:
+        ratio = f"**{ratio}**"
+    text = f"{ratio} {_name(peer)}; {_per_row(race.our_seconds, race.n_rows)} µs"
+    if race.n_rows != race.size:
+        text += f"; {race.n_rows:,} rows"
+    return text if race.rounding is None else f"{text}; error {race.rounding:.0e}"
+
+
+def _target_line(target: Target, measured: Measured) -> list[str]:
+    ours, theirs = measured.seconds, measured.reference_seconds
+    if target.most_seconds:
         sign = "+" if theirs else ""
         outcome = f"{(ours - theirs) * 1e3:{sign}.0f} ms"
-        floor = f"at most {target.most_seconds * 1e3:{sign},g} ms"
+        aim = f"at most {target.most_seconds * 1e3:{sign},g} ms"
         is_met = ours - theirs <= target.most_seconds
+    elif target.most_ratio:
+        outcome, aim = f"{_figure(ours / theirs)} times as long", f"at most {target.most_ratio:g}"
+        is_met = ours / theirs <= target.most_ratio
+    else:
+        least = target.least_ratio or 0
+        outcome, aim = f"{_figure(theirs / ours)}x", f"{least:g}x" * bool(least)
+        is_met = theirs / ours >= least
     against = f"{target.reference} {_figure(theirs * 1e3)}" if theirs else ""
-    judgement = [floor, _verdict(is_met)] if target.least_ratio or target.most_seconds else ["", ""]
-    return _line([target.name, _figure(ours * 1e3), against, outcome, *judgement])
+    outcome += f"; {measured.note}" * bool(measured.note)
+    return [target.name, _figure(ours * 1e3), against, outcome, aim, aim and _verdict(is_met)]
 
 
-def _processor() -> str:
-    path = Path("/proc/cpuinfo")
-    found = path.exists() and re.search(r"model name\s*: (.*)", path.read_text())
-    return found[1] if found else platform.machine()
+def _growth_line(growth: Growth, small: Cost, large: Cost) -> list[str]:
+    slowdown = large.seconds / small.seconds
+    is_flat = growth.axis != "rows" or large.n_bytes - small.n_bytes <= MOST_BYTES_FOR_ROWS
+    fits = all(cost.n_bytes <= cost.most_bytes for cost in (small, large))
+    return [
+        growth.name,
+        f"{_figure(small.seconds * 1e3)} to {_figure(large.seconds * 1e3)}",
+        _figure(slowdown),
+        f"{small.n_bytes / 1e6:.0f} to {large.n_bytes / 1e6:.0f}",
+        f"{large.most_bytes / 1e6:.0f}",
+        _verdict(slowdown <= MOST_SLOWDOWN and is_flat and fits),
+    ]
 
 
-def _fastest(entries: list[Entry]) -> list[Entry]:
-    """The fastest that finished, and then any that was stopped too early to rule out."""
-    fastest: list[Entry] = []
-    for entry in sorted(filter(lambda e: e.seconds, entries), key=lambda e: e.seconds or 0):
-        fastest.insert(0, entry)
-        if not entry.is_lower_bound:
-            break
-    return fastest
+def _peers(cells: list[Race]) -> str:
+    faults: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for race in cells:
+        for entry in race.entries:
+            if entry.remark:
+                faults[entry.tool][not entry.is_wrong].add(race.job.workload)
+    lines = ([tool, *(", ".join(sorted(on)) for on in faults[tool])] for tool in sorted(faults))
+    return _table(("Peer", "Wrong in some job on", "No result in some job on"), lines)
 
 
-def _ratio(entry: Entry, race: Race) -> float:
-    assert entry.seconds is not None
-    return entry.seconds / race.our_seconds
+def _name(entry: Entry) -> str:
+    return entry.tool + "†" * entry.is_wrong + "‡" * bool(entry.seconds and not entry.is_compared)
 
 
-def _peer_cells(entries: list[Entry], race: Race) -> list[str]:
-    times = [_peer_time(entry, race.job.n_rows) for entry in entries]
-    ratios = [f"{'>' * entry.is_lower_bound}{_figure(_ratio(entry, race))}x" for entry in entries]
-    return ["; ".join(times) or "none finished", "; ".join(ratios)]
+def _ratio(race: Race, entry: Entry) -> str:
+    return f"{'>' * entry.is_lower_bound}{_figure(race.ratio(entry))}x"
 
 
 def _peer_time(entry: Entry, n_rows: int) -> str:
-    text = entry.tool + "†" * entry.is_wrong
-    if entry.seconds is not None:
-        text += f" {'>' * entry.is_lower_bound}{_per_row(entry.seconds, n_rows)}"
-    if entry.n_timed_rows not in (None, n_rows):
-        text += f" [{entry.n_timed_rows:,} rows]"
-    return text
+    if entry.seconds is None:
+        return entry.tool
+    time = f"{'>' * entry.is_lower_bound}{_per_row(entry.seconds, n_rows)}"
+    return f"{_name(entry)} {time}" + f" [{entry.sample}]" * bool(entry.sample)
 
 
 def _per_row(seconds: float, n_rows: int) -> str:
@@ -140,5 +210,5 @@ def _verdict(is_met: bool) -> str:
     return "yes" if is_met else "**no**"
 
 
-def _line(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def _table(columns: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(c)} |" for c in (columns, ["---"] * len(columns), *lines))

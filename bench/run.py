@@ -1,27 +1,43 @@
-"""Times vecshap beside other tools, and prints Markdown tables.
+"""Times vecshap beside other tools, and rewrites the tables and chart of docs/performance.md.
 
-Install bench/requirements.txt first. The first run trains the models and caches them in
-bench/cache. The exit status is 1 if vecshap's numbers could not be confirmed for some job; a
-floor that is missed shows only in the table.
+Install bench/requirements.txt first. The first run trains the models. They and the raw results
+are kept in bench/cache. The exit status is 1 if some job has no confirmed result; a floor that is
+missed shows only in the tables.
 """
 
 import argparse
+import os
+import pickle
+import platform
+import re
+import shutil
 import sys
 from importlib.metadata import PackageNotFoundError
+from pathlib import Path
+from time import monotonic
+from typing import Any
 
+import c_library
+import chart
 import child
 import report
 from agreement import DisagreementError
-from jobs import Job, jobs_with_rows, standard_jobs
+from growth import GROWTHS, Growth
+from jobs import JOBS, Job
 from race import race
+from report import Results
 from targets import TARGETS, Target
 from tools import MODULES
-from workloads import ensure_trained, installed_version
+from workloads import CACHE, RECIPES, SCRATCH, ensure_trained, installed_version, write_whole
 
 import vecshap
 
+Item = Job | Target | Growth
+
 _PACKAGES = (
     "numpy",
+    "pandas",
+    "polars",
     "xgboost",
     "lightgbm",
     "catboost",
@@ -32,102 +48,118 @@ _PACKAGES = (
     "fasttreeshap-fixed",
 )
 _OLDEST_XGBOOST = (3, 5)
-_FAILURES = (DisagreementError, child.NoResultError)
+_DOCS = Path(__file__).parents[1] / "docs"
+_SAVED = CACHE / "results.pickle"
 
 
 def main() -> int:
     options = _parse_arguments()
-    isa = vecshap.build_info()["isa"]
-    jobs, targets = _select(options, isa)
-    selected: list[Job | Target] = [*jobs, *targets]
+    items = _select(options.only or [""])
     if options.list:
-        print("\n".join(item.name for item in selected))
+        print("\n".join(item.name for item in items))
         return 0
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    print(report.preamble(_versions(), isa, options.threads))
-    for name in sorted({item.workload for item in selected if item.workload}):
-        ensure_trained(name)
-    child.configure(options.threads, MODULES)
-    budget = options.budget or (12 if options.rows is None else 60)
-    n_failures = _run_races(jobs, options.threads, budget) if jobs else 0
-    n_failures += _run_targets(targets) if targets else 0
-    return 1 if n_failures else 0
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
+    if options.resume or options.render:
+        if not _SAVED.exists():
+            sys.exit("there is no saved run: start one with no options")
+        results: Results = pickle.loads(_SAVED.read_bytes())
+    else:
+        results = Results(_setting(), vecshap.build_info()["isa"])
+    is_trial = options.only and not options.resume
+    if not options.render:
+        todo = [item for item in items if options.only or item.name not in results.found]
+        _measure_all(todo, results, is_saved=not is_trial)
+    parts = report.parts(results)
+    if is_trial:
+        print(*(part for part in parts.values() if not part.endswith("--- |")), sep="\n\n")
+    else:
+        page = _DOCS / "performance.md"
+        page.write_text(report.fill(page.read_text(), parts))
+        chart.draw(results.cells, _DOCS / "images/performance.png")
+    return 1 if results.failures else 0
 
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("--threads", type=_positive, default=1, metavar="N", help="for every tool (default: 1)")
-    add("--rows", type=_positive, metavar="N", help="race the fastest peer on batches of N rows")
-    add("--only", nargs="+", metavar="TEXT", help="the jobs with these names, or parts of names")
-    add("--list", action="store_true", help="print the jobs' names and stop")
-    add(
-        "--budget",
-        type=_positive,
-        metavar="SECONDS",
-        help="stop any peer but the usual tool after this long (default: 12, or 60 with --rows)",
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        metavar="TEXT",
+        help="time the jobs with these names, parts of names or sections, and only print them; "
+        "with --resume, replace them in the saved run",
     )
+    flag = parser.add_mutually_exclusive_group().add_argument
+    flag("--resume", action="store_true", help="time only what the saved run lacks")
+    flag("--render", action="store_true", help="write the page from the saved run, timing nothing")
+    flag("--list", action="store_true", help="print the jobs' names and stop")
     return parser.parse_args()
 
 
-def _select(options: argparse.Namespace, isa: str) -> tuple[list[Job], list[Target]]:
-    jobs = standard_jobs(isa) if options.rows is None else jobs_with_rows(options.rows)
-    targets = TARGETS if options.rows is None else ()
-    names = {job.name for job in jobs} | {target.name for target in targets}
+def _select(texts: list[str]) -> list[Item]:
+    isas = ["", *vecshap.build_info()["available_isas"]]
+    items: list[Item] = [*(job for job in JOBS if job.isa in isas), *TARGETS, *GROWTHS]
     chosen: set[str] = set()
-    for text in options.only or [""]:
-        matches = {text} if text in names else {name for name in names if text in name}
-        if not matches:
+    for text in texts:
+        exact = {item.name for item in items if text in (item.name, item.section)}
+        if not (matches := exact or {item.name for item in items if text in item.name}):
             sys.exit(f"no job's name contains {text!r}: --list shows them")
         chosen |= matches
-    return [job for job in jobs if job.name in chosen], [t for t in targets if t.name in chosen]
+    return [item for item in items if item.name in chosen]
 
 
-def _versions() -> dict[str, str]:
+def _setting() -> str:
     try:
-        xgboost = installed_version("xgboost")
-        if tuple(map(int, xgboost.split(".")[:2])) < _OLDEST_XGBOOST:
-            sys.exit(
-                f"XGBoost {xgboost} explains several times more slowly than 3.5, so ratios to it "
-                "would mislead. Install bench/requirements.txt, with Python 3.12 or later."
-            )
         versions = {name: installed_version(name) for name in _PACKAGES}
-        return {"vecshap": vecshap.__version__, **versions}
     except PackageNotFoundError as error:
         sys.exit(f"{error.name} is missing: pip install -r bench/requirements.txt")
+    if tuple(map(int, versions["xgboost"].split(".")[:2])) < _OLDEST_XGBOOST:
+        sys.exit(
+            f"XGBoost {versions['xgboost']} explains several times more slowly than 3.5, so ratios "
+            "to it would mislead. Install bench/requirements.txt, with Python 3.12 or later."
+        )
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
+    return (
+        "- Command: `python bench/run.py`\n"
+        f"- Hardware: {processor[1] if processor else platform.machine()}, {os.cpu_count()} CPUs, "
+        f"{platform.system()}; instruction set {vecshap.build_info()['isa']}\n"
+        f"- Versions: Python {platform.python_version()}, vecshap {vecshap.__version__}, {listed}"
+    )
 
 
-def _run_races(jobs: list[Job], n_threads: int, budget: float) -> int:
-    print(report.table_head(report.RACE_COLUMNS))
-    details = []
-    for job in jobs:
+def _measure_all(items: list[Item], results: Results, *, is_saved: bool) -> None:
+    for name in RECIPES:
+        ensure_trained(name)
+    if any(isinstance(item, Job) and item.interface == "C" for item in items):
+        c_library.build()
+    child.configure(MODULES)
+    for number, item in enumerate(items):
+        print(f"{number + 1}/{len(items)} {item.name}", file=sys.stderr)
+        results.found.pop(item.name, None)
+        results.failures.pop(item.name, None)
+        SCRATCH.mkdir(exist_ok=True)
+        start = monotonic()
         try:
-            result = race(job, n_threads, budget)
-        except _FAILURES as error:
-            print(report.failure_line(job.name, error, report.RACE_COLUMNS))
-        else:
-            print(report.race_line(result))
-            details.append(report.race_details(result))
-    print(f"\n{report.RACE_LEGEND}\n\nEvery peer, in µs/row:\n", *details, sep="\n")
-    return len(jobs) - len(details)
+            results.found[item.name] = _measure(item)
+        except (DisagreementError, child.NoResultError) as error:
+            results.failures[item.name] = str(error)
+            print(f"  NO RESULT: {error}", file=sys.stderr)
+        results.seconds[item.name] = monotonic() - start
+        print(f"  took {results.seconds[item.name]:.0f} s", file=sys.stderr)
+        shutil.rmtree(SCRATCH)
+        if is_saved:
+            write_whole(_SAVED, pickle.dumps(results))
 
 
-def _run_targets(targets: list[Target]) -> int:
-    print(report.table_head(report.TARGET_COLUMNS))
-    n_failures = 0
-    for target in targets:
-        try:
-            print(report.target_line(target, child.run(target.task)))
-        except _FAILURES as error:
-            print(report.failure_line(target.name, error, report.TARGET_COLUMNS))
-            n_failures += 1
-    return n_failures
+def _measure(item: Item) -> Any:
+    if isinstance(item, Target):
+        return child.run(item.task)
+    if isinstance(item, Growth):
+        return item.measure()
+    races = []
+    for result in race(item):
+        print(report.account(result), file=sys.stderr)
+        races.append(result)
+    return races
 
 
 if __name__ == "__main__":

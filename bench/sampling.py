@@ -1,7 +1,4 @@
-"""The explainers of any function, beside shap's and shapiq's.
-
-    python bench/sampling.py speed    time and error with default settings, against the floor
-    python bench/sampling.py error    error against model evaluations, as a table and a plot
+"""Plots the sampling explainers' error against model evaluations, beside shap's and shapiq's.
 
 Errors are root mean squares against enumeration. Evaluations are the rows that the function was
 given, counted as it runs, for each explained row.
@@ -12,24 +9,23 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import shap
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
-from timing import median_time
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 import vecshap
 
 N_FEATURES = 14
 N_BACKGROUND = 100
-SPEED_FLOOR = 2
 BUDGETS = (60, 125, 250, 500, 1000, 2000, 4000, 8000)
-ROUNDING = 1e-12
 
 Floats = NDArray[np.float64]
+Budget = int | Literal["auto"]
 Function = Callable[[Floats], Floats]
-Explain = Callable[[Floats, int | str], Floats]
+Explain = Callable[[Floats, Budget], Floats]
 """From rows and a budget of coalitions to values."""
 
 
@@ -86,7 +82,7 @@ def shapiq_tool(approximator: str, **options: bool) -> Callable[[Function, Float
     def build(function: Function, background: Floats) -> Explain:
         import shapiq
 
-        def explain_row(row: Floats, budget: int | str, seed: int) -> Floats:
+        def explain_row(row: Floats, budget: Budget, seed: int) -> Floats:
             def game(coalitions: NDArray[np.bool_]) -> Floats:
                 mixed = np.where(coalitions.reshape(-1, 1, N_FEATURES), row, background)
                 return function(mixed.reshape(-1, N_FEATURES)).reshape(len(mixed), -1).mean(axis=1)
@@ -112,35 +108,6 @@ SAMPLERS = {
 
 def error_of(values: Floats, truth: Floats) -> float:
     return float(np.sqrt(np.mean((values - truth) ** 2)))
-
-
-def speed() -> bool:
-    function, background = functions()["tanh"], rows(N_BACKGROUND, 1)
-    print("| Explainer | ms a row | shap's | Ratio | Error | shap's | Floor met |")
-    print("|---|---|---|---|---|---|---|")
-    verdicts = []
-    for name, n_rows, builds in (
-        ("exact", 5, (our_exact, shap_exact)),
-        ("kernel", 20, (our_kernel, shap_kernel)),
-        ("permutation", 100, (our_permutation, shap_permutation)),
-    ):
-        X = rows(n_rows, 2)
-        truth = our_exact(function, background)(X[:20], "auto")
-        times, errors = [], []
-        for build in builds:
-            explain = build(function, background)
-            explain(X[:1], "auto")  # shap compiles on its first call.
-            seconds, values = median_time(lambda: explain(X, "auto"))  # noqa: B023
-            times.append(1000 * seconds / n_rows)
-            errors.append(error_of(values[:20], truth))
-        ratio = times[1] / times[0]
-        is_accurate = errors[1] < ROUNDING if name == "exact" else errors[0] <= errors[1]
-        verdicts.append(ratio >= SPEED_FLOOR and is_accurate)
-        print(
-            f"| {name} | {times[0]:.2f} | {times[1]:.2f} | {ratio:.1f}x | {errors[0]:.1e} "
-            f"| {errors[1]:.1e} | {'yes' if verdicts[-1] else 'NO'} |"
-        )
-    return all(verdicts)
 
 
 def error_curves(function: Function, n_rows: int) -> dict[str, Floats]:
@@ -205,17 +172,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", nargs="?", choices=["speed", "error"], help="by default, both")
     parser.add_argument("--rows", type=int, default=10, help="explained for each point of the plot")
     parser.add_argument("--plot", type=Path, default=Path(__file__).parent / "cache/sampling.png")
     arguments = parser.parse_args()
-    verdicts = []
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        if arguments.part != "error":
-            verdicts.append(speed())
-        if arguments.part != "speed":
-            verdicts.append(error(arguments.rows, arguments.plot))
-    sys.exit(not all(verdicts))
+        sys.exit(not error(arguments.rows, arguments.plot))
 
 
 if __name__ == "__main__":

@@ -1,32 +1,40 @@
-"""Times one tool on one job. The tasks run in a child process."""
+"""Times one tool on one job. A `Runner` lives in a child process."""
 
+import gc
+import os
+import signal
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import cycle
 from math import ceil
 from statistics import median
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+import tables
+from interfaces import FORMS
 from jobs import Job
-from numpy.typing import NDArray
-from tools import TOOLS, Explain, Floats
+from tools import TOOLS, Explain, Floats, Woodelf
 from workloads import load
 
-EXPLAINING = "explaining"
 N_COMPARED_ROWS = 1_000
 
-_SAMPLE_SECONDS = 0.5
-_N_OFFSETS = 100
+_TURN_SECONDS = 0.05
+_LONGEST_TREE_SAMPLE = 12
+_SAMPLE_SECONDS = 0.15
+_SLOW_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
 class Timing:
     seconds: float
-    """For all the job's rows."""
-    n_timed_rows: int
-    values: Floats
+    """For the whole batch."""
+    sample: str = ""
+    """What was timed, if not the whole."""
+    is_lower_bound: bool = False
+    values: Floats | None = None
     """Of the first rows, from a call of the size that was timed."""
 
 
@@ -36,68 +44,120 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return perf_counter() - start, result
 
 
-def median_time(call: Callable[[], Any]) -> tuple[float, Any]:
-    """With the first call's result. That call is a warm-up, unless it is too slow to repeat."""
-    first, result = timed(call)
-    total = first
-    later: list[float] = []
-    while total < 0.3 or (len(later) < 3 and total < 2.5):
-        later.append(timed(call)[0])
-        total += later[-1]
-    return median(later or [first]), result
+def in_turns(*calls: Callable[[], Any], seconds: float) -> list[float]:
+    """Medians of alternating calls, so that a change in the machine's speed affects all alike."""
+    turns: list[list[float]] = []
+    while sum(map(sum, turns)) < seconds:
+        turns.append([timed(call)[0] for call in calls])
+    return list(map(median, zip(*turns, strict=True)))
 
 
-def time_tool(name: str, job: Job, n_threads: int) -> Iterator[str | Timing]:
-    tool, workload = TOOLS[name], load(job.workload)
-    rows = workload.rows(job.n_rows + _N_OFFSETS)
-    yield "set-up"
-    built = None if job.counts_setup else tool.build(workload, job, n_threads)
-
-    def explain(batch: NDArray[np.float32]) -> Any:
-        return (built or tool.build(workload, job, n_threads))(batch)
-
-    if tool.is_linear:
-        explain(rows[:1])
-    yield EXPLAINING
-    if tool.is_linear and job.n_rows > n_threads:
-        seconds, n_timed_rows, result = _time_sample(explain, rows, job.n_rows, n_threads)
-    else:
-        n_timed_rows = job.n_rows
-        seconds, result = _time_batch(explain, rows, job.n_rows)
-    yield "arranging its result"
-    values = tool.to_array(result, rows.shape[1])[:N_COMPARED_ROWS]
-    yield Timing(seconds, n_timed_rows, np.array(values, dtype=np.float64))
+class _Stopped(BaseException):
+    """Not an Exception, which the tool might catch."""
 
 
-def explain_row(name: str, job: Job, row: int) -> Iterator[str | Floats]:
-    tool, workload = TOOLS[name], load(job.workload)
-    yield EXPLAINING
-    result = tool.build(workload, replace(job, n_rows=1), 1)(workload.rows(row + 1)[row:])
-    yield tool.to_array(result, workload.table.shape[1])[0]
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise _Stopped
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _time_batch(explain: Explain, rows: NDArray[np.float32], n_rows: int) -> tuple[float, Any]:
-    # Each call starts a row later, or the CPU would learn a small batch's branches by heart.
-    offsets = count()
-    return median_time(lambda: explain(rows[next(offsets) % _N_OFFSETS :][:n_rows]))
+class Runner:
+    """A tool, set up once for all of a job's batch sizes."""
 
+    def __init__(self, name: str, job: Job) -> None:
+        if job.isa:
+            os.environ["VECSHAP_ISA"] = job.isa
+        self._tool, self._job, self._workload = TOOLS[name], job, load(job.workload)
+        self._built = self._tool.build(self._workload, job)
+        self._batches: dict[int, Iterator[Any]] = {}
+        self._first: dict[int, Timing] = {}
+        self._n_sampled = 3
+        if not (self._tool.linear_in == "trees" or job.counts_setup):
+            self._built(self._batch(1))
+        gc.freeze()  # Or a tool could be charged for a sweep through all that is imported.
 
-def _time_sample(
-    explain: Explain, rows: NDArray[np.float32], n_rows: int, n_threads: int
-) -> tuple[float, int, Any]:
-    """Extends the line through a tiny batch and a larger one to `n_rows`, so that the fixed cost
-    of a call is counted once, as it would be for the whole batch."""
-    n_sampled = n_threads
-    fixed = seconds = min(timed(lambda: explain(rows[:n_threads]))[0] for _ in range(2))
-    enough = max(_SAMPLE_SECONDS, fixed)
-    while seconds - fixed < enough:
-        growth = min(32, ceil(1.5 * enough / max(seconds - fixed, 1e-9)))
-        if n_sampled == n_threads:
-            growth = max(3, ceil(enough / fixed))
-        n_sampled = min(n_sampled * growth, n_rows)
-        if n_sampled == n_rows:
-            seconds, result = _time_batch(explain, rows, n_rows)
-            return seconds, n_rows, result
-        seconds, result = timed(lambda: explain(rows[:n_sampled]))  # noqa: B023
-    per_row = (seconds - fixed) / (n_sampled - n_threads)
-    return seconds + per_row * (n_rows - n_sampled), n_sampled, result
+    def turn(self, n_rows: int) -> Timing:
+        """A short spell of timing, to be taken in turns with the other tools."""
+        if self._tool.linear_in == "rows" and n_rows > 1:
+            return self._on_some_rows(n_rows)
+        if isinstance(self._built, Woodelf):
+            self._built.read_every_class()
+        return self._on_whole(n_rows)
+
+    def on_some_trees(self, n_rows: int, seconds: float, enough_in_all: float) -> Timing:
+        """Extends the line through no trees and a sample that takes about `seconds`. It stops
+        a sample that shows the whole to take `enough_in_all`, or that is very slow."""
+        tool, rows = self._built, self._batch(n_rows)
+        assert isinstance(tool, Woodelf)
+        fixed = timed(lambda: self._explain().on_sample(rows, 0))[0]  # type: ignore[attr-defined]
+        bare = timed(lambda: tool.on_sample(rows, 0))[0] if self._job.counts_setup else fixed
+        n_trees, enough = 1, max(seconds, bare)
+        while True:
+            scale, sample = tool.n_trees / n_trees, f"{n_trees:,} of {tool.n_trees:,} trees"
+            patience = max(min(enough_in_all / scale, _LONGEST_TREE_SAMPLE), 3 * enough)
+            try:
+                with _alarm(bare + patience):
+                    spent = timed(lambda: tool.on_sample(rows, n_trees))[0] - bare  # noqa: B023
+            except _Stopped:
+                return Timing(patience * scale, sample, is_lower_bound=True)
+            if spent > enough / 2 or n_trees == len(tool.trees):
+                return Timing(fixed + max(spent, 0) * scale, sample)
+            n_trees = min(n_trees * ceil(enough / max(spent, enough / 16)), len(tool.trees))
+
+    def values(self, n_rows: int, first: int = 0) -> Floats:
+        return self._arranged(self._built(self._batch(n_rows, first)))
+
+    def _explain(self) -> Explain:
+        job = self._job
+        return self._tool.build(self._workload, job) if job.counts_setup else self._built
+
+    def _batch(self, n_rows: int, first: int = 0) -> Any:
+        rows = self._workload.rows(n_rows, first)
+        if self._tool.takes_any_form:
+            return FORMS[self._job.interface](rows)
+        return tables.as_array(rows, absent=np.nan if self._job.library == "xgboost" else 0)
+
+    def _arranged(self, result: Any) -> Floats:
+        return np.array(self._tool.to_array(result, self._workload)[:N_COMPARED_ROWS], np.float64)
+
+    def _on_whole(self, n_rows: int) -> Timing:
+        if n_rows not in self._first:
+            rows = self._batch(n_rows)
+            seconds, result = timed(lambda: self._explain()(rows))
+            self._first[n_rows] = Timing(seconds, values=self._arranged(result))
+            # Small batches vary, or the CPU would learn their branches by heart.
+            n_others = min(99, int(1_000 / n_rows), int(_SLOW_SECONDS / seconds))
+            others = [self._batch(n_rows, (i + 1) * n_rows) for i in range(n_others)]
+            self._batches[n_rows] = cycle([*others, rows])
+            if seconds > _TURN_SECONDS:
+                return self._first[n_rows]
+        first, batches = self._first[n_rows], self._batches[n_rows]
+        if self._tool.linear_in == "rows" and n_rows > 1 and first.seconds > 2 * _SLOW_SECONDS:
+            return first
+        (seconds,) = in_turns(lambda: self._explain()(next(batches)), seconds=_TURN_SECONDS)
+        return replace(first, seconds=seconds)
+
+    def _on_some_rows(self, n_rows: int) -> Timing:
+        """Extends the line through one row and a sample, so that the fixed cost of a call is
+        counted once, as it would be for the whole batch."""
+        one = self._first.get(1)
+        fixed = (one if one and one.seconds > _SLOW_SECONDS else self._on_whole(1)).seconds
+        enough = max(_SAMPLE_SECONDS, fixed)
+        while True:
+            size = min(self._n_sampled, n_rows)
+            timing = self._on_whole(size)
+            spent = timing.seconds - fixed
+            if size == n_rows:
+                return timing
+            if spent > enough * 0.7:
+                seconds = timing.seconds + spent / (size - 1) * (n_rows - size)
+                return replace(timing, seconds=seconds, sample=f"{size:,} rows")
+            self._n_sampled = size * ceil(enough / max(spent, enough / 16))

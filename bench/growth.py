@@ -1,0 +1,104 @@
+"""What ten times the rows, trees, background or columns cost in time and memory. Linux only."""
+
+import ctypes
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import child
+from interfaces import scratch_file
+from timing import in_turns, timed
+from workloads import load
+
+import vecshap
+
+MOST_SLOWDOWN = 15
+"""Ten times, with room for the machine's drift."""
+MOST_BYTES_FOR_ROWS = 16e6
+"""What ten times the rows may add to memory that is called flat."""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    n_bytes: int
+    """At the peak, beyond the input and the result."""
+    most_bytes: float
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    rows: int
+    trees: int | None = None
+    background: int = 0
+    interactions: bool = False
+
+
+@dataclass(frozen=True)
+class Growth:
+    axis: str
+    small: Case
+    section = "growth"
+
+    @property
+    def name(self) -> str:
+        case = self.small
+        parts = [
+            "interactions" * case.interactions,
+            case.workload,
+            f"{case.rows:,} rows",
+            f"{case.trees} trees" * bool(case.trees),
+            f"{case.background:,} background rows" * bool(case.background),
+        ]
+        return f"ten times the {self.axis} of: {', '.join(filter(None, parts))}"
+
+    def measure(self) -> tuple[Cost, Cost]:
+        if self.axis == "columns":
+            large = replace(self.small, workload=f"{self.small.workload}0")
+        else:
+            large = replace(self.small, **{self.axis: 10 * getattr(self.small, self.axis)})
+        return child.run(_cost, self.small), child.run(_cost, large)
+
+
+def _resident(field: str) -> int:
+    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    assert found
+    return 1024 * int(found[1])
+
+
+def _cost(case: Case) -> Cost:
+    """Of building an explainer from converted trees, and calling it once."""
+    workload = load(case.workload)
+    ensemble = vecshap.TreeExplainer(workload.model, tree_limit=case.trees).model
+    ensemble.save(saved := scratch_file(".vecshap"))
+    rows = workload.rows(case.rows)
+    background = workload.background(case.background) if case.background else None
+
+    def explain() -> Any:
+        explainer = vecshap.TreeExplainer(ensemble, background)
+        method = explainer.shap_interaction_values if case.interactions else explainer.shap_values
+        return method(rows)
+
+    ctypes.CDLL(None).malloc_trim(0)  # Or the call could use freed memory unseen.
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+    before = _resident("VmRSS")
+    seconds, result = timed(explain)
+    n_bytes = max(_resident("VmHWM") - before - result.nbytes, 0)
+    if seconds < 0.5:
+        (seconds,) = in_turns(explain, seconds=0.5)
+    return Cost(seconds, n_bytes, 5 * saved.stat().st_size + 256e6)
+
+
+GROWTHS = (
+    Growth("rows", Case("boosted-6", 30_000)),
+    Growth("rows", Case("wide", 5_000)),
+    Growth("rows", Case("leafwise", 5_000, background=100)),
+    Growth("rows", Case("boosted-10", 500, interactions=True)),
+    Growth("rows", Case("forest", 300)),
+    Growth("trees", Case("boosted-6", 10_000, trees=50)),
+    Growth("trees", Case("forest", 1_000, trees=10)),
+    Growth("background", Case("boosted-6", 10_000, background=10_000)),
+    Growth("background", Case("forest", 500, background=100)),
+    Growth("columns", Case("noise-20", 20_000)),
+)
