@@ -17,3 +17,11 @@ add_test(NAME fuzz_c_api COMMAND fuzz_c_api ${limits} -max_len=128)
 # New inputs are written to the first folder.
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus)
 add_test(NAME fuzz_saved COMMAND fuzz_saved ${limits} corpus ${saved_models})
+
+# Fully instrumented, the unrolled kernels take minutes to build. AddressSanitizer still checks each
+# access, and other undefined behaviour traps.
+foreach(isa IN LISTS isas)
+  target_compile_options(
+    vecshap_${isa} PRIVATE -fno-sanitize=fuzzer-no-link,null,object-size,pointer-overflow
+                           -fsanitize-trap=undefined -fsanitize-address-outline-instrumentation)
+endforeach()
