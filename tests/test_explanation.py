@@ -351,3 +351,16 @@ def test_kept_ids_stay_exact_beside_float_features(library):
 def test_adds_up_tells_whether_the_sum_is_the_output(e):
     assert all(each.adds_up for each in (e[1:], e[:, ::-1], e[..., 0], e.mean(0), e.sum(1)))
     assert not any(each.adds_up for each in (e[:, :2], e[:, 0][0], e.abs, e.max(0), e.mean(1)))
+
+
+def test_float32_values_are_held_as_they_are_and_summed_in_float64():
+    values = np.ones((1025, 2), np.float32)
+    values[0] = 2**24  # In float32, adding one to this changes nothing.
+    e, total = Explanation(values, 0.1), 2**24 + 1024
+    assert np.shares_memory(e.values, values)
+    assert e[:3].abs.values.dtype == np.float32
+    assert e.sum("row").values.tolist() == [total] * 2
+    assert e.mean("row").values.tolist() == list(e.importance().values()) == [total / 1025] * 2
+    assert set(e.to_frame().dtypes) == {np.dtype(np.float64)}
+    assert e.to_frame(long=True)["shap"].dtype == e.top_reasons()["shap"].dtype == np.float64
+    assert e.to_frame()["base_value"][0] == 0.1

@@ -42,7 +42,8 @@ class Explanation:
     """
 
     values: Floats
-    """(rows, features[, features][, outputs]). A 1-D input has no axis of rows."""
+    """(rows, features[, features][, outputs]). A 1-D input has no axis of rows. float32 stays
+    float32, but sums, means, frames and plots of it are in float64."""
     base_values: Floats
     """(rows[, outputs]). NaN if they are not known."""
     data: Any
@@ -91,7 +92,7 @@ class Explanation:
         unused_integers: dict[str, NDArray[Any]] | None = None,
         adds_up: bool = True,
     ) -> None:
-        values = parts.as_values("values", values)
+        values = parts.as_shap_values(values)
         self.values = values[()]
         self.data, table = parts.as_data(data if display_data is None else display_data)
         if axes is None:
@@ -237,7 +238,8 @@ class Explanation:
         base_gone = tuple(at for at, each in enumerate(base_axes) if each in kinds)
         # Taking one entry of each axis settles which names and data are left.
         result = self._taken([0 if at in gone else EVERYTHING for at in range(len(self.axes))])
-        result.values = function(self.values, axis=gone)
+        widening = {"dtype": np.float64} if function in (np.sum, np.mean) else {}
+        result.values = function(self.values, axis=gone, **widening)
         result.base_values = (
             function(self.base_values, axis=base_gone) if base_gone else self.base_values
         )

@@ -20,6 +20,12 @@ def as_values(name: str, given: Any) -> Floats:
         raise InputTypeError(f"{name} must be an array of numbers: {error}") from error
 
 
+def as_shap_values(given: Any) -> Floats:
+    """A float32 array stays as it is, since it was chosen to save memory."""
+    is_narrow = isinstance(given, np.ndarray) and given.dtype == np.float32
+    return np.asarray(given) if is_narrow else as_values("values", given)
+
+
 def as_data(given: Any) -> tuple[Any, Table | None]:
     """`given` as an array or compressed sparse rows, and its table if it may carry names."""
     is_frame_or_list = hasattr(given, "__len__") and not isinstance(given, str | bytes)

@@ -69,7 +69,8 @@ def _value_blocks(e: "Explanation") -> Iterator[tuple[slice, Floats]]:
     step = max(_BLOCK_CELLS // max(values[:1].size, 1), 1)
     for start in range(0, len(values), step):
         rows = slice(start, start + step)
-        yield rows, values[rows, :, 0] if values.shape[2] == 1 else values[rows].sum(axis=2)
+        block = values[rows].astype(np.float64, copy=False)
+        yield rows, block[:, :, 0] if block.shape[2] == 1 else block.sum(axis=2)
 
 
 def _in_order_of_name(e: "Explanation") -> NDArray[np.intp]:
@@ -218,7 +219,8 @@ def long_frame(e: "Explanation", keep: list[str]) -> Any:
         columns["partner"] = _labels(e.partner_names, partners)
     if "output" in e.axes:
         columns["output"] = _labels(output_labels(e), outputs)
-    columns |= {"value": feature_values(e, rows, features), "shap": values[at]}
+    columns["value"] = feature_values(e, rows, features)
+    columns["shap"] = values[at].astype(np.float64, copy=False)
     if e.error_std is not None:
         columns["error_std"] = _with_every_axis(e, e.error_std)[at]
     columns["base_value"] = base_table(e)[rows, outputs]

@@ -64,7 +64,8 @@ class Shown:
     @cached_property
     def pairs(self) -> Floats:
         """(rows, features, partners), with one partner unless these are interactions."""
-        return np.reshape(self.e.values, (self.n_rows, len(self.e.feature_names), -1))
+        values = np.asarray(self.e.values, np.float64)
+        return np.reshape(values, (self.n_rows, len(self.e.feature_names), -1))
 
     @cached_property
     def values(self) -> Floats:
