@@ -154,3 +154,10 @@ def test_the_documented_examples_run(spark):
     run_examples("docs/clusters.md", names)
     assert_same(names["values"].compute(), names["explainer"](names["X"]).to_frame())
     assert names["reasons"].count() == len(names["X"])
+
+
+def test_spark_connect_is_refused_by_name(spark, monkeypatch):
+    frame = spark.range(3).selectExpr(*NAMED_IDS)
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+    with pytest.raises(InputTypeError, match="Spark Connect"):
+        vecshap.spark.explain(TreeExplainer(forest()), frame)

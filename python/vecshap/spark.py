@@ -9,6 +9,7 @@ from typing import Any
 from vecshap._extras import require
 
 require("pyspark", "spark")
+require("pandas", "spark")
 require("pyarrow", "spark")
 
 import pyarrow as pa
@@ -74,14 +75,14 @@ def explain(
         options=options,
     )
     # Plain names, since Spark reads dots and backticks in a name as syntax.
-    plain = frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
-    column_of = dict(zip(frame.columns, map(plain.__getitem__, plain.columns), strict=True))
-    sent = [column_of[name] for name in job.keep]
-    sent += [_readable(column_of[name], fields[name].dataType) for name in job.inputs]
-    rows = plain.select(*(column.alias(f"c{j}") for j, column in enumerate(sent)))
+    plain = [f"c{j}" for j in range(len(frame.columns))]
+    plain_of = dict(zip(frame.columns, plain, strict=True))
+    sent = [plain_of[name] for name in job.keep]
+    sent += [_readable(plain_of[name], fields[name].dataType) for name in job.inputs]
+    rows = frame.toDF(*plain).selectExpr(*(f"{sql} as c{j}" for j, sql in enumerate(sent)))
 
-    no_rows = _inputs(job, to_arrow_schema(rows.schema, timezone="UTC").empty_table())
-    results = from_arrow_schema(job.results(explainer, no_rows).schema)
+    no_rows = to_arrow_schema(types.StructType(rows.schema.fields[len(job.keep) :])).empty_table()
+    results = from_arrow_schema(job.results(explainer, _inputs(job, no_rows)).schema)
     schema = types.StructType([*map(fields.__getitem__, job.keep), *results])
     _require_distinct_in_any_case(schema.names, frame.sparkSession)
     parcel = frame.sparkSession.sparkContext.broadcast(Parcel.of(explainer, cloudpickle))
@@ -100,12 +101,12 @@ def _described(field: Any) -> FrameColumn:
     return FrameColumn(field.name, holds, kind.simpleString())
 
 
-def _readable(column: Any, kind: Any) -> Any:
-    """Decimals as numbers, and times as the session's clock shows them, as `toPandas` does."""
+def _readable(column: str, kind: Any) -> str:
+    """SQL for decimals as numbers, and for times in the session's zone, as `toPandas` has them."""
     if isinstance(kind, types.DecimalType):
         is_integer = kind.scale == 0 and kind.precision <= _MOST_LONG_DIGITS
-        return column.cast("long" if is_integer else "double")
-    return column.cast("timestamp_ntz") if isinstance(kind, types.TimestampType) else column
+        return f"cast({column} as {'long' if is_integer else 'double'})"
+    return f"cast({column} as timestamp_ntz)" if isinstance(kind, types.TimestampType) else column
 
 
 def _require_distinct_in_any_case(names: list[str], session: Any) -> None:
@@ -120,7 +121,8 @@ def _require_distinct_in_any_case(names: list[str], session: Any) -> None:
 
 
 def _inputs(job: Job, rows: Any) -> Table:
-    columns = dict(zip(job.inputs, rows.columns[len(job.keep) :], strict=True))
+    """They are the last columns of `rows`."""
+    columns = dict(zip(job.inputs, rows.columns[-len(job.inputs) :], strict=True))
     columns |= {name: columns[name].dictionary_encode() for name in job.categories}
     return as_table(pa.table(columns))
 
