@@ -17,6 +17,8 @@ target_sources(
           cpp/src/enumeration/tree_payoffs.cpp
           cpp/src/fast/index_weights.cpp
           cpp/src/fast/leaf_shares.cpp
+          cpp/src/fast/level_job.cpp
+          cpp/src/fast/level_plan.cpp
           cpp/src/fast/match_route.cpp
           cpp/src/fast/plan.cpp
           cpp/src/fast/soft_route.cpp

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 import oracle
 import vecshap
 from checks import assert_close
-from random_trees import as_ensemble, cases, random_rows, random_tree
+from random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
 
-# A few rows go through the soft tree or are matched with the background; many go through tables.
+# One row goes level by level, some go through the soft tree or are matched with the background,
+# and many go through tables.
 MANY = 4000
 
 
@@ -43,7 +44,9 @@ def methods(explainer, banzhaf):
 def test_predict(case):
     rows = random_rows(case.random, 70, case.n_columns)
     expected = without_lone_output(np.array([oracle.predict(case.trees, row) for row in rows]))
-    assert_close(case.ensemble.predict(rows), expected, case.scale)
+    for n_rows in (1, 5, 70, 600):
+        picks = np.arange(n_rows) % 70
+        assert_close(case.ensemble.predict(rows[picks]), expected[picks], case.scale)
 
 
 @pytest.mark.parametrize("banzhaf", [False, True], ids=["shapley", "banzhaf"])
@@ -55,7 +58,7 @@ def test_three_routes_agree(case, interventional, banzhaf):
     options = options_for(case, interventional)
     fast = vecshap.TreeExplainer(case.ensemble, **options)
     exact = vecshap.ExactExplainer(case.ensemble, **options)
-    for explainer, n_rows in ((exact, 3), (fast, 3), (fast, 45), (fast, MANY)):
+    for explainer, n_rows in ((exact, 3), *((fast, n) for n in (1, 3, 7, 19, 45, MANY))):
         picks = np.arange(n_rows) % 3
         get_values, get_matrices = methods(explainer, banzhaf)
         assert_close(get_values(case.rows[picks]), values[picks], case.scale)
@@ -103,8 +106,32 @@ def test_large_trees_against_enumeration(n_columns, depth, stop, n_background):
     fast, exact = vecshap.TreeExplainer(ensemble, data), vecshap.ExactExplainer(ensemble, data)
     for method in ("shap_values", "shap_interaction_values"):
         expected = getattr(exact, method)(rows[-2:])
-        for n_rows in (2, 300, 2000):
-            assert_close(getattr(fast, method)(rows[-n_rows:])[-2:], expected, 1)
+        for n_rows in (1, 2, 300, 2000):
+            assert_close(getattr(fast, method)(rows[-n_rows:])[-2:], expected[-n_rows:], 1)
+
+
+@pytest.mark.parametrize("n_background", [1, 63, 64, 65, 4097, 9000])
+def test_equal_weights_are_counted_as_any_others(n_background):
+    """They are counted in bits, and unequal ones in histograms."""
+    random = np.random.default_rng(n_background)
+    ensemble = as_ensemble([random_tree(random, 7, 8, stop=0.1) for _ in range(3)], 7)
+    data, rows = random_rows(random, n_background + 1, 7), random_rows(random, 500, 7)
+    weighed = vecshap.TreeExplainer(ensemble, data, weights=np.arange(len(data)) > 0)
+    counted = vecshap.TreeExplainer(ensemble, data[1:])
+    assert_close(counted.shap_values(rows), weighed.shap_values(rows), 3)
+
+
+def test_one_row_of_many_trees_agrees_with_a_batch():
+    """These fill several stores, each of several rosters and bundles."""
+    random = np.random.default_rng(0)
+    trees = [random_tree(random, 9, 9, stop=0.15) for _ in range(40)] * 40
+    arrays = as_arrays(trees, 9)
+    arrays["threshold"] = arrays["threshold"] + random.normal(size=len(arrays["threshold"]))
+    explainer = vecshap.TreeExplainer(vecshap.TreeEnsemble.from_arrays(**arrays))
+    assert sum(map(count_leaves, trees)) > 2**17
+    rows = random_rows(random, 16, 9)
+    singly = [explainer.shap_values(row) for row in rows]
+    assert_close(singly, explainer.shap_values(rows), len(trees))
 
 
 def count_leaves(node):

@@ -56,6 +56,12 @@ double* cleared(Scratch<double>& sums, size_t size, Worker& worker) {
 
 }  // namespace
 
+size_t parts_worth_making(size_t n_blocks, double cycles_per_block, double overhead_per_part) {
+  constexpr size_t kTasksWanted = 64;
+  return static_cast<size_t>(std::clamp<double>(cycles_per_block / (50 * overhead_per_part), 1,
+                                                divide_up(kTasksWanted, n_blocks)));
+}
+
 void run_sum_job(const SumJob& job, const RunOptions& options) {
   std::mutex mutex;
   std::map<size_t, std::shared_ptr<OrderedTotal>> open_blocks;
@@ -71,6 +77,10 @@ void run_sum_job(const SumJob& job, const RunOptions& options) {
     while (const auto task = worker.next_task()) {
       const size_t block = *task / job.n_parts, part = *task % job.n_parts;
       adder->add(block, part, cleared(sums, job.n_sums, worker));
+      if (job.n_parts == 1) {
+        job.finish(block, sums.data(), worker);
+        continue;
+      }
       const auto total = total_of(block);
       if (!total->add(part, sums, job)) continue;
       std::swap(total->total, sums);

@@ -28,6 +28,10 @@ struct SumJob {
   std::function<void(std::size_t block, const double* sums, Worker&)> finish;
 };
 
+/// Few blocks leave threads idle, so they are cut into parts, as far as that pays.
+std::size_t parts_worth_making(std::size_t n_blocks, double cycles_per_block,
+                               double overhead_per_part);
+
 void run_sum_job(const SumJob& job, const RunOptions& options);
 
 }  // namespace vecshap

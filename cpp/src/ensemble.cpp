@@ -14,19 +14,18 @@ namespace {
 
 using std::int32_t, std::size_t;
 
-constexpr double kCyclesPerDescent = 40;
-
-/// Enough rows to reuse each tree while it is in the cache, but few enough to stop promptly.
+/// Enough rows to reuse each tree while it is in the cache, if they fit there themselves.
 size_t rows_per_block(const Model& model) {
-  const size_t per_row = model.trees.size() + model.numeric_channels.size() + 1;
-  return std::clamp<size_t>((1 << 19) / per_row / kTileRows, 1, 16) * kTileRows;
+  const size_t n_tiles = (1 << 18) / (model.n_channels() + 1) / kTileRows;
+  return std::clamp<size_t>(n_tiles * kTileRows, kTileRows, kMaxDescents);
 }
 
 /// Adds the weight of the rows that reach each leaf.
 void weigh_leaves(const Model& model, const MatrixView& rows, const std::vector<double>& weights,
                   std::vector<double>& leaf_weights, const RunOptions& options) {
   // Threads take trees, not rows, so that each leaf's sum has one order.
-  const size_t n_tasks = std::min<size_t>(model.trees.size(), 16), block_rows = 512;
+  const size_t n_tasks = std::min<size_t>(model.trees.size(), 16),
+               block_rows = rows_per_block(model);
   const double cycles = kCyclesPerDescent * rows.n_rows * model.trees.size();
   run_tasks(n_tasks, cycles, options, [&](Worker& worker) {
     RowBlock block(model);
@@ -35,7 +34,7 @@ void weigh_leaves(const Model& model, const MatrixView& rows, const std::vector<
       for (size_t first = 0; first < rows.n_rows; first += block_rows) {
         block.load(rows, first, std::min(block_rows, rows.n_rows - first), worker);
         for (size_t tree = *task; tree < model.trees.size(); tree += n_tasks) {
-          block.find_leaves(model.trees[tree], leaves.data());
+          block.find_leaves({&model.trees[tree], 1}, 0, block.n_rows(), leaves.data());
           for (size_t row = 0; row < block.n_rows(); ++row)
             leaf_weights[leaves[row]] += weights[first + row];
           worker.spend(kCyclesPerDescent * block_rows);
@@ -84,7 +83,7 @@ void Ensemble::predict(const MatrixView& rows, double* out, const RunOptions& op
       const size_t first = *task * block_rows;
       block.load(rows, first, std::min(block_rows, rows.n_rows - first), worker);
       std::fill_n(out + first * n_outputs(), block.n_rows() * n_outputs(), 0.0);
-      block.add_predictions(out + first * n_outputs());
+      block.add_predictions(out + first * n_outputs(), worker);
     }
   });
 }

@@ -26,6 +26,7 @@ Game::Game(const Ensemble& source, const GameSetup& setup, const RunOptions& opt
   }
   const MatrixView& rows = setup.background->rows;
   background_weights = checked_weights(model(), *setup.background);
+  has_equal_weights = *std::min_element(background_weights.begin(), background_weights.end()) == 1;
   const long double total =
       std::accumulate(background_weights.begin(), background_weights.end(), 0.0L);
   for (double& weight : background_weights) weight = static_cast<double>(weight / total);

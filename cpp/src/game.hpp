@@ -33,7 +33,8 @@ struct Game {
 
   RowBlock background;
   std::vector<double> background_weights;  ///< They sum to 1.
-  std::vector<double> background_raw;      ///< [row][raw output]
+  bool has_equal_weights = false;
+  std::vector<double> background_raw;  ///< [row][raw output]
 
  private:
   void assign_slots(Span<std::int32_t> player_of_column);

@@ -18,13 +18,6 @@ struct Channel {
   bool range_is_missing;
 };
 
-struct Tree {
-  std::int32_t root;  ///< A branch, or ~leaf. The tree's branches are [root, root + n_branches).
-  std::int32_t n_branches;
-  std::int32_t output;
-  std::int32_t round;  ///< -1 if it has none.
-};
-
 struct Model {
   EnsembleTraits traits;
   bool has_covers;

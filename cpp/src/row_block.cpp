@@ -14,31 +14,93 @@ namespace {
 
 using std::int32_t, std::int64_t, std::size_t;
 
-/// Turns one column of a tile into a channel's keys or codes.
-template <typename Real>
+/// Turns a channel's numbers into its keys, or its codes.
+template <typename Real, bool Categorical>
 class Encoder {
  public:
+  using Encoded = std::conditional_t<Categorical, int32_t, KeyOf<Real>>;
+
   Encoder(const EnsembleTraits& traits, const Channel& channel)
       : low_(channel.range_is_missing ? static_cast<Real>(traits.missing_low) : 1),
         high_(channel.range_is_missing ? static_cast<Real>(traits.missing_high) : 0),
         toward_zero_(traits.codes_round_toward_zero) {}
 
-  void keys(const Real* x, KeyOf<Real>* out) const {
-    for (int i = 0; i < kTileRows; ++i)
-      out[i] = is_missing(x[i]) ? kMissingKey<KeyOf<Real>> : order_key(x[i]);
-  }
-
-  void codes(const Real* x, int32_t* out) const {
-    for (int i = 0; i < kTileRows; ++i) {
-      const bool is_code = (toward_zero_ ? x[i] > -1 : x[i] >= 0) && x[i] < Real(1u << 31);
-      out[i] = is_missing(x[i]) ? kMissingKey<int32_t> : is_code ? static_cast<int32_t>(x[i]) : -1;
+  Encoded operator()(Real x) const {
+    const bool is_missing = (x != x) | ((x >= low_) & (x <= high_));
+    if constexpr (Categorical) {
+      const bool is_code = (toward_zero_ ? x > -1 : x >= 0) && x < Real(1u << 31);
+      return is_missing ? kMissingKey<Encoded> : is_code ? static_cast<Encoded>(x) : -1;
+    } else {
+      return is_missing ? kMissingKey<Encoded> : order_key(x);
     }
   }
 
  private:
-  bool is_missing(Real x) const { return (x != x) | ((x >= low_) & (x <= high_)); }
   Real low_, high_;
   bool toward_zero_;
+};
+
+/// Writes some rows into the channels of one kind, [channel][row].
+template <typename Input, typename Encode>
+struct ChannelWriter {
+  using Encoded = typename Encode::Encoded;
+
+  /// Returns the channels. Lanes past the last row hold any valid number.
+  const Encoded* write(Scratch<std::byte>& memory, ColumnReaders& readers, Worker& worker) const {
+    const size_t size = channels.size() * stride;
+    if (size == 0) return nullptr;
+    auto* out = reinterpret_cast<Encoded*>(memory.reserve((size + kTileRows) * sizeof(Encoded)));
+    std::fill_n(out + size, kTileRows, 0);
+    rows.row_offsets ? write_sparse(readers, out, worker) : write_dense(out, worker);
+    return out;
+  }
+
+  void write_dense(Encoded* out, Worker& worker) const {
+    for (size_t start = 0; start < n_rows; start += kTileRows) {
+      const auto n = static_cast<std::ptrdiff_t>(std::min<size_t>(kTileRows, n_rows - start));
+      const Input* top = values() + std::ptrdiff_t(first + start) * rows.row_stride;
+      Input gathered[kTileRows] = {};
+      for (size_t i = 0; i < channels.size(); ++i) {
+        const Encode encode(traits, channels[i]);
+        const Input* column = top + channels[i].column * rows.column_stride;
+        Encoded* tile = out + i * stride + start;
+        if (stride < kTileRows) {
+          for (std::ptrdiff_t row = 0; row < n; ++row)
+            tile[row] = encode(column[row * rows.row_stride]);
+          continue;
+        }
+        for (std::ptrdiff_t row = 0; row < n; ++row) gathered[row] = column[row * rows.row_stride];
+        for (int row = 0; row < kTileRows; ++row) tile[row] = encode(gathered[row]);
+      }
+      worker.spend(3.0 * n * channels.size());
+    }
+  }
+
+  void write_sparse(ColumnReaders& readers, Encoded* out, Worker& worker) const {
+    if (readers.empty()) {
+      readers.assign(rows.n_columns, {-1, -1});
+      for (size_t i = 0; i < channels.size(); ++i)
+        readers[channels[i].column][channels[i].range_is_missing] = static_cast<int32_t>(i);
+    }
+    for (size_t i = 0; i < channels.size(); ++i) {
+      std::fill_n(out + i * stride, stride, Encode(traits, channels[i])(rows.absent));
+      worker.spend(stride);
+    }
+    for (size_t row = 0; row < n_rows; ++row) {
+      const int64_t begin = rows.row_offsets[first + row], end = rows.row_offsets[first + row + 1];
+      for (int64_t entry = begin; entry < end; ++entry)
+        for (const int32_t i : readers[rows.columns[entry]])
+          if (i >= 0) out[i * stride + row] = Encode(traits, channels[i])(values()[entry]);
+      worker.spend(10.0 * (end - begin));
+    }
+  }
+
+  const Input* values() const { return static_cast<const Input*>(rows.values); }
+
+  const EnsembleTraits& traits;
+  const std::vector<Channel>& channels;
+  const MatrixView& rows;
+  size_t first, n_rows, stride;
 };
 
 }  // namespace
@@ -78,12 +140,6 @@ std::vector<double> checked_weights(const Model& model, const Background& backgr
 
 void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows, Worker& worker) {
   n_rows_ = n_rows;
-  if (rows.row_offsets && used_rank_.empty()) {
-    used_rank_.assign(rows.n_columns, -1);
-    for (const auto* channels : {&model_.numeric_channels, &model_.categorical_channels})
-      for (const Channel& channel : *channels)
-        if (used_rank_[channel.column] < 0) used_rank_[channel.column] = n_used_++;
-  }
   if (model_.traits.float32) {
     rows.is_double ? load_as<double, float>(rows, first, worker)
                    : load_as<float, float>(rows, first, worker);
@@ -95,60 +151,51 @@ void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows, Worker&
 
 template <typename Input, typename Real>
 void RowBlock::load_as(const MatrixView& rows, size_t first, Worker& worker) {
-  using Key = KeyOf<Real>;
-  // An odd number of tiles spreads the channels over the cache's sets.
-  const size_t stride = (n_tiles() | 1) * kTileRows;
-  auto* keys =
-      reinterpret_cast<Key*>(keys_.reserve(model_.numeric_channels.size() * stride * sizeof(Key)));
-  int32_t* codes = codes_.reserve(model_.categorical_channels.size() * stride);
-  channels_ = {
-      keys, codes, stride, sizeof(Key) == 8, model_.set_offsets.data(), model_.set_words.data()};
-
-  const auto* values = static_cast<const Input*>(rows.values);
-  std::vector<Real> expanded;  // A sparse tile's used columns, [column][row].
-  for (size_t start = 0; start < n_rows_; start += kTileRows) {
-    const auto n = static_cast<std::ptrdiff_t>(std::min<size_t>(kTileRows, n_rows_ - start));
-    const auto top = static_cast<std::ptrdiff_t>(first + start);
-    if (rows.row_offsets) {
-      expanded.assign(n_used_ * kTileRows, static_cast<Real>(rows.absent));
-      for (std::ptrdiff_t row = 0; row < n; ++row)
-        for (int64_t i = rows.row_offsets[top + row]; i < rows.row_offsets[top + row + 1]; ++i)
-          if (const int32_t rank = used_rank_[rows.columns[i]]; rank >= 0)
-            expanded[size_t(rank) * kTileRows + row] = static_cast<Real>(values[i]);
-    }
-    Real gathered[kTileRows] = {};
-    const auto read = [&](const Channel& channel) -> const Real* {
-      if (rows.row_offsets) return &expanded[size_t(used_rank_[channel.column]) * kTileRows];
-      const Input* column = values + top * rows.row_stride + channel.column * rows.column_stride;
-      for (std::ptrdiff_t row = 0; row < n; ++row)
-        gathered[row] = static_cast<Real>(column[row * rows.row_stride]);
-      return gathered;
-    };
-    for (size_t i = 0; i < model_.numeric_channels.size(); ++i) {
-      const Channel& channel = model_.numeric_channels[i];
-      Encoder<Real>(model_.traits, channel).keys(read(channel), keys + i * stride + start);
-    }
-    for (size_t i = 0; i < model_.categorical_channels.size(); ++i) {
-      const Channel& channel = model_.categorical_channels[i];
-      Encoder<Real>(model_.traits, channel).codes(read(channel), codes + i * stride + start);
-    }
-    worker.spend(3.0 * kTileRows * model_.n_channels());
-  }
+  // A few rows lie end to end. Otherwise an odd number of tiles spreads over the cache's sets.
+  const size_t stride = n_rows_ <= kTileRows / 4 ? n_rows_ : (n_tiles() | 1) * kTileRows;
+  const ChannelWriter<Input, Encoder<Real, false>> keys{
+      model_.traits, model_.numeric_channels, rows, first, n_rows_, stride};
+  const ChannelWriter<Input, Encoder<Real, true>> codes{
+      model_.traits, model_.categorical_channels, rows, first, n_rows_, stride};
+  channels_ = {keys.write(keys_, key_readers_, worker),
+               codes.write(codes_, code_readers_, worker),
+               stride,
+               sizeof(Real) == 8,
+               model_.set_offsets.data(),
+               model_.set_words.data()};
 }
 
-void RowBlock::find_leaves(const Tree& tree, int32_t* out) const {
-  kernels().find_leaves(channels_, model_.conditions.data(), model_.branches.data(), tree.root,
-                        n_rows_, out);
+void RowBlock::find_leaves(Span<Tree> trees, size_t first_row, size_t n_rows, int32_t* out) const {
+  kernels().find_leaves({channels_, model_.conditions.data(), model_.branches.data(), trees.data,
+                         trees.size, first_row, n_rows},
+                        out);
 }
 
-void RowBlock::add_predictions(double* out) const {
+void RowBlock::add_predictions(double* out, Worker& worker) const {
   const size_t n_outputs = model_.base_value.size(), width = model_.traits.leaf_width;
-  std::vector<int32_t> leaves(n_rows_);
-  for (const Tree& tree : model_.trees) {
-    find_leaves(tree, leaves.data());
-    for (size_t k = 0; k < width; ++k)
-      for (size_t row = 0; row < n_rows_; ++row)
-        out[row * n_outputs + tree.output + k] += model_.leaf(leaves[row])[k];
+  const std::vector<Tree>& trees = model_.trees;
+  int32_t leaves[kMaxDescents];
+  for (size_t first = 0; first < n_rows_; first += kMaxDescents) {
+    const size_t n_rows = std::min<size_t>(kMaxDescents, n_rows_ - first);
+    // A few rows go down several trees at once.
+    const size_t step = n_rows < 2 * kTileRows ? kMaxDescents / n_rows : 1;
+    for (size_t first_tree = 0; first_tree < trees.size(); first_tree += step) {
+      const size_t n_trees = std::min(step, trees.size() - first_tree);
+      find_leaves({&trees[first_tree], n_trees}, first, n_rows, leaves);
+      for (size_t i = 0; i < n_trees; ++i) {
+        double* sums = out + first * n_outputs + trees[first_tree + i].output;
+        const int32_t* reached = leaves + i * n_rows;
+        if (width == 1) {
+          for (size_t row = 0; row < n_rows; ++row)
+            sums[row * n_outputs] += model_.leaf_values[reached[row]];
+          continue;
+        }
+        for (size_t row = 0; row < n_rows; ++row)
+          for (size_t k = 0; k < width; ++k)
+            sums[row * n_outputs + k] += model_.leaf(reached[row])[k];
+      }
+      worker.spend(kCyclesPerDescent * n_trees * n_rows);
+    }
   }
   for (size_t row = 0; row < n_rows_; ++row)
     for (size_t k = 0; k < n_outputs; ++k) out[row * n_outputs + k] += model_.base_value[k];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -10,12 +11,17 @@
 
 namespace vecshap {
 
+constexpr double kCyclesPerDescent = 25;
+
 /// Throws `InvalidInput` unless the model can read these rows.
 void check_rows(const Model& model, const MatrixView& rows);
 
 /// The background's weights, the greatest being 1. Throws `InvalidInput` for a background that
 /// weighs nothing.
 std::vector<double> checked_weights(const Model& model, const Background& background);
+
+/// For sparse rows, [column][range_is_missing]: the channel of one kind that reads it, or -1.
+using ColumnReaders = std::vector<std::array<std::int32_t, 2>>;
 
 /// Consecutive rows, transposed into the channels that a model's splits read.
 class RowBlock {
@@ -24,9 +30,10 @@ class RowBlock {
 
   void load(const MatrixView& rows, std::size_t first, std::size_t n_rows, Worker& worker);
   /// Adds the model's raw output to `out`, [row][output].
-  void add_predictions(double* out) const;
-  /// Writes the leaf of `tree` that each row reaches.
-  void find_leaves(const Tree& tree, std::int32_t* out) const;
+  void add_predictions(double* out, Worker& worker) const;
+  /// Writes [tree][row]: the leaf that the row reaches, for up to kMaxDescents such pairs.
+  void find_leaves(Span<Tree> trees, std::size_t first_row, std::size_t n_rows,
+                   std::int32_t* out) const;
 
   const Channels& channels() const { return channels_; }
   std::size_t n_rows() const { return n_rows_; }
@@ -39,10 +46,8 @@ class RowBlock {
   const Model& model_;
   std::size_t n_rows_ = 0;
   Channels channels_{};
-  Scratch<std::byte> keys_;
-  Scratch<std::int32_t> codes_;
-  std::vector<std::int32_t> used_rank_;  ///< [column], for sparse rows: -1 if no split reads it.
-  std::size_t n_used_ = 0;
+  Scratch<std::byte> keys_, codes_;
+  ColumnReaders key_readers_, code_readers_;
 };
 
 }  // namespace vecshap

@@ -34,7 +34,7 @@ class Scratch {
   T* data() const { return data_.get(); }
 
  private:
-  static constexpr std::align_val_t kAlignment{kMaxLanes * sizeof(double)};
+  static constexpr std::align_val_t kAlignment{kMaxVectorBytes};
   struct Free {
     void operator()(T* data) const { ::operator delete(data, kAlignment); }
   };

@@ -13,6 +13,8 @@ _Ints = NDArray[np.int32]
 _Run = tuple[int, Callable[[float], None] | None]
 # (banzhaf, each player's position, number of positions, targets, run)
 _Request = tuple[bool, _Ints | None, int, _Floats | None, _Run]
+# To check that values add up: (expected values, or None for a loss; the first row's number)
+_Sums = tuple[_Floats | None, int] | None
 
 MAX_ENUMERATED_PLAYERS: int
 
@@ -55,7 +57,6 @@ class Ensemble:
     def first_rounds(self, n_rounds: int) -> Ensemble: ...
     def with_covers_from(self, rows: Matrix, weights: _Floats | None, run: _Run) -> Ensemble: ...
     def predict(self, rows: Matrix, run: _Run) -> _Floats: ...
-    def transform(self, output: Output, raw: _Floats, targets: _Floats | None) -> _Floats: ...
 
 class _Explainer:
     n_players: int
@@ -70,8 +71,8 @@ class _Explainer:
         run: _Run,
     ) -> None: ...
     def expected_value(self, targets: _Floats | None) -> list[float]: ...
-    def values(self, rows: Matrix, out: _Floats, request: _Request) -> None: ...
-    def interactions(self, rows: Matrix, out: _Floats, request: _Request) -> None: ...
+    def values(self, rows: Matrix, out: _Floats, request: _Request, sums: _Sums) -> None: ...
+    def interactions(self, rows: Matrix, out: _Floats, request: _Request, sums: _Sums) -> None: ...
 
 class TreeExplainer(_Explainer):
     def pair_interactions(
@@ -81,6 +82,19 @@ class TreeExplainer(_Explainer):
 
 class TreeEnumerator(_Explainer):
     n_used_players: int
+
+class Shortcut:
+    def __init__(
+        self,
+        explainer: TreeExplainer,
+        expected: _Floats,
+        most_rows: int,
+        allows_nan: bool,
+        limit: float,
+        is_float32: bool,
+        n_threads: int,
+    ) -> None: ...
+    def values(self, rows: NDArray[Any], checks: bool, /) -> _Floats | None: ...
 
 def check_enumerable(n_players: int) -> None: ...
 def solve_games(

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +10,14 @@ from numpy.typing import NDArray
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation import Explanation
 from vecshap._players import Layout, Players
-from vecshap._running import RunSettings, allocate
+from vecshap._running import FLOAT64, RunSettings, allocate
 from vecshap._schema import Label
 from vecshap._table import Table, as_table
 
 Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     interactions: bool = False
     banzhaf: bool = False
     y: Any = None
@@ -37,6 +35,7 @@ class Solver(ABC):
     output_names: list[Label] | None
     method: str
     units: str
+    dtype: np.dtype[Any] = FLOAT64
 
     @abstractmethod
     def expected_value(self) -> Floats:
@@ -52,15 +51,17 @@ class Solver(ABC):
 
     def base_values(self, n_rows: int, y: Any) -> Floats:
         """(rows, outputs)."""
-        return np.tile(self.expected_value(), (n_rows, 1))
+        return self.expected_value()[None].repeat(n_rows, axis=0)
 
     def empty_result(self, n_rows: int, size: int, interactions: bool) -> Floats:
         if not interactions:
-            return allocate((n_rows, size, self.n_outputs), "Use iter_explain on batches of rows.")
+            advice = "Use iter_explain on batches of rows."
+            return allocate((n_rows, size, self.n_outputs), advice, self.dtype)
         return allocate(
             (n_rows, size, size, self.n_outputs),
             "TreeExplainer's shap_interaction_values(X, pairs=[...]) gives chosen cells, and its "
             "top_interactions(X) ranks all pairs.",
+            self.dtype,
         )
 
 
@@ -147,7 +148,7 @@ def shaped(result: Floats, table: Table) -> Floats:
 def as_numbers(name: str, given: Any) -> Floats:
     try:
         return np.ascontiguousarray(given, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputTypeError(f"{name} must be numbers: {error}") from error
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -19,6 +20,7 @@ from vecshap._errors import InputError, TooLargeError
 Progress = bool | Literal["auto"]
 CoreRun = tuple[int, Callable[[float], None] | None]
 
+FLOAT64 = np.dtype(np.float64)
 _QUIET_SECONDS = 1.0
 _SLICE_CELLS = 2**23
 _SURELY_FITS = 2**26
@@ -41,7 +43,7 @@ class RunSettings:
         if self.progress not in (True, False, "auto"):
             raise InputError(f'progress is {self.progress!r}, but must be True, False or "auto"')
 
-    @property
+    @cached_property
     def quiet(self) -> CoreRun:
         return min(int(self.n_threads or 0), 2**16), None
 
@@ -50,6 +52,13 @@ def require_count(name: str, value: Any) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
         raise InputError(f"{name} is {value!r}, but must be a positive integer")
     return int(value)
+
+
+def require_dtype(given: Any) -> np.dtype[Any]:
+    with suppress(TypeError, ValueError):
+        if (dtype := np.dtype(given)) in (np.float32, np.float64):
+            return dtype
+    raise InputError(f'dtype is {given!r}, but must be "float64" or "float32"')
 
 
 class Run:
@@ -96,15 +105,15 @@ class Run:
         return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def allocate(shape: tuple[int, ...], advice: str) -> NDArray[np.float64]:
+def allocate(shape: tuple[int, ...], advice: str, dtype: np.dtype[Any] = FLOAT64) -> NDArray[Any]:
     """An empty result, or a refusal now where filling it would get the process killed."""
-    size = 8 * math.prod(shape)
+    size = dtype.itemsize * math.prod(shape)
     if size <= _SURELY_FITS:
-        return np.empty(shape)
+        return np.empty(shape, dtype)
     subject = f"a result of shape {shape}"
     require_memory(subject, size, advice)
     try:
-        return np.empty(shape)
+        return np.empty(shape, dtype)
     except MemoryError:
         raise _too_large(subject, size, advice) from None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from vecshap import _core
 from vecshap._ensemble import TreeEnsemble
@@ -12,7 +12,7 @@ from vecshap._errors import InputError, InputTypeError, TooLargeError
 from vecshap._explainer import BaseExplainer, Floats, Query, per_row, shaped
 from vecshap._explanation import Explanation
 from vecshap._players import Groups, Layout
-from vecshap._running import Progress, Run, RunSettings, allocate, require_count
+from vecshap._running import Progress, Run, RunSettings, allocate, require_count, require_dtype
 from vecshap._tree_solver import TreeSolver
 
 Pairs = Iterable[Sequence[str | int]]
@@ -45,6 +45,8 @@ class TreeExplainer(BaseExplainer):
         As for `TreeEnsemble.from_model`.
     max_pairs
         Behind a link, time grows as rows x background rows; a call with more pairs is refused.
+    dtype
+        Of the values. "float32" halves their memory and is faster, with about six digits.
     n_threads
         By default OpenMP's setting, within the container's CPU quota. It changes no result.
     progress
@@ -66,6 +68,7 @@ class TreeExplainer(BaseExplainer):
         tree_limit: int | None = None,
         combinations: str | None = None,
         max_pairs: int = 10**9,
+        dtype: DTypeLike = "float64",
         n_threads: int | None = None,
         progress: Progress = "auto",
     ) -> None:
@@ -81,6 +84,7 @@ class TreeExplainer(BaseExplainer):
             groups=groups,
             tree_limit=tree_limit,
             settings=RunSettings(n_threads, progress),
+            dtype=require_dtype(dtype),
         )
 
     @property
@@ -109,6 +113,14 @@ class TreeExplainer(BaseExplainer):
         values = self._solver.solve(layout, Query(interactions, False, y, check_additivity))
         return self._explanation(layout, values, margins + trees_mean)
 
+    def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
+        """(n, p) or (n, p, k). Only model_output="log_loss" reads `y`."""
+        if type(X) is np.ndarray and (shortcut := self._solver.shortcut):
+            values = shortcut.values(X, bool(check_additivity))
+            if values is not None:
+                return values
+        return super().shap_values(X, y, check_additivity=check_additivity)
+
     def shap_interaction_values(self, X: Any, *, pairs: Pairs | None = None) -> Floats:
         """(n, p, p[, k]): off the diagonal, half of each pair's Shapley interaction index, and on
         it, the rest of the SHAP value. With `pairs` of names or positions, only those cells:
@@ -136,7 +148,7 @@ class TreeExplainer(BaseExplainer):
         pairs = self._core.interacting_pairs(self._solver.settings.quiet)
         totals = np.zeros(len(pairs))
         for _, cells in self._pair_slices(layout, pairs, banzhaf=False):
-            totals += np.abs(cells, out=cells).sum(axis=0).mean(axis=-1)
+            totals += np.abs(cells, out=cells).sum(axis=0, dtype=np.float64).mean(axis=-1)
         if k < len(pairs):  # Sorting millions of pairs would take seconds.
             is_strong = totals >= np.partition(totals, -k)[-k]
             pairs, totals = pairs[is_strong], totals[is_strong]
@@ -181,7 +193,7 @@ class TreeExplainer(BaseExplainer):
         players = layout.players_named(_flattened(pairs)).reshape(-1, 2)
         is_read = ((players >= 0) & (players < self._core.n_players)).all(axis=1)
         shape = (layout.table.n_rows, len(players), self._solver.n_outputs)
-        result = allocate(shape, "Ask for fewer pairs or fewer rows.")
+        result = allocate(shape, "Ask for fewer pairs or fewer rows.", self._solver.dtype)
         result[:, ~is_read] = 0
         for rows, cells in self._pair_slices(layout, players[is_read], banzhaf=banzhaf):
             result[rows, is_read] = cells
@@ -193,7 +205,9 @@ class TreeExplainer(BaseExplainer):
         solver = self._solver
         with Run(solver.settings, layout.table.n_rows) as run:
             for rows, matrix in solver.slices(layout, run, len(pairs) * solver.n_outputs):
-                cells = np.empty((rows.stop - rows.start, len(pairs), solver.n_outputs))
+                cells = np.empty(
+                    (rows.stop - rows.start, len(pairs), solver.n_outputs), solver.dtype
+                )
                 request = (banzhaf, None, 0, None, run.for_core)
                 self._core.pair_interactions(matrix, pairs, cells, request)
                 yield rows, cells

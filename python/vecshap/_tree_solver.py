@@ -4,22 +4,24 @@ import copy
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vecshap import _core
-from vecshap._encoding import Matrix, SparseRows, encode
+from vecshap._encoding import Matrix, encode, refused_magnitude
 from vecshap._ensemble import TreeEnsemble
-from vecshap._errors import AdditivityError, InputError, UnsupportedModelError
+from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._explainer import Floats, Query, Solver, background_weights
 from vecshap._model_output import ModelOutput, loss_targets
 from vecshap._players import Groups, Layout, Players
-from vecshap._running import Run, RunSettings, require_count, require_memory
+from vecshap._running import FLOAT64, Run, RunSettings, require_count, require_memory
 from vecshap._table import as_table
 
-_ROWS_CHECKED = 32
+# Rows x leaves x background rows. So small a job needs neither slices nor a progress bar.
+_SHORTCUT_WORK = 2**22
 
 
 class TreeSolver(Solver):
@@ -36,7 +38,9 @@ class TreeSolver(Solver):
         groups: Groups | None,
         tree_limit: int | None,
         settings: RunSettings,
+        dtype: np.dtype[Any] = FLOAT64,
     ) -> None:
+        self.dtype = dtype
         self._kind = kind
         self.settings = settings
         self.output = ModelOutput.of(ensemble, model_output)
@@ -53,7 +57,7 @@ class TreeSolver(Solver):
 
         trees = ensemble._trees
         if tree_limit is not None and tree_limit != -1:
-            trees = trees.first_rounds(require_count("tree_limit", tree_limit))
+            trees = trees.first_rounds(min(require_count("tree_limit", tree_limit), 2**63))
         self._background: Matrix | None = None
         self.n_background = table.n_rows if table and is_interventional else 0
         if table is not None:
@@ -79,7 +83,7 @@ class TreeSolver(Solver):
         elif self.is_linked:
             self.method += ", rescaled through the link (not Shapley values of this output)"
 
-    @property
+    @cached_property
     def is_linked(self) -> bool:
         return self.output.quantity != _core.Output.raw
 
@@ -109,20 +113,44 @@ class TreeSolver(Solver):
         fill = self.core.interactions if query.interactions else self.core.values
         cell_shape = (*[size] * (1 + query.interactions), self.core.n_outputs)
 
+        checks = query.check_additivity and not query.banzhaf
+        expected = None if self._is_loss else self._expected
+
         with Run(self.settings, n_rows) as run:
-            for rows, matrix in self.slices(layout, run, 0 if is_direct else np.prod(cell_shape)):
-                out = result[rows] if is_direct else np.empty((len(result[rows]), *cell_shape))
+            for rows, matrix in self.slices(layout, run, 0 if is_direct else prod(cell_shape)):
+                n_sliced = rows.stop - rows.start
+                out = result[rows] if is_direct else np.empty((n_sliced, *cell_shape), self.dtype)
                 labels = None if targets is None else targets[rows]
-                fill(matrix, out, (query.banzhaf, positions, size, labels, run.for_core))
-                if query.check_additivity and not query.banzhaf:
-                    self._check_additivity(matrix, out, labels, rows.start)
+                request = (query.banzhaf, positions, size, labels, run.for_core)
+                fill(matrix, out, request, (expected, rows.start) if checks else None)
                 if not is_direct:
                     result[rows] = self._with_first_class(self._share_out(out, layout), 0)
         return result
 
-    def slices(self, layout: Layout, run: Run, n_cells: Any) -> Iterator[tuple[slice, Matrix]]:
+    @cached_property
+    def shortcut(self) -> _core.Shortcut | None:
+        """For arrays that the trees read as they are, and values that need no rearranging."""
+        schema, trees = self.players.schema, self.ensemble._trees
+        needs_encoding = schema.derivation or schema.categories or schema.unplaced_categories
+        if needs_encoding or self.players.group_names or self.is_linked:
+            return None
+        if self.output.adds_first_class:
+            return None
+        assert isinstance(self.core, _core.TreeExplainer)
+        work = (trees.n_leaves + trees.n_columns + 1) * self.n_outputs * (self.n_background + 1)
+        return _core.Shortcut(
+            self.core,
+            self._expected,
+            most_rows=_SHORTCUT_WORK // work,
+            allows_nan=schema.allows_nan,
+            limit=0 if schema.allows_infinity else refused_magnitude(schema),
+            is_float32=self.dtype != FLOAT64,
+            n_threads=self.settings.quiet[0],
+        )
+
+    def slices(self, layout: Layout, run: Run, n_cells: int) -> Iterator[tuple[slice, Matrix]]:
         """Encoded runs of rows, short enough to hold `n_cells` more for each row."""
-        return self.ensemble._encoded_slices(layout.features, run, int(n_cells))
+        return self.ensemble._encoded_slices(layout.features, run, n_cells)
 
     def check_interactions(self) -> None:
         derivation = self.players.schema.derivation
@@ -133,7 +161,7 @@ class TreeSolver(Solver):
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "core"}
+        return {name: part for name, part in vars(self).items() if name not in ("core", "shortcut")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -149,7 +177,7 @@ class TreeSolver(Solver):
             self.settings.quiet,
         )
 
-    @property
+    @cached_property
     def _is_loss(self) -> bool:
         return self.output.quantity == _core.Output.loss
 
@@ -172,35 +200,6 @@ class TreeSolver(Solver):
             for player, part in members:
                 values[:, layout.positions[player]] += part * values[:, layout.size + i]
         return values[:, : layout.size]
-
-    def _check_additivity(
-        self, matrix: Matrix, values: Floats, targets: Floats | None, first_row: int
-    ) -> None:
-        trees = self.ensemble._trees
-        values = values[:_ROWS_CHECKED]
-        values = values.reshape(len(values), -1, values.shape[-1])
-        outputs = trees.predict(_first_rows(matrix, len(values)), (1, None))
-        targets = None if targets is None else targets[: len(values)]
-        base = self._expected if targets is None else self._expected_losses(targets)
-        if self.is_linked:
-            outputs = trees.transform(self.output.quantity, outputs, targets)
-        errors = abs(values.sum(axis=1) + base - outputs)
-        # Outputs near zero can be sums of large leaves, whose rounding is no fault.
-        tolerance = 1e-13 * trees.output_bound
-        if errors.max() <= tolerance:
-            return
-        tolerance += 1e-9 * max(abs(outputs).max(), abs(base).max())
-        for row, k in np.argwhere(~(errors <= tolerance))[:1]:
-            raise AdditivityError(
-                f"the values of row {first_row + row} miss the model's output, {outputs[row, k]}, "
-                f"by {errors[row, k]:.3g}. Unless the output overflows, this is a bug in vecshap."
-            )
-
-
-def _first_rows(matrix: Matrix, n_rows: int) -> Matrix:
-    if isinstance(matrix, SparseRows):
-        return matrix._replace(row_offsets=matrix.row_offsets[: n_rows + 1])
-    return matrix[:n_rows]
 
 
 def _is_interventional(feature_perturbation: str, has_data: bool) -> bool:

@@ -17,6 +17,8 @@ using PlayerPair = std::array<std::int32_t, 2>;
 /// It is immutable: copies share their memory, and threads may share one. The caller owns all
 /// input and output; every cell of an output is written.
 ///
+/// A `float` output is computed in single precision wherever that is faster, and summed in double.
+///
 /// Behind a link, each pair of a row and a background row has its raw values multiplied by
 /// `Transform::mean_slopes`. Those add up to the output, but are not its Shapley values, and
 /// only `values` with `Index::shapley` is defined.
@@ -34,13 +36,17 @@ class VECSHAP_API TreeExplainer {
 
   /// Writes [row][position][output].
   void values(const MatrixView& rows, double* out, const Request& request = {}) const;
+  void values(const MatrixView& rows, float* out, const Request& request = {}) const;
 
   /// Writes [row][position][position][output]. A cell off the diagonal is half the pair's
   /// interaction index, and each row of the matrix sums to the player's value.
   void interactions(const MatrixView& rows, double* out, const Request& request = {}) const;
+  void interactions(const MatrixView& rows, float* out, const Request& request = {}) const;
 
   /// Writes [row][pair][output]: those cells of the matrix.
   void pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
+                         const Request& request = {}) const;
+  void pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, float* out,
                          const Request& request = {}) const;
 
   /// The pairs of players that share a path, in no set order. No others interact.

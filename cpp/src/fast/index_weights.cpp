@@ -7,7 +7,11 @@ namespace vecshap {
 IndexWeights::IndexWeights(Index index, const Game& game, const Plan& plan) : index_(index) {
   for (const Piece& piece : plan.pieces) {
     const std::size_t n = n_points(piece);
-    if (!game.has_background() && !rules_.count(n)) rules_[n] = gauss_legendre(n);
+    rules_.resize(std::max(rules_.size(), n + 1));
+    if (game.has_background() || !rules_[n].points.empty()) continue;
+    rules_[n] = gauss_legendre(n);
+    rules_[n].points.resize(n + kMaxPoints, 0.5);
+    rules_[n].weights.resize(n + kMaxPoints, 0);
   }
 
   const auto most = static_cast<int>(game.has_background() ? plan.most_players : kMaxTableBits) + 1;

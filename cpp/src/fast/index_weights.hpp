@@ -1,7 +1,7 @@
 // All that differs between Shapley and Banzhaf values, in the forms that the routes need.
 #pragma once
 
-#include <map>
+#include <algorithm>
 #include <vector>
 
 #include "fast/plan.hpp"
@@ -15,8 +15,17 @@ class IndexWeights {
   IndexWeights(Index index, const Game& game, const Plan& plan);
   IndexWeights(const IndexWeights&) = delete;
 
-  /// Integrates over the chance t that a player is present. Only for games with no background.
-  const Rule& rule(const Piece& piece) const { return rules_.at(n_points(piece)); }
+  /// Calls `visit(points, weights, n)` for runs of up to kMaxPoints points, which together
+  /// integrate over the chance t that a player is present. Only for games with no background.
+  /// Weightless points
+  /// follow the last run, so that kernels can read whole vectors.
+  template <typename Visit>
+  void for_each_pass(const Piece& piece, Visit&& visit) const {
+    const std::size_t n = n_points(piece);
+    for (std::size_t first = 0; first < n; first += kMaxPoints)
+      visit(&rules_[n].points[first], &rules_[n].weights[first],
+            static_cast<int>(std::min<std::size_t>(kMaxPoints, n - first)));
+  }
   std::size_t n_points(const Piece& piece) const {
     return index_ == Index::banzhaf ? 1 : points_for(piece.most_players);
   }
@@ -31,7 +40,7 @@ class IndexWeights {
 
  private:
   Index index_;
-  std::map<std::size_t, Rule> rules_;
+  std::vector<Rule> rules_;  ///< By their number of points.
   std::vector<std::vector<double>> weights_;
   std::vector<WeightRow> rows_;
 };

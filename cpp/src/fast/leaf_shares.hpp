@@ -35,6 +35,11 @@ class LeafShares {
 
  private:
   void count(const Piece& piece, const char* skipped, PieceShares& out, Worker& worker);
+  template <typename Visit>
+  void for_each_leaf(const Piece& piece, const char* skipped, Visit&& visit);
+  void count_by_sets(const Piece& piece, std::size_t n_rows, const char* skipped, PieceShares& out,
+                     Worker& worker);
+  void count_split(const Piece& piece, std::int32_t index, std::size_t n_rows);
   void count_leaf(std::size_t first_row, std::size_t n_rows, double* by_failures);
 
   const Game& game_;
@@ -45,6 +50,7 @@ class LeafShares {
   RoutedPiece routed_;
   Scratch<Pattern> patterns_;
   Scratch<double> scratch_;
+  Scratch<std::int32_t> counts_;  ///< [frame][set of players]: the rows that satisfy them all.
 };
 
 }  // namespace vecshap

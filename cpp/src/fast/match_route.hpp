@@ -31,7 +31,12 @@ class MatchRoute {
            std::size_t end_other, Span<Target> targets, Worker& worker);
 
  private:
+  static constexpr std::size_t kChunkTiles = kChunkRows / kTileRows;
+
   void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
+  const RowBits* row_edge(std::int32_t edge) const {
+    return row_edges_.data() + edge * kChunkTiles;
+  }
   void read_others(std::int32_t edge, std::uint64_t* followers) const;
   bool may_match_below(const Piece& piece, std::int32_t edge);
   bool find_matches();
@@ -41,7 +46,8 @@ class MatchRoute {
   const IndexWeights& weights_;
   SlotLayout layout_;
   PathWalker walker_;
-  RoutedPiece routed_rows_, routed_others_;
+  /// [edge][tile of a chunk], filled only for the splits that the walk reaches.
+  Scratch<RowBits> row_edges_, other_edges_;
 
   LeafMatches leaf_{};
   std::uint64_t in_chunk_[kChunkWords];

@@ -5,6 +5,7 @@
 #include <limits>
 #include <mutex>
 
+#include "fast/condition_finder.hpp"
 #include "huge_pages.hpp"
 #include "parallel.hpp"
 
@@ -96,11 +97,6 @@ ChildKind kind_of(const std::vector<Split>& splits, int32_t node) {
   return (splits[node].child[0] & splits[node].child[1]) < 0 ? kTwig : kDeep;
 }
 
-bool operator==(const Condition& a, const Condition& b) {
-  return a.limit == b.limit && a.channel == b.channel && a.missing_right == b.missing_right &&
-         a.categorical == b.categorical;
-}
-
 template <typename T>
 Span<T> keep_in(std::vector<std::vector<T>>& store, const std::vector<T>& items) {
   const size_t next_size = size_t{1024} << std::min<size_t>(2 * store.size(), 10);
@@ -184,7 +180,7 @@ class PieceWriter {
     Split& split = splits_.emplace_back();
     split.share = cover_share(branch, light);
     split.slot = game_.slot_of(condition);
-    split.literal = 2 * index_of(condition) + light;
+    split.literal = 2 * finder_.index_in(conditions_, condition) + light;
     split.previous_edge = last_edge_[split.slot];
     piece_.splits = splits_;
     split.z = split.previous_edge < 0 ? 1 : piece_.z(split.previous_edge);
@@ -203,19 +199,6 @@ class PieceWriter {
     piece_.most_players = std::max(piece_.most_players, n_players);
     piece_.n_frames = std::max(piece_.n_frames, split.frame + 1);
     entered_by_.push_back(at.edge);
-  }
-
-  /// Symmetric trees repeat a few conditions. A collision here only costs routing one twice.
-  int32_t index_of(const Condition& condition) {
-    const std::uint64_t mixed =
-        (std::uint64_t(condition.limit) * 0x9e3779b97f4a7c15 + std::uint64_t(condition.channel)) *
-        0xd1342543de82ef95;
-    uint32_t& index = recent_conditions_[mixed >> 52];
-    if (index >= conditions_.size() || !(conditions_[index] == condition)) {
-      index = static_cast<uint32_t>(conditions_.size());
-      conditions_.push_back(condition);
-    }
-    return static_cast<int32_t>(index);
   }
 
   void order_steps() {
@@ -245,7 +228,7 @@ class PieceWriter {
   std::vector<uint32_t> steps_, unfinished_;
   std::vector<int32_t> ancestors_, entered_by_, last_edge_;
   std::vector<Waiting> waiting_;
-  uint32_t recent_conditions_[1 << 12] = {};
+  ConditionFinder finder_;
 };
 
 }  // namespace
@@ -278,6 +261,8 @@ Plan::Plan(const Game& game, const RunOptions& options)
   for (const Piece& piece : pieces) {
     most_players = std::max<size_t>(most_players, piece.most_players);
     most_splits = std::max(most_splits, piece.splits.size);
+    most_levels = std::max(most_levels, piece.n_levels());
+    n_splits += piece.splits.size;
   }
   // Neighbouring pieces then add to the same sums.
   std::stable_sort(pieces.begin(), pieces.end(),

@@ -20,8 +20,12 @@ struct Piece {
   std::int32_t most_players;  ///< On one path.
   std::int32_t n_frames;
 
+  std::size_t n_levels() const { return (n_frames + 1) / 2; }
   std::int32_t child(std::int32_t edge) const { return splits[edge / 2].child[edge % 2]; }
   double value(std::int32_t edge) const { return splits[edge / 2].value[edge % 2]; }
+  std::size_t child_frame(std::int32_t edge) const {
+    return (splits[edge / 2].frame | 1) + 1 + edge % 2;
+  }
   /// The product of the shares of this edge and the earlier ones on its player.
   double z(std::int32_t edge) const {
     const Split& split = splits[edge / 2];
@@ -43,7 +47,8 @@ struct Plan {
   std::vector<Piece> pieces;
   /// The second of two class probabilities moves opposite to the first, and has no pieces.
   bool mirrors_second_output;
-  std::size_t most_players = 0, most_splits = 0;  ///< Over the pieces.
+  std::size_t most_players = 0, most_splits = 0, most_levels = 0,
+              n_splits = 0;  ///< Over the pieces.
 
  private:
   std::list<PieceStore> stores_;

@@ -50,10 +50,10 @@ class RoutedPiece {
 
 /// The same sums, from a later row (that starts a tile) or slot.
 inline Sums from_row(Sums sums, std::size_t row) {
-  return {sums.data + row / kTileRows * sums.tile_stride, sums.tile_stride};
+  return {sums.data + row / kTileRows * sums.tile_stride, sums.tile_stride, sums.slot_stride};
 }
 inline Sums from_slot(Sums sums, std::size_t slot) {
-  return {sums.data + slot * kTileRows, sums.tile_stride};
+  return {sums.data + slot * sums.slot_stride, sums.tile_stride, sums.slot_stride};
 }
 
 }  // namespace vecshap

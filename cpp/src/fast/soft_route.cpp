@@ -1,6 +1,9 @@
 #include "fast/soft_route.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace vecshap {
 
@@ -9,8 +12,11 @@ using std::int32_t, std::size_t;
 double SoftRoute::cost(const Piece& piece, size_t n_rows) const {
   const double n_points = weights_.n_points(piece);
   const double n_partners = layout_.pairs ? 0.6 * piece.most_players : 0;
+  if (n_rows == 1)
+    return piece.splits.size *
+           (4 + (8 + 2 * n_partners) * std::ceil(n_points / std::min(4, kernels().lanes)));
   const double per_vector = 4.5 * n_points + 5 + n_partners * (n_points + 3);
-  return piece.splits.size * (20 + per_vector * divide_up(n_rows, kernels().lanes));
+  return piece.splits.size * (25 + per_vector * divide_up(n_rows, arithmetic_.row_lanes));
 }
 
 PartnerCache make_partner_cache(const Plan& plan) {
@@ -39,7 +45,7 @@ void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
     const int32_t own = walker_.position(edge / 2);
     for (int32_t other = 0; other < walker_.n_players(); ++other) {
       const int32_t slot = other == own ? -1 : walker_.pair_slot(own, other);
-      if (slot >= 0) out.partners.push_back({walker_.edges()[other], slot});
+      if (slot >= 0) out.partners.push_back({edge / 2, walker_.edges()[other], slot});
     }
     out.offsets.push_back(out.partners.size());
     return true;
@@ -47,19 +53,39 @@ void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
 }
 
 void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker) {
-  const Rule& rule = weights_.rule(piece);
-  const size_t n_points = rule.points.size(), n_passes = divide_up(n_points, kMaxPoints);
-  const size_t lanes = kernels().lanes;
-  const size_t frames_size = piece.n_frames * divide_up(n_points, n_passes) *
-                             std::min<size_t>(kTileRows, divide_up(rows.n_rows(), lanes) * lanes);
-  const bool is_one_row = !layout_.pairs && rows.n_rows() == 1;
+  rows.n_rows() == 1 ? add_row(piece, rows, sums, worker) : add_tiles(piece, rows, sums, worker);
+}
+
+void SoftRoute::finish(Sums sums, size_t n_slots) {
+  if (!std::exchange(has_spread_sums_, false)) return;
+  for (double* slot = sums.data; n_slots-- > 0; slot += sums.slot_stride)
+    slot[0] = std::accumulate(slot, slot + kernels().lanes, 0.0);
+}
+
+void SoftRoute::add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker) {
+  const size_t n_splits = piece.splits.size;
+  std::uint8_t* goes_left = flags_.reserve(3 * n_splits + 1);
+  kernels().route_row(row.channels(), piece.conditions.data, piece.conditions.size, goes_left);
+  const Span<Partner> partners =
+      layout_.pairs ? Span<Partner>(partners_of(piece).partners) : Span<Partner>{};
+  double* scratch = frames_.reserve((5 * n_splits + 1) * kMaxPoints);
+  has_spread_sums_ = true;
+  weights_.for_each_pass(piece, [&](const double* points, const double* weights, int n_points) {
+    kernels().soft_row({piece.splits.data, n_splits, points, weights, n_points, goes_left, sums,
+                        partners.data, partners.size, goes_left + n_splits, scratch});
+    worker.spend(20.0 * n_splits + 4 * partners.size);
+  });
+}
+
+void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker) {
   SoftTreeJob job{};
   job.splits = piece.splits.data;
   job.n_splits = piece.splits.size;
   job.steps = piece.steps.data;
   job.n_steps = piece.steps.size;
   job.coefficients = coefficients_.reserve(2 * kMaxPoints * piece.splits.size);
-  job.frames = frames_.reserve(is_one_row ? (piece.n_frames + 3) * kMaxPoints : frames_size);
+  job.frames = frames_.reserve(
+      piece.n_frames * std::min<size_t>(weights_.n_points(piece), kMaxPoints) * sums.slot_stride);
   size_t n_credits = piece.splits.size;
   if (layout_.pairs) {
     const PiecePartners& listed = partners_of(piece);
@@ -75,15 +101,13 @@ void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker&
     routed_.route(piece, rows, first, job.n_rows);
     job.edges = routed_.edge(0);
     job.sums = from_row(sums, first);
-    // The integral is a sum over points, so long rules go a few points at a time.
-    for (size_t pass = 0; pass < n_passes; ++pass) {
-      const size_t begin = pass * n_points / n_passes, end = (pass + 1) * n_points / n_passes;
-      job.points = &rule.points[begin];
-      job.weights = &rule.weights[begin];
-      job.n_points = static_cast<int>(end - begin);
-      (is_one_row ? kernels().soft_row : kernels().soft_tree)(job);
+    weights_.for_each_pass(piece, [&](const double* points, const double* weights, int n_points) {
+      job.points = points;
+      job.weights = weights;
+      job.n_points = n_points;
+      arithmetic_.soft_tree(job);
       worker.spend((20.0 + 3 * job.n_rows) * n_credits);
-    }
+    });
   }
 }
 

@@ -23,24 +23,36 @@ PartnerCache make_partner_cache(const Plan& plan);
 class SoftRoute {
  public:
   /// `cache` may be null.
-  SoftRoute(const IndexWeights& weights, SlotLayout layout, const PartnerCache* cache)
-      : weights_(weights), layout_(layout), cache_(cache), walker_(layout) {}
+  SoftRoute(const IndexWeights& weights, const Arithmetic& arithmetic, SlotLayout layout,
+            const PartnerCache* cache)
+      : weights_(weights),
+        arithmetic_(arithmetic),
+        layout_(layout),
+        cache_(cache),
+        walker_(layout) {}
 
   /// Rough cycles for `add`.
   double cost(const Piece& piece, std::size_t n_rows) const;
+  /// The sums are complete only after `finish`, which takes those of all outputs.
   void add(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
+  void finish(Sums sums, std::size_t n_slots);
 
  private:
+  void add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
+  void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
   const PiecePartners& partners_of(const Piece& piece);
   void list_partners(const Piece& piece, PiecePartners& out);
 
   const IndexWeights& weights_;
+  const Arithmetic& arithmetic_;
   SlotLayout layout_;
   const PartnerCache* cache_;
   PathWalker walker_;
   RoutedPiece routed_;
   Scratch<double> coefficients_, frames_, ratios_;
+  Scratch<std::uint8_t> flags_;
   PiecePartners uncached_;
+  bool has_spread_sums_ = false;
 };
 
 }  // namespace vecshap

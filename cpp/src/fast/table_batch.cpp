@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "dispatch.hpp"
-
 namespace vecshap {
 
 using std::int32_t, std::size_t;
@@ -18,8 +16,8 @@ constexpr size_t kColumnsSearched = 16;
 
 }  // namespace
 
-void TableBatch::start(size_t n_tiles, Sums sums, size_t n_slots) {
-  n_tiles_ = n_tiles;
+void TableBatch::start(size_t n_rows, Sums sums, size_t n_slots) {
+  n_rows_ = n_rows;
   sums_ = sums;
   places_.resize(n_slots);
   is_unplaced_.resize(n_slots);
@@ -36,7 +34,7 @@ double* TableBatch::allocate_table(size_t size) {
 }
 
 TableBatch::Column& TableBatch::column_for(int n_unplaced) {
-  const int lanes = kernels().lanes;
+  const int lanes = arithmetic_.slot_lanes;
   // Taking fewer slots than this would cost the fragment one more table.
   const int fewest = (n_unplaced - 1) % lanes + 1;
   Column* best = nullptr;
@@ -60,10 +58,11 @@ TableBatch::Column& TableBatch::column_for(int n_unplaced) {
 
 Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits, Worker& worker) {
   if (n_fragments_ == kMostFragments || n_used_ >= kMostDoubles) flush(worker);
-  const size_t stride = (n_tiles_ | 1) * kTileRows;  // Odd, to spread over the cache's sets.
+  const size_t stride =
+      (tiles_for(n_rows_) | 1) * kTileRows;  // Odd, to spread over the cache's sets.
   Pattern* offsets = offsets_.reserve(kMostFragments * stride) + n_fragments_++ * stride;
 
-  const int lanes = kernels().lanes;
+  const int lanes = arithmetic_.slot_lanes;
   int n_unplaced = 0;
   for (const int32_t slot : slots) n_unplaced += !std::exchange(is_unplaced_[slot], true);
   fragment_tables_.clear();
@@ -80,7 +79,7 @@ Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits,
       column.slots[column.n_slots] = *next;
       place(column.n_slots++);
     }
-    fragment_tables_.push_back(allocate_table(size_t(lanes) << n_bits));
+    fragment_tables_.push_back(allocate_table(size_t(arithmetic_.entry_size) << n_bits));
     column.lookups.push_back({fragment_tables_.back(), offsets});
   }
   return offsets;
@@ -89,9 +88,9 @@ Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits,
 void TableBatch::flush(Worker& worker) {
   for (size_t i = 0; i < n_columns_; ++i) {
     const Column& column = columns_[i];
-    kernels().add_lookups(column.lookups.data(), column.lookups.size(), column.slots,
-                          column.n_slots, n_tiles_, sums_);
-    worker.spend(2.0 * n_tiles_ * kTileRows * (column.lookups.size() + 3));
+    arithmetic_.add_lookups(column.lookups.data(), column.lookups.size(), column.slots,
+                            column.n_slots, n_rows_, sums_);
+    worker.spend(2.0 * n_rows_ * (column.lookups.size() + 3));
   }
   n_columns_ = n_fragments_ = n_used_ = 0;
 }

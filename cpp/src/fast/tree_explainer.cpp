@@ -1,8 +1,10 @@
 #include "vecshap/tree_explainer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "fast/level_job.hpp"
 #include "fast/tree_job.hpp"
 #include "lazy.hpp"
 #include "message.hpp"
@@ -15,6 +17,12 @@ using std::int32_t, std::size_t;
 namespace {
 
 constexpr size_t kMostInteractingPlayers = 2048;
+
+/// Laying the trees out can be stopped, but is no part of the progress through the rows.
+RunOptions unmeasured(const RunOptions& options) {
+  if (!options.on_progress) return options;
+  return {options.n_threads, [&](double) { return options.on_progress(0); }};
+}
 
 PairIndex pairs_on_paths(const Plan& plan, Worker& worker) {
   PairIndex index;
@@ -57,13 +65,7 @@ struct TreeExplainer::State {
       : game(ensemble, setup, options) {}
 
   const Plan& plan(const RunOptions& options) const {
-    return lazy_plan.get(options, [&](Worker&) {
-      // Laying the trees out can be stopped, but is no part of the progress through the rows.
-      RunOptions unmeasured = options;
-      if (options.on_progress)
-        unmeasured.on_progress = [&](double) { return options.on_progress(0); };
-      return Plan(game, unmeasured);
-    });
+    return lazy_plan.get(options, [&](Worker&) { return Plan(game, unmeasured(options)); });
   }
 
   void check_interactions_defined(const RunOptions& options) const {
@@ -112,8 +114,80 @@ struct TreeExplainer::State {
     return chosen;
   }
 
-  void run(const MatrixView& rows, const Request& request, const PairIndex* pairs,
-           size_t cells_per_row, std::function<void(size_t, const RowSums&)> write_row) const {
+  /// Calls `fill(sums, cells)` for each row, with that row's `row_size` cells of `out`.
+  template <typename Real, typename Fill>
+  void write_rows(const MatrixView& rows, const Request& request, const PairIndex* pairs, Real* out,
+                  size_t row_size, Fill&& fill) const {
+    constexpr bool is_float = std::is_same_v<Real, float>;
+    // Larger leaves would overflow on the way, even where the values themselves fit.
+    const bool floats_suffice = game.model().output_bound < 1e30;
+    const bool may_overflow = is_float && !(floats_suffice && game.transform.is_identity());
+    run(rows, request, is_float && floats_suffice ? kernels().float32 : kernels().float64, pairs,
+        row_size, [&](size_t row, const RowSums& sums) {
+          Real* cells = out + row * row_size;
+          fill(sums, cells);
+          if (may_overflow &&
+              !std::all_of(cells, cells + row_size, [](Real x) { return std::isfinite(x); }))
+            throw InvalidInput("a value is too large for float32: ask for float64");
+        });
+  }
+
+  template <typename Real>
+  void values(const MatrixView& rows, Real* out, const Request& request) const {
+    const std::vector<int32_t>& players = game.player_of_slot;
+    const Positions positions(request, game.n_players);
+    const size_t width = game.transform.n_outputs(), row_size = positions.size * width;
+    write_rows(rows, request, nullptr, out, row_size, [&](const RowSums& sums, Real* cells) {
+      if (players.size() < positions.size) std::fill_n(cells, row_size, 0);
+      for (size_t k = 0; k < width; ++k)
+        for (size_t slot = 0; slot < players.size(); ++slot)
+          cells[positions[players[slot]] * width + k] = sums(slot, k);
+    });
+  }
+
+  template <typename Real>
+  void interactions(const MatrixView& rows, Real* out, const Request& request) const {
+    const PairIndex& index = all_pairs(request.run);
+    const std::vector<int32_t>& players = game.player_of_slot;
+    const Positions positions(request, game.n_players);
+    const size_t width = game.transform.n_outputs(),
+                 row_size = positions.size * positions.size * width;
+    write_rows(rows, request, &index, out, row_size, [&](const RowSums& sums, Real* cells) {
+      std::fill_n(cells, row_size, 0);
+      for (size_t k = 0; k < width; ++k) {
+        const auto cell = [&](size_t a, size_t b) -> Real& {
+          return cells[(positions[players[a]] * positions.size + positions[players[b]]) * width +
+                       k];
+        };
+        size_t slot = 0;
+        for (; slot < players.size(); ++slot) cell(slot, slot) = sums(slot, k);
+        for (const auto [a, b] : index.pairs()) {
+          const Real half = sums(slot++, k) / 2;
+          cell(a, b) = cell(b, a) = half;
+          cell(a, a) -= half;
+          cell(b, b) -= half;
+        }
+      }
+    });
+  }
+
+  template <typename Real>
+  void pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, Real* out,
+                         const Request& request) const {
+    check_interactions_defined(request.run);
+    const ChosenCells chosen = choose_cells(pairs, request.run);
+    const size_t width = game.transform.n_outputs(), row_size = pairs.size * width;
+    write_rows(rows, request, &chosen.index, out, row_size, [&](const RowSums& sums, Real* cells) {
+      std::fill_n(cells, row_size, 0);
+      for (size_t k = 0; k < width; ++k)
+        for (const auto& term : chosen.terms)
+          cells[term.cell * width + k] += term.weight * sums(term.slot, k);
+    });
+  }
+
+  void run(const MatrixView& rows, const Request& request, const Arithmetic& arithmetic,
+           const PairIndex* pairs, size_t cells_per_row,
+           std::function<void(size_t, const RowSums&)> write_row) const {
     game.check(rows, request);
     if (request.index == Index::banzhaf && !game.transform.is_identity())
       throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
@@ -126,20 +200,27 @@ struct TreeExplainer::State {
     if (pairs && pairs == lazy_pairs.find())
       partners =
           &lazy_partners.get(request.run, [&](Worker&) { return make_partner_cache(pieces); });
-    run_tree_job({game,
-                  pieces,
-                  cache,
-                  weights,
-                  {game.player_of_slot.size(), pairs},
-                  partners,
-                  rows,
-                  request,
-                  cells_per_row,
-                  std::move(write_row)});
+    const TreeJob job{game,
+                      pieces,
+                      cache,
+                      weights,
+                      arithmetic,
+                      {game.player_of_slot.size(), pairs},
+                      partners,
+                      rows,
+                      request,
+                      cells_per_row,
+                      std::move(write_row)};
+    if (rows.n_rows == 0) return;
+    if (!suits_levels(job)) return run_tree_job(job);
+    run_level_job(job, lazy_levels.get(request.run, [&](Worker&) {
+      return LevelPlan(pieces, job.layout.size(), unmeasured(request.run));
+    }));
   }
 
   Game game;
   Lazy<Plan> lazy_plan;
+  Lazy<LevelPlan> lazy_levels;
   Lazy<ShareCache> lazy_cache;
   Lazy<PairIndex> lazy_pairs;
   Lazy<PartnerCache> lazy_partners;  ///< For all pairs.
@@ -158,55 +239,27 @@ std::vector<double> TreeExplainer::expected_value(const double* targets) const {
 }
 
 void TreeExplainer::values(const MatrixView& rows, double* out, const Request& request) const {
-  const std::vector<int32_t>& players = state_->game.player_of_slot;
-  const Positions positions(request, n_players());
-  const size_t width = n_outputs(), row_size = positions.size * width;
-  state_->run(rows, request, nullptr, row_size, [&](size_t row, const RowSums& sums) {
-    double* cells = out + row * row_size;
-    if (players.size() < positions.size) std::fill_n(cells, row_size, 0.0);
-    for (size_t k = 0; k < width; ++k)
-      for (size_t slot = 0; slot < players.size(); ++slot)
-        cells[positions[players[slot]] * width + k] = sums(slot, k);
-  });
+  state_->values(rows, out, request);
+}
+void TreeExplainer::values(const MatrixView& rows, float* out, const Request& request) const {
+  state_->values(rows, out, request);
 }
 
 void TreeExplainer::interactions(const MatrixView& rows, double* out,
                                  const Request& request) const {
-  const PairIndex& index = state_->all_pairs(request.run);
-  const std::vector<int32_t>& players = state_->game.player_of_slot;
-  const Positions positions(request, n_players());
-  const size_t width = n_outputs(), row_size = positions.size * positions.size * width;
-  state_->run(rows, request, &index, row_size, [&](size_t row, const RowSums& sums) {
-    double* cells = out + row * row_size;
-    std::fill_n(cells, row_size, 0.0);
-    for (size_t k = 0; k < width; ++k) {
-      const auto cell = [&](size_t a, size_t b) -> double& {
-        return cells[(positions[players[a]] * positions.size + positions[players[b]]) * width + k];
-      };
-      size_t slot = 0;
-      for (; slot < players.size(); ++slot) cell(slot, slot) = sums(slot, k);
-      for (const auto [a, b] : index.pairs()) {
-        const double half = sums(slot++, k) / 2;
-        cell(a, b) = cell(b, a) = half;
-        cell(a, a) -= half;
-        cell(b, b) -= half;
-      }
-    }
-  });
+  state_->interactions(rows, out, request);
+}
+void TreeExplainer::interactions(const MatrixView& rows, float* out, const Request& request) const {
+  state_->interactions(rows, out, request);
 }
 
 void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
                                       const Request& request) const {
-  state_->check_interactions_defined(request.run);
-  const ChosenCells chosen = state_->choose_cells(pairs, request.run);
-  const size_t width = n_outputs(), row_size = pairs.size * width;
-  state_->run(rows, request, &chosen.index, row_size, [&](size_t row, const RowSums& sums) {
-    double* cells = out + row * row_size;
-    std::fill_n(cells, row_size, 0.0);
-    for (size_t k = 0; k < width; ++k)
-      for (const auto& term : chosen.terms)
-        cells[term.cell * width + k] += term.weight * sums(term.slot, k);
-  });
+  state_->pair_interactions(rows, pairs, out, request);
+}
+void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, float* out,
+                                      const Request& request) const {
+  state_->pair_interactions(rows, pairs, out, request);
 }
 
 std::vector<PlayerPair> TreeExplainer::interacting_pairs(const RunOptions& options) const {

@@ -16,7 +16,7 @@ using std::size_t;
 /// How a job is cut. It depends on the model and the number of rows, and on nothing else.
 struct Schedule {
   size_t n_slots;  ///< Over all outputs.
-  size_t block_rows;
+  size_t block_rows, slot_stride;
   bool tries_tables;
   double cycles_per_block;
   std::vector<size_t> part_starts;  ///< Each part's first piece, then the number of pieces.
@@ -26,11 +26,11 @@ struct Schedule {
 struct Routes {
   explicit Routes(const TreeJob& job)
       : has_background(job.game.has_background()),
-        soft(job.weights, job.layout, job.partners),
+        soft(job.weights, job.arithmetic, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
         shares(job.game, job.cache),
-        cut(job.layout, shares, has_background ? &matches : nullptr),
-        tables(job.weights, job.layout, shares) {}
+        cut(job.arithmetic, job.layout, shares, has_background ? &matches : nullptr),
+        tables(job.weights, job.arithmetic, job.layout, shares) {}
 
   double soft_cost(const Piece& piece, size_t n_rows) const {
     return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
@@ -55,7 +55,7 @@ class PieceAdder : public PartAdder {
       rows_.load(job_.rows, first, std::min(schedule_.block_rows, job_.rows.n_rows - first),
                  worker_);
     }
-    sums_ = {data, schedule_.n_slots * kTileRows};
+    sums_ = {data, schedule_.n_slots * schedule_.slot_stride, schedule_.slot_stride};
     const size_t begin = schedule_.part_starts[part], end = schedule_.part_starts[part + 1];
     const Span<Piece> pieces{job_.plan.pieces.data() + begin, end - begin};
     job_.game.transform.is_identity() ? add_raw(pieces) : add_linked(pieces);
@@ -79,6 +79,7 @@ class PieceAdder : public PartAdder {
       }
     }
     routes_.tables.finish(worker_);
+    routes_.soft.finish(sums_, schedule_.n_slots);
   }
 
   void match(const Piece& piece, const char* wanted) {
@@ -92,7 +93,7 @@ class PieceAdder : public PartAdder {
     const Transform& transform = job_.game.transform;
     const size_t n_inputs = transform.n_inputs(), n_others = job_.game.background.n_rows();
     raw_.assign(rows_.n_rows() * n_inputs, 0);
-    rows_.add_predictions(raw_.data());
+    rows_.add_predictions(raw_.data(), worker_);
     std::vector<MatchRoute::Target> targets(transform.mixes_inputs() ? transform.n_outputs() : 1);
     for (size_t first = 0; first < n_others; first += kChunkRows) {
       const size_t n = std::min<size_t>(kChunkRows, n_others - first);
@@ -137,15 +138,14 @@ class PieceAdder : public PartAdder {
 class Scheduler {
  public:
   explicit Scheduler(const TreeJob& job) : job_(job), model_(job.game.model()), routes_(job) {
-    const Transform& transform = job.game.transform;
-    schedule_.n_slots =
-        job.layout.size() * (job.plan.mirrors_second_output ? 1 : transform.n_outputs());
-    n_channels_ = model_.n_channels();
-    for (const Piece& piece : job.plan.pieces) n_splits_ += piece.splits.size;
+    schedule_.n_slots = job.n_slots();
   }
 
   Schedule choose() {
     job_.game.transform.is_identity() ? choose_raw_blocks() : choose_linked_blocks();
+    const size_t lanes = job_.arithmetic.row_lanes;
+    schedule_.slot_stride =
+        std::min<size_t>(kTileRows, divide_up(schedule_.block_rows, lanes) * lanes);
     choose_parts();
     return std::move(schedule_);
   }
@@ -189,7 +189,7 @@ class Scheduler {
     schedule_.block_rows = small;
     schedule_.cycles_per_block =
         estimate([&](const Piece& piece) { return routes_.soft_cost(piece, small); });
-    if (!routes_.has_background && large < kFewestTableRows) return;
+    if (!routes_.has_background && large < kFewestTableRows) return consider_single_rows();
     if (routes_.has_background &&
         job_.rows.n_rows * job_.game.background.n_rows() < kFewestTablePairs) {
       schedule_.cycles_per_block = matching_cycles(small);
@@ -205,6 +205,14 @@ class Scheduler {
     }
   }
 
+  void consider_single_rows() {
+    if (job_.rows.n_rows == 1) return;
+    const double cycles = estimate([&](const Piece& piece) { return routes_.soft_cost(piece, 1); });
+    if (cycles * schedule_.block_rows >= schedule_.cycles_per_block) return;
+    schedule_.block_rows = 1;
+    schedule_.cycles_per_block = cycles;
+  }
+
   void choose_linked_blocks() {
     const Transform& transform = job_.game.transform;
     const size_t n_targets = transform.mixes_inputs() ? transform.n_outputs() : 1;
@@ -218,16 +226,13 @@ class Scheduler {
                                  n_others * (transform.mixes_inputs() ? 100.0 : 50.0) * n_slopes);
   }
 
-  // Few blocks leave threads idle, so their pieces are shared out too, as far as that pays.
   void choose_parts() {
-    constexpr size_t kTasksWanted = 64;
     const std::vector<Piece>& pieces = job_.plan.pieces;
     const size_t n_blocks = divide_up(job_.rows.n_rows, schedule_.block_rows);
     cycles_per_part_ +=
-        2000 + 1.5 * schedule_.n_slots * tiles_for(schedule_.block_rows) * kTileRows;
-    const auto n_parts =
-        static_cast<size_t>(std::clamp<double>(schedule_.cycles_per_block / (50 * cycles_per_part_),
-                                               1, divide_up(kTasksWanted, n_blocks)));
+        2000 + 1.5 * schedule_.n_slots * tiles_for(schedule_.block_rows) * schedule_.slot_stride;
+    const size_t n_parts =
+        parts_worth_making(n_blocks, schedule_.cycles_per_block, cycles_per_part_);
     schedule_.part_starts = {0};
     for (size_t piece = 0, n_before = 0; piece < pieces.size();
          n_before += pieces[piece++].splits.size)
@@ -241,16 +246,15 @@ class Scheduler {
   const Model& model_;
   Routes routes_;
   Schedule schedule_{};
-  size_t n_channels_ = 0, n_splits_ = 0;
+  const size_t n_channels_ = model_.n_channels(), n_splits_ = job_.plan.n_splits;
   double cycles_per_part_ = 0;
 };
 
 }  // namespace
 
 void run_tree_job(const TreeJob& job) {
-  if (job.rows.n_rows == 0) return;
   const Schedule schedule = Scheduler(job).choose();
-  const size_t tile_size = schedule.n_slots * kTileRows;
+  const size_t tile_size = schedule.n_slots * schedule.slot_stride;
   SumJob sum_job;
   sum_job.n_blocks = divide_up(job.rows.n_rows, schedule.block_rows);
   sum_job.n_parts = schedule.part_starts.size() - 1;
@@ -262,8 +266,9 @@ void run_tree_job(const TreeJob& job) {
   sum_job.finish = [&](size_t block, const double* sums, Worker& worker) {
     const size_t first = block * schedule.block_rows;
     for (size_t i = 0; i < std::min(schedule.block_rows, job.rows.n_rows - first); ++i) {
-      job.write_row(first + i, {sums + i / kTileRows * tile_size + i % kTileRows, job.layout.size(),
-                                job.plan.mirrors_second_output});
+      job.write_row(first + i,
+                    {sums + i / kTileRows * tile_size + i % kTileRows, schedule.slot_stride,
+                     job.layout.size(), job.plan.mirrors_second_output});
       worker.spend(job.cells_per_row);
     }
   };

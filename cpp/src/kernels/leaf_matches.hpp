@@ -99,8 +99,8 @@ VECSHAP_INLINE void credit_players(const LeafMatches& leaf, const MatchCredit& c
       if (player >= leaf.n_players) return;
       const Mask satisfied =
           lanes_at(leaf.row_bits[player] + first_row / kTileRows, first_row % kTileRows / kLanes);
-      sums_at(credit.sums, first_row, credit.slots[player]) +=
-          select(satisfied, gains[c][lane], -losses) * credit.value;
+      add_to(sums_at(credit.sums, first_row, credit.slots[player]),
+             select(satisfied, gains[c][lane], -losses) * credit.value);
     }
   }
 }

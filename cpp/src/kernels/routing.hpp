@@ -1,4 +1,5 @@
-// Which way rows go. Prediction and every explanation take that from `route_condition`.
+// Which way rows go. Prediction and every explanation take that from `route_condition`, for tiles
+// of rows, or from `goes_left`, its twin for one row.
 #pragma once
 
 #include "kernels/simd.hpp"
@@ -35,6 +36,33 @@ VECSHAP_INLINE void route_condition(const Channels& channels, const Condition& c
   }
 }
 
+template <typename Key>
+VECSHAP_INLINE bool goes_left(const Channels& channels, const Condition& condition,
+                              std::size_t row) {
+  const std::size_t place = condition.channel * channels.stride + row;
+  if (condition.categorical) {
+    const std::int64_t* set = channels.set_offsets + condition.limit;
+    const std::int32_t code = channels.codes[place];
+    return is_member(code, channels.set_words + set[0], set[1] - set[0]) |
+           ((code == INT32_MIN) & !condition.missing_right);
+  }
+  const std::make_unsigned_t<Key> key = static_cast<const Key*>(channels.keys)[place];
+  return static_cast<Key>(key - condition.missing_right) <= static_cast<Key>(condition.limit);
+}
+
+template <typename Key>
+VECSHAP_INLINE void route_row_with(const Channels channels, const Condition* conditions,
+                                   std::size_t n_conditions, std::uint8_t* out) {
+  for (std::size_t i = 0; i < n_conditions; ++i)
+    out[i] = goes_left<Key>(channels, conditions[i], 0);
+}
+
+void route_row(const Channels& channels, const Condition* conditions, std::size_t n_conditions,
+               std::uint8_t* out) {
+  channels.wide_keys ? route_row_with<std::int64_t>(channels, conditions, n_conditions, out)
+                     : route_row_with<std::int32_t>(channels, conditions, n_conditions, out);
+}
+
 void route(const Channels& shared_channels, const Condition* conditions, std::size_t n_conditions,
            std::size_t first_tile, std::size_t n_tiles, RowBits* out) {
   const Channels channels = shared_channels;
@@ -49,9 +77,8 @@ void route(const Channels& shared_channels, const Condition* conditions, std::si
 
 // No `__restrict` here: a split reads what earlier ones wrote, and Clang 14 takes the promise to
 // hold between calls too.
-VECSHAP_INLINE void follow_split(const Split& split, const RowBits* routed, std::size_t n_tiles,
+VECSHAP_INLINE void follow_split(const Split& split, const RowBits* left, std::size_t n_tiles,
                                  const RowBits* edges, RowBits* light, RowBits* heavy) {
-  const RowBits* left = routed + split.literal / 2 * n_tiles;
   const RowBits flip = -static_cast<RowBits>(split.literal & 1);
   // Whether a player is new is too random to branch on, so a new one reads a row that it ignores.
   const bool is_new = split.previous_edge < 0;
@@ -64,43 +91,35 @@ VECSHAP_INLINE void follow_split(const Split& split, const RowBits* routed, std:
   }
 }
 
-void follow_edges(const Split* splits, std::size_t n_splits, const RowBits* routed,
-                  std::size_t n_tiles, RowBits* out) {
-  if (n_tiles == 1) {
-    for (std::size_t i = 0; i < n_splits; ++i)
-      follow_split(splits[i], routed, 1, out, out + 2 * i, out + 2 * i + 1);
-    return;
-  }
+VECSHAP_INLINE void follow_splits(const Split* splits, std::size_t n_splits, const RowBits* routed,
+                                  std::size_t n_tiles, RowBits* out) {
   for (std::size_t i = 0; i < n_splits; ++i) {
     RowBits* light = out + 2 * i * n_tiles;
-    follow_split(splits[i], routed, n_tiles, out, light, light + n_tiles);
+    follow_split(splits[i], routed + splits[i].literal / 2 * n_tiles, n_tiles, out, light,
+                 light + n_tiles);
   }
 }
 
-void find_leaves(const Channels& channels, const Condition* conditions, const Branch* branches,
-                 std::int32_t root, std::size_t n_rows, std::int32_t* out) {
-  struct Visit {
-    std::int32_t node;
-    RowBits rows;
-  };
-  for (std::size_t first = 0; first < n_rows; first += kTileRows) {
-    // Waiting visits hold disjoint rows, so there are fewer of them than rows.
-    Visit waiting[kTileRows + 1];
-    waiting[0] = {root, ~RowBits{} >> (kTileRows - least<std::size_t>(kTileRows, n_rows - first))};
-    for (int n_waiting = 1; n_waiting > 0;) {
-      auto [node, rows] = waiting[--n_waiting];
-      while (node >= 0) {
-        RowBits left;
-        route_condition(channels, conditions[node], first / kTileRows, 1, &left);
-        left &= rows;
-        waiting[n_waiting] = {branches[node].child[1], rows ^ left};
-        n_waiting += (left != 0) & (left != rows);
-        node = branches[node].child[left == 0];
-        rows = left ? left : rows;
-      }
-      for (; rows; rows &= rows - 1) out[first + __builtin_ctz(rows)] = ~node;
-    }
-  }
+void follow_edges(const Split* splits, std::size_t n_splits, const RowBits* routed,
+                  std::size_t n_tiles, RowBits* out) {
+  n_tiles == 1 ? follow_splits(splits, n_splits, routed, 1, out)
+               : follow_splits(splits, n_splits, routed, n_tiles, out);
+}
+
+void route_split(const Channels& channels, const Condition& condition, const Split& split,
+                 std::size_t first_tile, std::size_t n_tiles, RowBits* edges, RowBits* own_edges) {
+  constexpr int kTiles = kChunkRows / kTileRows;
+  RowBits left[kTiles] = {};
+  route_condition(channels, condition, first_tile, n_tiles, left);
+  follow_split(split, left, kTiles, edges, own_edges, own_edges + kTiles);
+}
+
+/// For one row: which edges of a split it follows, given whether it followed the previous edge.
+VECSHAP_INLINE void follow_row(const std::uint8_t* goes_left, std::int32_t literal, unsigned alive,
+                               std::uint8_t& light, std::uint8_t& heavy) {
+  const unsigned to_light = alive & (goes_left[literal >> 1] ^ literal);
+  light = to_light;
+  heavy = alive ^ to_light;
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

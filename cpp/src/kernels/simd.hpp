@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include <type_traits>
 #include <utility>
 
 #include "kernels/table.hpp"
@@ -32,9 +33,21 @@ template <typename T>
 using Vector = typename VectorOf<T>::Type;
 using Vec = Vector<double>;
 using Words = Vector<std::uint64_t>;
+using HalfFloats = VectorOf<float, kVectorBytes / 2>::Type;
 
-constexpr int kLanes = VectorOf<double>::kSize;
-constexpr int kTileVectors = kTileRows / kLanes;
+template <typename T>
+constexpr int kLanesOf = VectorOf<T>::kSize;
+constexpr int kLanes = kLanesOf<double>;
+
+/// An entry of a table. Few fragments have more than eight slots, so more lanes would be empty.
+template <typename Real>
+constexpr int kSlotsOf = kLanesOf<Real> < kMaxLanes ? kLanesOf<Real> : kMaxLanes;
+template <typename Real>
+using Entry = typename VectorOf<Real, kSlotsOf<Real> * sizeof(Real)>::Type;
+
+/// The unsigned integer that is as wide as a number.
+template <typename Real>
+using BitsOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
 
 template <typename T>
 VECSHAP_INLINE Vector<T> load(const T* from) {
@@ -49,29 +62,57 @@ VECSHAP_INLINE void store(T* to, Vector<T> vector) {
 }
 
 // Subtracting zero, unlike adding it, is an identity that the compiler may drop.
-VECSHAP_INLINE Vec splat(double x) { return x - Vec{}; }
+template <typename Real = double>
+VECSHAP_INLINE Vector<Real> splat(double x) {
+  return static_cast<Real>(x) - Vector<Real>{};
+}
 
 template <typename T>
 VECSHAP_INLINE T least(T a, T b) {
   return a < b ? a : b;
 }
 
+VECSHAP_INLINE int count_lanes(unsigned lanes) {
+  return kLanes == 2 ? lanes - lanes / 2 : __builtin_popcount(lanes);
+}
+
+VECSHAP_INLINE bool is_member(std::uint32_t code, const std::uint32_t* words,
+                              std::uint32_t n_words) {
+  return code / 32 < n_words && words[code / 32] >> code % 32 & 1;
+}
+
 #if defined(__AVX512F__)
 
-using Mask = __mmask8;
+template <typename Real>
+using MaskOf = std::conditional_t<sizeof(Real) == 4, __mmask16, __mmask8>;
+using Mask = MaskOf<double>;
 
-VECSHAP_INLINE Mask low_lanes(unsigned bits) { return static_cast<Mask>(bits); }
+template <typename Real = double>
+VECSHAP_INLINE MaskOf<Real> low_lanes(unsigned bits) {
+  return static_cast<MaskOf<Real>>(bits);
+}
 
-/// The i-th run of kLanes bits of a word.
-template <typename Word>
-VECSHAP_INLINE Mask lanes_at(const Word* word, int i) {
-  return reinterpret_cast<const std::uint8_t*>(word)[i];
+/// The i-th run of a word's bits, each run as long as a vector.
+template <typename Real = double, typename Word>
+VECSHAP_INLINE MaskOf<Real> lanes_at(const Word* word, int i) {
+  MaskOf<Real> mask;
+  __builtin_memcpy(&mask, reinterpret_cast<const char*>(word) + i * sizeof mask, sizeof mask);
+  return mask;
 }
 
 VECSHAP_INLINE Vec select(Mask mask, Vec yes, Vec no) {
   return _mm512_mask_blend_pd(mask, no, yes);
 }
+VECSHAP_INLINE Vector<float> select(MaskOf<float> mask, Vector<float> yes, Vector<float> no) {
+  return _mm512_mask_blend_ps(mask, no, yes);
+}
+VECSHAP_INLINE Entry<float> select(MaskOf<float> mask, Entry<float> yes, Entry<float> no) {
+  return _mm256_mask_blend_ps(mask, no, yes);
+}
 VECSHAP_INLINE Vec keep(Mask mask, Vec x) { return _mm512_maskz_mov_pd(mask, x); }
+VECSHAP_INLINE Vector<float> keep(MaskOf<float> mask, Vector<float> x) {
+  return _mm512_maskz_mov_ps(mask, x);
+}
 VECSHAP_INLINE Vec add_where(Mask mask, Vec sum, Vec x) {
   return _mm512_mask_add_pd(sum, mask, sum, x);
 }
@@ -79,6 +120,19 @@ VECSHAP_INLINE Words select(Mask mask, Words yes, Words no) {
   return Words(_mm512_mask_blend_epi64(mask, __m512i(no), __m512i(yes)));
 }
 VECSHAP_INLINE bool any(Words x) { return _mm512_test_epi64_mask(__m512i(x), __m512i(x)) != 0; }
+
+/// The lanes whose flag, which is 0 or 1, is set.
+VECSHAP_INLINE Mask flagged_lanes(const std::uint8_t* flags) {
+  const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(flags));
+  return _mm_test_epi8_mask(bytes, bytes);
+}
+
+/// Moves the chosen lanes to the front, in order. The rest hold anything.
+VECSHAP_INLINE Vec pack(unsigned lanes, Vec x) { return _mm512_mask_compress_pd(x, lanes, x); }
+/// Moves the front of `packed` to the chosen lanes of `others`.
+VECSHAP_INLINE Vec unpack(unsigned lanes, Vec packed, Vec others) {
+  return _mm512_mask_expand_pd(others, lanes, packed);
+}
 
 /// The rows of a tile whose key - shift, wrapping, is at most `limit`.
 VECSHAP_INLINE RowBits at_most(const std::int32_t* keys, std::int32_t shift, std::int32_t limit) {
@@ -123,30 +177,88 @@ VECSHAP_INLINE Vector<Pattern> add_where(RowBits rows, Vector<Pattern> sum, Vect
 
 #else
 
-using Mask = Words;
+template <typename Real>
+using MaskOf = Vector<BitsOf<Real>>;
+using Mask = MaskOf<double>;
 
+template <typename Bits>
 struct MaskTable {
-  alignas(kVectorBytes) std::uint64_t lanes[1 << kLanes][kLanes] = {};
+  static constexpr int kSize = kLanesOf<Bits>;
+  alignas(kVectorBytes) Bits lanes[1 << kSize][kSize] = {};
   constexpr MaskTable() {
-    for (int bits = 0; bits < 1 << kLanes; ++bits)
-      for (int i = 0; i < kLanes; ++i) lanes[bits][i] = bits >> i & 1 ? ~std::uint64_t{} : 0;
+    for (int bits = 0; bits < 1 << kSize; ++bits)
+      for (int i = 0; i < kSize; ++i) lanes[bits][i] = bits >> i & 1 ? ~Bits{} : 0;
   }
 };
-constexpr MaskTable kMasks;
+template <typename Bits>
+constexpr MaskTable<Bits> kMasks;
 
-VECSHAP_INLINE Mask low_lanes(unsigned bits) { return load(kMasks.lanes[bits % (1 << kLanes)]); }
-
-template <typename Word>
-VECSHAP_INLINE Mask lanes_at(const Word* word, int i) {
-  return low_lanes(*word >> i * kLanes);
+template <typename Real = double>
+VECSHAP_INLINE MaskOf<Real> low_lanes(unsigned bits) {
+  return load(kMasks<BitsOf<Real>>.lanes[bits % (1 << kLanesOf<Real>)]);
 }
 
-VECSHAP_INLINE Words select(Mask mask, Words yes, Words no) { return no ^ (mask & (yes ^ no)); }
-VECSHAP_INLINE Vec select(Mask mask, Vec yes, Vec no) {
-  return Vec(select(mask, Words(yes), Words(no)));
+template <typename Real = double, typename Word>
+VECSHAP_INLINE MaskOf<Real> lanes_at(const Word* word, int i) {
+  return low_lanes<Real>(*word >> i * kLanesOf<Real>);
 }
-VECSHAP_INLINE Vec keep(Mask mask, Vec x) { return Vec(mask & Words(x)); }
+
+template <typename M, typename V>
+VECSHAP_INLINE V select(M mask, V yes, V no) {
+  return V(M(no) ^ (mask & (M(yes) ^ M(no))));
+}
+template <typename M, typename V>
+VECSHAP_INLINE V keep(M mask, V x) {
+  return V(mask & M(x));
+}
 VECSHAP_INLINE Vec add_where(Mask mask, Vec sum, Vec x) { return sum + keep(mask, x); }
+
+VECSHAP_INLINE Mask flagged_lanes(const std::uint8_t* flags) {
+#if defined(__AVX2__)
+  std::int32_t four;
+  __builtin_memcpy(&four, flags, sizeof four);
+  return -Mask(_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(four)));
+#else
+  return low_lanes(flags[0] + 2 * flags[1]);
+#endif
+}
+
+#if defined(__AVX2__)
+
+/// For each choice of lanes, the shuffles that pack and unpack them, over halves of lanes.
+struct PackingTable {
+  alignas(kVectorBytes) std::int32_t pack[16][8] = {}, unpack[16][8] = {};
+  constexpr PackingTable() {
+    for (int lanes = 0; lanes < 16; ++lanes) {
+      for (int half = 0, n = 0; half < 8; ++half) {
+        if (!(lanes >> half / 2 & 1)) continue;
+        pack[lanes][n] = half;
+        unpack[lanes][half] = n++;
+      }
+    }
+  }
+};
+constexpr PackingTable kPacking;
+
+VECSHAP_INLINE Vec pack(unsigned lanes, Vec x) {
+  return Vec(_mm256_permutevar8x32_ps(__m256(x), __m256i(load(kPacking.pack[lanes]))));
+}
+VECSHAP_INLINE Vec unpack(unsigned lanes, Vec packed, Vec others) {
+  const __m256 spread =
+      _mm256_permutevar8x32_ps(__m256(packed), __m256i(load(kPacking.unpack[lanes])));
+  return select(low_lanes(lanes), Vec(spread), others);
+}
+
+#else
+
+VECSHAP_INLINE Vec pack(unsigned lanes, Vec x) {
+  return select(low_lanes(lanes | 2), x, splat(x[1]));
+}
+VECSHAP_INLINE Vec unpack(unsigned lanes, Vec packed, Vec others) {
+  return select(low_lanes(lanes), select(low_lanes(lanes << 1), packed, splat(packed[0])), others);
+}
+
+#endif
 
 template <typename T>
 VECSHAP_INLINE T union_of_lanes(Vector<T> x) {
@@ -189,8 +301,7 @@ VECSHAP_INLINE RowBits members(const std::int32_t* codes, const std::uint32_t* w
   }
 #else
   for (int row = 0; row < kTileRows; ++row) {
-    const auto code = static_cast<std::uint32_t>(codes[row]);
-    rows |= (code / 32 < n_words ? words[code / 32] >> code % 32 & 1 : 0) << row;
+    rows |= RowBits{is_member(codes[row], words, n_words)} << row;
   }
 #endif
   return rows;
@@ -203,49 +314,56 @@ VECSHAP_INLINE Vector<Pattern> add_where(RowBits rows, Vector<Pattern> sum, Vect
 
 #endif
 
-template <int N>
-VECSHAP_INLINE double sum_of_lanes(typename VectorOf<double, N * sizeof(double)>::Type x) {
-  if constexpr (N == 2) {
-    return x[0] + x[1];
-  } else {
-    typename VectorOf<double, N / 2 * sizeof(double)>::Type low = {}, high = {};
-    VECSHAP_UNROLLED(i, N / 2) {
-      low[i] = x[i];
-      high[i] = x[N / 2 + i];
-    }
-    return sum_of_lanes<N / 2>(low + high);
-  }
-}
-
 /// Exchanges the blocks of `Width` lanes that lie off the diagonal of two vectors.
-template <int Width, int... Lane>
-VECSHAP_INLINE void exchange(Vec& a, Vec& b, std::integer_sequence<int, Lane...>) {
+template <typename Real, int Width, int... Lane>
+VECSHAP_INLINE void exchange(Entry<Real>& a, Entry<Real>& b, std::integer_sequence<int, Lane...>) {
+  constexpr int kSize = kSlotsOf<Real>;
 #if defined(__clang__)
-  const Vec low = __builtin_shufflevector(a, b, (Lane & Width ? kLanes + Lane - Width : Lane)...);
-  b = __builtin_shufflevector(a, b, (Lane & Width ? kLanes + Lane : Lane + Width)...);
+  const auto low = __builtin_shufflevector(a, b, (Lane & Width ? kSize + Lane - Width : Lane)...);
+  b = __builtin_shufflevector(a, b, (Lane & Width ? kSize + Lane : Lane + Width)...);
 #else
-  const Vec low = __builtin_shuffle(a, b, Words{(Lane & Width ? kLanes + Lane - Width : Lane)...});
-  b = __builtin_shuffle(a, b, Words{(Lane & Width ? kLanes + Lane : Lane + Width)...});
+  using Order = Entry<BitsOf<Real>>;
+  const auto low = __builtin_shuffle(a, b, Order{(Lane & Width ? kSize + Lane - Width : Lane)...});
+  b = __builtin_shuffle(a, b, Order{(Lane & Width ? kSize + Lane : Lane + Width)...});
 #endif
   a = low;
 }
 
-/// Transposes kLanes vectors in place.
-template <int Width = 1>
-VECSHAP_INLINE void transpose(Vec* vectors) {
-  if constexpr (Width < kLanes) {
-    VECSHAP_UNROLLED(i, kLanes) {
+/// Transposes a square of entries in place.
+template <typename Real = double, int Width = 1>
+VECSHAP_INLINE void transpose(Entry<Real>* entries) {
+  constexpr int kSize = kSlotsOf<Real>;
+  if constexpr (Width < kSize) {
+    VECSHAP_UNROLLED(i, kSize) {
       if (!(i & Width))
-        exchange<Width>(vectors[i], vectors[i + Width], std::make_integer_sequence<int, kLanes>{});
+        exchange<Real, Width>(entries[i], entries[i + Width],
+                              std::make_integer_sequence<int, kSize>{});
     }
-    transpose<2 * Width>(vectors);
+    transpose<Real, 2 * Width>(entries);
   }
 }
 
-/// The sums of one slot for the vector of rows that starts at `row`.
-VECSHAP_INLINE Vec& sums_at(const Sums& sums, std::size_t row, std::size_t slot) {
-  return *reinterpret_cast<Vec*>(sums.data + row / kTileRows * sums.tile_stride + slot * kTileRows +
-                                 row % kTileRows);
+/// The sums of one slot, from `row` on.
+VECSHAP_INLINE double* sums_at(const Sums& sums, std::size_t row, std::size_t slot) {
+  return sums.data + row / kTileRows * sums.tile_stride + slot * sums.slot_stride + row % kTileRows;
+}
+
+VECSHAP_INLINE void add_to(double* sums, Vec x) { *reinterpret_cast<Vec*>(sums) += x; }
+VECSHAP_INLINE void add_to(double* sums, HalfFloats x) {
+  // GCC 12 would convert these through memory.
+#if defined(__AVX512F__)
+  add_to(sums, Vec(_mm512_maskz_cvtps_pd(0xff, x)));
+#elif defined(__AVX2__)
+  add_to(sums, Vec(_mm256_cvtps_pd(x)));
+#else
+  add_to(sums, __builtin_convertvector(x, Vec));
+#endif
+}
+VECSHAP_INLINE void add_to(double* sums, Vector<float> x) {
+  HalfFloats halves[2];
+  __builtin_memcpy(halves, &x, sizeof x);
+  add_to(sums, halves[0]);
+  add_to(sums + kLanes, halves[1]);
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

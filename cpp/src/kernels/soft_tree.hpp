@@ -10,32 +10,24 @@ VECSHAP_INLINE int child_frame(const Split& split, int side) {
   return (split.frame | 1) + 1 + side;
 }
 
-/// N quadrature points in a vector. Those past the job's last have no weight.
+/// N quadrature points in a vector.
 template <int N>
 struct PointRun {
   using Points = typename VectorOf<double, N * sizeof(double)>::Type;
-  struct SlopeAndGain {
-    Points slope, gain;
-  };
 
-  VECSHAP_INLINE PointRun(const SoftTreeJob& job, int first) {
-    for (int q = first; q < job.n_points && q < first + N; ++q) {
-      t[q - first] = job.points[q];
-      w[q - first] = job.weights[q];
-    }
+  VECSHAP_INLINE PointRun(const double* points, const double* weights) {
+    __builtin_memcpy(&t, points, sizeof t);
+    __builtin_memcpy(&w, weights, sizeof w);
   }
-  VECSHAP_INLINE SlopeAndGain slope_and_gain(double z) const {
-    const Points inverse = 1 / ((1 - t) * z + t);
-    return {t * inverse, w * z * inverse * inverse};
-  }
-  VECSHAP_INLINE Points followed_ratio(double z) const { return (1 - z) / ((1 - t) * z + t); }
+  /// The chance that a row passes a player's splits so far, if it satisfies them.
+  VECSHAP_INLINE Points chance(double z) const { return (1 - t) * z + t; }
 
-  Points t = Points{} + 0.5, w = {};
+  Points t, w;
 };
 
 /// One tree at Q quadrature points. A node's frame holds its reach on the way down, and its mean
 /// on the way up.
-template <int Q, bool WithPairs>
+template <typename Real, int Q, bool WithPairs>
 class SoftTree {
  public:
   static void run(const SoftTreeJob& job) {
@@ -45,24 +37,27 @@ class SoftTree {
   }
 
  private:
+  using Vec = Vector<Real>;
+  static constexpr int kRows = kLanesOf<Real>;
   // Rounded up so that the coefficients are computed in whole, short vectors.
   static constexpr int kPadded = Q <= 2 ? 2 : Q <= 4 ? 4 : 8;
   static constexpr int kChunk = kPadded < kLanes ? kPadded : kLanes;
   using Points = typename PointRun<kChunk>::Points;
+  using Rounded = typename VectorOf<Real, kChunk * sizeof(Real)>::Type;
   static constexpr int kStride = 2 * kPadded;
 
   /// A split, ready for a tile. `scale` multiplies its surprise.
   struct Node {
-    const double* slope;
-    const double* gain;
+    const Real* slope;
+    const Real* gain;
     const RowBits *light_rows, *heavy_rows;
     Vec light_surprise, heavy_surprise;
-    Vec* sums;
+    double* sums;
     std::size_t index;
 
     VECSHAP_INLINE Vec surprise(int i) const {
-      return select(lanes_at(light_rows, i), light_surprise,
-                    keep(lanes_at(heavy_rows, i), heavy_surprise));
+      return select(lanes_at<Real>(light_rows, i), light_surprise,
+                    keep(lanes_at<Real>(heavy_rows, i), heavy_surprise));
     }
   };
 
@@ -74,23 +69,24 @@ class SoftTree {
   }
 
   int vectors_from(std::size_t first) const {
-    return least<std::size_t>(kTileVectors, (job_.n_rows - first + kLanes - 1) / kLanes);
+    return (least<std::size_t>(kTileRows, job_.n_rows - first) + kRows - 1) / kRows;
   }
 
   void compute_coefficients(int first) {
-    const PointRun<kChunk> run(job_, first);
+    const PointRun<kChunk> run(job_.points + first, job_.weights + first);
     for (std::size_t i = 0; i < job_.n_splits; ++i) {
       const Split& split = job_.splits[i];
-      const auto out = [&](double* array, int half) -> Points& {
-        return *reinterpret_cast<Points*>(array + i * kStride + half * kPadded + first);
+      const auto write = [&](double* array, int half, Points x) {
+        Real* out = reinterpret_cast<Real*>(array) + i * kStride + half * kPadded + first;
+        *reinterpret_cast<Rounded*>(out) = __builtin_convertvector(x, Rounded);
       };
-      const auto [slope, gain] = run.slope_and_gain(split.z);
-      out(job_.coefficients, 0) = slope;
-      out(job_.coefficients, 1) = gain;
+      const Points inverse = 1 / run.chance(split.z);
+      write(job_.coefficients, 0, run.t * inverse);
+      write(job_.coefficients, 1, run.w * split.z * inverse * inverse);
       if constexpr (WithPairs) {
         VECSHAP_UNROLLED(side, 2) {
           const double z = split.z * (side ? 1 - split.share : split.share);
-          if (split.child[side] >= 0) out(job_.ratios, side) = run.followed_ratio(z);
+          if (split.child[side] >= 0) write(job_.ratios, side, (1 - z) / run.chance(z));
         }
       }
     }
@@ -99,8 +95,8 @@ class SoftTree {
   void run_tile(std::size_t first) {
     n_vectors_ = vectors_from(first);
     edges_ = job_.edges + first / kTileRows;
-    sums_ = &sums_at(job_.sums, first, 0);
-    for (int i = 0; i < n_vectors_ * Q; ++i) frame(0)[i] = splat(1);
+    sums_ = sums_at(job_.sums, first, 0);
+    for (int i = 0; i < n_vectors_ * Q; ++i) frame(0)[i] = splat<Real>(1);
     for (const std::uint32_t *step = job_.steps, *end = step + job_.n_steps; step < end; ++step) {
       const std::size_t split = *step >> kStepBits;
       // clang-format off
@@ -129,15 +125,15 @@ class SoftTree {
 
   VECSHAP_INLINE Node node(std::size_t index, double scale = 1) const {
     const Split& split = job_.splits[index];
-    const double* coefficients = job_.coefficients + index * kStride;
+    const Real* coefficients = reinterpret_cast<const Real*>(job_.coefficients) + index * kStride;
     const RowBits* rows = edges_ + 2 * index * n_tiles_;
     return {coefficients,
             coefficients + kPadded,
             rows,
             rows + n_tiles_,
-            splat((1 - split.share) * scale),
-            splat(-split.share * scale),
-            sums_ + static_cast<std::size_t>(split.slot) * kTileVectors,
+            splat<Real>((1 - split.share) * scale),
+            splat<Real>(-split.share * scale),
+            sums_ + split.slot * job_.sums.slot_stride,
             index};
   }
 
@@ -149,14 +145,14 @@ class SoftTree {
     const Vec* means;
 
     VECSHAP_INLINE Child(const SoftTree& tree, const Split& parent, int side) {
-      if constexpr (Kind == kLeaf) base = splat(parent.value[side]);
+      if constexpr (Kind == kLeaf) base = splat<Real>(parent.value[side]);
       if constexpr (Kind == kDeep) means = tree.frame(child_frame(parent, side));
       if constexpr (Kind == kTwig) {
         // With the gap between its leaves folded into its surprise, a twig costs two FMAs a point.
         const Split& split = tree.job_.splits[parent.child[side]];
         const double gap = split.value[0] - split.value[1];
         twig = tree.node(parent.child[side], gap);
-        base = splat(split.value[1] + split.share * gap);
+        base = splat<Real>(split.value[1] + split.share * gap);
       }
     }
     VECSHAP_INLINE Vec surprise(int i) const { return Kind == kTwig ? twig.surprise(i) : Vec{}; }
@@ -171,7 +167,7 @@ class SoftTree {
   VECSHAP_INLINE void down(std::size_t index) const {
     const Split& split = job_.splits[index];
     const Node here = node(index);
-    const Vec share = splat(split.share);
+    const Vec share = splat<Real>(split.share);
     const Vec* __restrict reach = frame(split.frame);
     Vec* __restrict light = frame(child_frame(split, 0));
     Vec* __restrict heavy = frame(child_frame(split, 1));
@@ -191,7 +187,7 @@ class SoftTree {
     const Node here = node(index);
     const Child<Light> light(*this, split, 0);
     const Child<Heavy> heavy(*this, split, 1);
-    const Vec share = splat(split.share);
+    const Vec share = splat<Real>(split.share);
     Vec* __restrict own = frame(split.frame);
     for (int i = 0, n = n_vectors_; i < n; ++i) {
       const Vec surprise = here.surprise(i);
@@ -215,12 +211,12 @@ class SoftTree {
   VECSHAP_INLINE void credit(const Node& node, int i, Vec surprise, const Vec* reach_gap) const {
     Vec sum = reach_gap[0] * node.gain[0];
     VECSHAP_UNROLLED(q, Q - 1) sum += reach_gap[q + 1] * node.gain[q + 1];
-    node.sums[i] += surprise * sum;
+    add_to(node.sums + i * kRows, surprise * sum);
     if constexpr (WithPairs) credit_pairs(node.index, i, surprise, reach_gap, node.gain);
   }
 
   VECSHAP_INLINE void credit_pairs(std::size_t index, int i, Vec surprise, const Vec* reach_gap,
-                                   const double* gain) const {
+                                   const Real* gain) const {
     // The ratio of a player that the row has failed is the same for every partner.
     Vec terms[Q], if_failed = {};
     VECSHAP_UNROLLED(q, Q) {
@@ -228,35 +224,35 @@ class SoftTree {
       if_failed += terms[q] * failed_ratio_[q];
     }
     const Partner* const end = job_.partners + job_.partner_offsets[index + 1];
-    const double* const all_ratios = job_.ratios;
+    const Real* const all_ratios = reinterpret_cast<const Real*>(job_.ratios);
     const RowBits* const edges = edges_;
-    const std::size_t n_tiles = n_tiles_;
-    Vec* const sums = sums_ + i;
+    const std::size_t n_tiles = n_tiles_, slot_stride = job_.sums.slot_stride;
+    double* const sums = sums_ + i * kRows;
     for (const Partner* partner = job_.partners + job_.partner_offsets[index]; partner < end;
          ++partner) {
-      const double* ratios = all_ratios + partner->edge * std::size_t{kPadded};
+      const Real* ratios = all_ratios + partner->edge * std::size_t{kPadded};
       Vec if_followed = terms[0] * ratios[0];
       VECSHAP_UNROLLED(q, Q - 1) if_followed += terms[q + 1] * ratios[q + 1];
-      const Mask follows = lanes_at(edges + partner->edge * n_tiles, i);
-      sums[partner->slot * std::size_t{kTileVectors}] +=
-          surprise * select(follows, if_followed, if_failed);
+      const auto follows = lanes_at<Real>(edges + partner->edge * n_tiles, i);
+      add_to(sums + partner->slot * slot_stride,
+             surprise * select(follows, if_followed, if_failed));
     }
   }
 
   const SoftTreeJob job_;
   const std::size_t n_tiles_, frame_size_;
-  double failed_ratio_[Q];
+  Real failed_ratio_[Q];
   int n_vectors_ = 0;
   const RowBits* edges_ = nullptr;
-  Vec* sums_ = nullptr;
+  double* sums_ = nullptr;
 };
 
-template <int Q = 1>
+template <typename Real, int Q = 1>
 void soft_tree(const SoftTreeJob& job) {
   if constexpr (Q < kMaxPoints) {
-    if (job.n_points > Q) return soft_tree<Q + 1>(job);
+    if (job.n_points > Q) return soft_tree<Real, Q + 1>(job);
   }
-  job.partner_offsets ? SoftTree<Q, true>::run(job) : SoftTree<Q, false>::run(job);
+  job.partner_offsets ? SoftTree<Real, Q, true>::run(job) : SoftTree<Real, Q, false>::run(job);
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

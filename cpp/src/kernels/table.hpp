@@ -10,7 +10,8 @@ namespace vecshap {
 /// One bit for each row of a tile.
 using RowBits = std::uint32_t;
 constexpr int kTileRows = 32;
-constexpr int kMaxLanes = 8;
+constexpr int kMaxVectorBytes = 64;
+constexpr int kMaxLanes = kMaxVectorBytes / sizeof(double);
 
 // ---- Routing
 
@@ -39,6 +40,25 @@ struct Branch {
   double cover[2];
 };
 
+struct Tree {
+  std::int32_t root;  ///< A branch, or ~leaf. The tree's branches are [root, root + n_branches).
+  std::int32_t n_branches;
+  std::int32_t output;
+  std::int32_t round;  ///< -1 if it has none.
+};
+
+/// The most pairs of a tree and a row in one search.
+constexpr int kMaxDescents = 512;
+
+/// Branches are in pre-order, and leaves are numbered from left to right.
+struct LeafSearch {
+  Channels channels;
+  const Condition* conditions;  ///< One per branch.
+  const Branch* branches;
+  const Tree* trees;
+  std::size_t n_trees, first_row, n_rows;  ///< `first_row` starts a tile.
+};
+
 /// A split of the plan. Side 0 is its lighter child, and edge 2 * split + side leads to a child.
 /// A row *follows* an edge if it takes that edge and every earlier one on the same player.
 struct Split {
@@ -52,10 +72,11 @@ struct Split {
   std::int32_t frame;          ///< 2 * depth + its own side.
 };
 
-/// Running sums, [tile][slot][row of the tile].
+/// Running sums, [tile][slot][row of the tile]. They are doubles in either precision. Where the
+/// rows fill less than a tile, a slot has room only for the vectors that hold them.
 struct Sums {
   double* data;
-  std::size_t tile_stride;
+  std::size_t tile_stride, slot_stride;
 };
 
 // ---- The soft tree
@@ -72,6 +93,7 @@ constexpr int kDown = 8;
 
 /// Another player on the path above a split.
 struct Partner {
+  std::int32_t split;
   std::int32_t edge;  ///< The last on that player.
   std::int32_t slot;  ///< Of the pair.
 };
@@ -91,14 +113,61 @@ struct SoftTreeJob {
   const Partner* partners;
   double* coefficients;  ///< Scratch: 2 * kMaxPoints per split.
   double* ratios;        ///< The same again, for interactions.
-  double* frames;        ///< Scratch: n_points * (rows of one tile, in whole vectors) per frame.
+  double* frames;        ///< Scratch: n_points * sums.slot_stride per frame.
+};
+
+/// The same for one row. Each slot's sum is left spread over a vector's lanes.
+struct SoftRowJob {
+  const Split* splits;
+  std::size_t n_splits;
+  const double* points;  ///< Whole vectors of them. The spare ones have no weight.
+  const double* weights;
+  int n_points;
+  const std::uint8_t* goes_left;  ///< [condition]
+  Sums sums;
+  const Partner* partners;
+  std::size_t n_partners;
+  std::uint8_t* follows;  ///< Scratch: one per edge, and one more.
+  double* scratch;        ///< 5 * kMaxPoints per split, and kMaxPoints more.
+};
+
+// ---- The soft tree for one row, a level of many pieces at a time
+
+/// Sums are kept in this many copies, since additions to one would wait for each other.
+constexpr int kSumCopies = 4;
+
+/// A split whose numbers are elsewhere. Its edges are itself, and itself plus the bundle's size.
+struct LevelSplit {
+  std::int32_t literal, previous_edge;
+};
+
+/// Pieces side by side. Each level fills whole vectors, and the children of a vector's splits are
+/// consecutive in the next level: those on side 0, then those on side 1.
+struct Bundle {
+  std::size_t n_splits, n_levels;
+  const std::int32_t* level_ends;  ///< In vectors.
+  const LevelSplit* splits;
+  const std::int32_t* targets;  ///< [split]: its place among the sums.
+  const double* numbers;        ///< [vector][share, z, value of side 0, of side 1][lane]
+  const std::uint8_t* inner;    ///< [vector][side]: lanes whose child is a split.
+};
+
+struct LevelJob {
+  Bundle bundle;
+  const double* points;
+  const double* weights;
+  int n_points;
+  const std::uint8_t* goes_left;  ///< [condition]
+  double* sums;
+  std::uint8_t* follows;  ///< Scratch: one per edge, and one more.
+  double* scratch;        ///< (3 * n_points + 1) * (n_splits + 2 * kMaxLanes)
 };
 
 // ---- Pattern tables
 
 using Pattern = std::uint16_t;
 constexpr int kPatternBits = 16;
-/// A pattern times the lanes of an entry must fit a Pattern.
+/// An entry's offset, in doubles, must fit a Pattern.
 constexpr int kMaxTableBits = 13;
 
 /// Adds one leaf's terms to a table whose entries have one lane per slot.
@@ -111,9 +180,12 @@ struct LeafTermsJob {
   const std::uint8_t* first_lanes;   ///< [player]: lanes of its value, and of pairs it is first in.
   const std::uint8_t* second_lanes;  ///< [player]: lanes of pairs it is second in.
   unsigned value_lanes, pair_lanes;
-  const double* value_weights;  ///< By coalition size, from -1, times the leaf's value.
-  const double* pair_weights;   ///< Likewise, from -2.
+  /// By the count of other players present, from -2 on, times the leaf's value.
+  const double *value_weights, *pair_weights;
 };
+
+/// The most rows for `count_subsets`.
+constexpr int kMaxCountedRows = 4096;
 
 struct Lookup {
   const double* table;
@@ -155,33 +227,52 @@ struct MatchCredit {
   Sums sums;
 };
 
-struct Kernels {
-  const char* name;
-  int lanes;
-
-  /// Writes [condition][tile]: the rows that go left.
-  void (*route)(const Channels& channels, const Condition* conditions, std::size_t n_conditions,
-                std::size_t first_tile, std::size_t n_tiles, RowBits* out);
-  /// From routed conditions, writes [edge][tile]: the rows that follow each edge.
-  void (*follow_edges)(const Split* splits, std::size_t n_splits, const RowBits* routed,
-                       std::size_t n_tiles, RowBits* out);
-  /// Writes the leaf that each row reaches.
-  void (*find_leaves)(const Channels& channels, const Condition* conditions, const Branch* branches,
-                      std::int32_t root, std::size_t n_rows, std::int32_t* out);
+/// The kernels that come in both precisions.
+struct Arithmetic {
+  int row_lanes;   ///< Rows in a vector of the soft tree.
+  int slot_lanes;  ///< Slots in an entry of a table.
+  int entry_size;  ///< In doubles.
 
   void (*soft_tree)(const SoftTreeJob& job);
-  /// The same for the values of one row. It uses up to three frames more, of kMaxPoints each.
-  void (*soft_row)(const SoftTreeJob& job);
 
-  /// Writes per row the sum of `unit << i` over the bit rows i that hold it.
-  void (*gather_patterns)(const RowBits* const* bit_rows, int n_bits, std::size_t n_tiles,
-                          Pattern unit, Pattern* out);
   void (*add_leaf_terms)(const LeafTermsJob& job);
   /// Replaces each entry by the sum of the entries whose index is a subset of its own.
   void (*sum_subsets)(double* table, int n_bits);
   /// Adds each row's entries to `sums`, lane i going to slots[i].
   void (*add_lookups)(const Lookup* lookups, std::size_t n_lookups, const std::int32_t* slots,
-                      int n_slots, std::size_t n_tiles, const Sums& sums);
+                      int n_slots, std::size_t n_rows, const Sums& sums);
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;  ///< Doubles in a vector.
+  Arithmetic float64, float32;
+
+  /// Writes [condition][tile]: the rows that go left.
+  void (*route)(const Channels& channels, const Condition* conditions, std::size_t n_conditions,
+                std::size_t first_tile, std::size_t n_tiles, RowBits* out);
+  /// Writes [condition]: whether the first row goes left.
+  void (*route_row)(const Channels& channels, const Condition* conditions, std::size_t n_conditions,
+                    std::uint8_t* out);
+  /// From routed conditions, writes [edge][tile]: the rows that follow each edge.
+  void (*follow_edges)(const Split* splits, std::size_t n_splits, const RowBits* routed,
+                       std::size_t n_tiles, RowBits* out);
+  /// Does the same for one split, whose `condition` it routes.
+  void (*route_split)(const Channels& channels, const Condition& condition, const Split& split,
+                      std::size_t first_tile, std::size_t n_tiles, RowBits* edges,
+                      RowBits* own_edges);
+  /// Writes [tree][row]: the leaf that the row reaches.
+  void (*find_leaves)(const LeafSearch& search, std::int32_t* out);
+
+  void (*soft_row)(const SoftRowJob& job);
+  void (*soft_levels)(const LevelJob& job);
+
+  /// Writes per row the sum of `unit << i` over the bit rows i that hold it.
+  void (*gather_patterns)(const RowBits* const* bit_rows, int n_bits, std::size_t n_tiles,
+                          Pattern unit, Pattern* out);
+  /// Adds to counts[set], for each set of the bit rows, how many of `rows` are in all of the set.
+  void (*count_subsets)(const RowBits* rows, std::size_t n_rows, const RowBits* const* bit_rows,
+                        int n_bits, std::int32_t* counts);
 
   /// Fills the outputs of `leaf`, or returns false early if no pair matches.
   bool (*find_matches)(const LeafMatches& leaf);

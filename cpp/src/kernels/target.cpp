@@ -1,20 +1,30 @@
 // Compiled once per instruction set, with VECSHAP_TARGET naming its namespace. The kernels call
 // no inline code from outside that namespace, the standard library's included.
 #include "kernels/leaf_matches.hpp"
+#include "kernels/leaf_search.hpp"
 #include "kernels/pattern_tables.hpp"
 #include "kernels/routing.hpp"
+#include "kernels/soft_levels.hpp"
 #include "kernels/soft_row.hpp"
 #include "kernels/soft_tree.hpp"
+#include "kernels/subset_counts.hpp"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "vecshap needs a little-endian CPU");
 
 namespace vecshap::VECSHAP_TARGET {
 
+template <typename Real>
+constexpr Arithmetic kArithmetic = {
+    kLanesOf<Real>,   kSlotsOf<Real>,       sizeof(Entry<Real>) / sizeof(double),
+    soft_tree<Real>,  add_leaf_terms<Real>, sum_subsets<Real>,
+    add_lookups<Real>};
+
 extern const Kernels kKernels = {
-    VECSHAP_TARGET_NAME, kLanes,      route,       follow_edges,
-    find_leaves,         soft_tree<>, soft_row,    gather_patterns<>,
-    add_leaf_terms,      sum_subsets, add_lookups, find_matches,
-    credit_matches,
+    VECSHAP_TARGET_NAME, kLanes,        kArithmetic<double>,
+    kArithmetic<float>,  route,         route_row,
+    follow_edges,        route_split,   find_leaves,
+    soft_row<>,          soft_levels<>, gather_patterns<>,
+    count_subsets,       find_matches,  credit_matches,
 };
 
 }  // namespace vecshap::VECSHAP_TARGET

@@ -1,0 +1,70 @@
+// The whole of `shap_values` for a few rows that need no encoding, since Python's steps would take
+// longer than a small model's values. Anything else gets None, and is left to those steps.
+#pragma once
+
+#include "checked_explainer.hpp"
+#include "running.hpp"
+
+namespace vecshap::bindings {
+
+class Shortcut {
+ public:
+  Shortcut(const Checked<TreeExplainer>& explainer, const Array<double>& expected, size_t most_rows,
+           bool allows_nan, double limit, bool is_float32, int n_threads)
+      : explainer_(explainer),
+        expected_(sized(expected.data(), expected.size(), explainer.n_outputs()),
+                  expected.data() + expected.size()),
+        most_rows_(most_rows),
+        allows_nan_(allows_nan),
+        limit_(limit),
+        is_float32_(is_float32),
+        n_threads_(n_threads) {}
+
+  py::object values(py::handle given, bool checks) const {
+    const std::optional<MatrixView> rows = dense_view_of(given);
+    if (!rows || rows->n_rows > most_rows_ || rows->n_columns != explainer_.n_players())
+      return py::none();
+    if (!(rows->is_double ? are_allowed<double>(*rows) : are_allowed<float>(*rows)))
+      return py::none();
+    std::vector<size_t> shape{rows->n_rows, rows->n_columns, explainer_.n_outputs()};
+    if (shape.back() == 1) shape.pop_back();
+    if (py::reinterpret_borrow<py::array>(given).ndim() == 1) shape.erase(shape.begin());
+    return is_float32_ ? filled<float>(shape, *rows, checks) : filled<double>(shape, *rows, checks);
+  }
+
+ private:
+  template <typename Input>
+  bool are_allowed(const MatrixView& rows) const {
+    if (allows_nan_ && limit_ == 0) return true;
+    for (std::ptrdiff_t row = 0; row < std::ptrdiff_t(rows.n_rows); ++row) {
+      for (std::ptrdiff_t column = 0; column < std::ptrdiff_t(rows.n_columns); ++column) {
+        const double x = static_cast<const Input*>(
+            rows.values)[row * rows.row_stride + column * rows.column_stride];
+        if (x != x ? !allows_nan_ : limit_ != 0 && std::abs(x) >= limit_) return false;
+      }
+    }
+    return true;
+  }
+
+  template <typename Real>
+  py::object filled(const std::vector<size_t>& shape, const MatrixView& rows, bool checks) const {
+    Array<Real> out(shape);
+    Request request;
+    request.run = run_options(n_threads_, Py_None);
+    without_gil([&, cells = out.mutable_data()] {
+      explainer_.values(rows, cells, request);
+      if (checks) explainer_.check_sums(rows, cells, rows.n_columns, expected_.data(), nullptr, 0);
+    });
+    return std::move(out);
+  }
+
+  Checked<TreeExplainer> explainer_;
+  std::vector<double> expected_;
+  size_t most_rows_;
+  bool allows_nan_;
+  double limit_;  ///< The least magnitude that is refused, or 0 if none is.
+  bool is_float32_;
+  int n_threads_;
+};
+
+}  // namespace vecshap::bindings

@@ -1,0 +1,67 @@
+"""Single precision gives the double-precision values, to about six digits."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vecshap
+from checks import assert_close
+from random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
+
+TOLERANCE = 1e-5
+
+
+def assert_same_in_single(model, rows, scale, **options):
+    double = vecshap.TreeExplainer(model, **options)
+    single = vecshap.TreeExplainer(model, dtype="float32", **options)
+    for call in (
+        lambda explainer: explainer.shap_values(rows),
+        lambda explainer: explainer(rows).values,
+        lambda explainer: explainer.banzhaf_values(rows),
+        lambda explainer: explainer.shap_interaction_values(rows),
+        lambda explainer: explainer.shap_interaction_values(
+            rows, pairs=[(0, 0), (0, rows.shape[1] - 1)]
+        ),
+    ):
+        values = call(single)
+        assert values.dtype == np.float32
+        assert_close(values, call(double), scale, TOLERANCE)
+
+
+@given(cases(), st.booleans(), st.sampled_from([1, 9, 17, 45, 4000]))
+def test_random_trees(case, interventional, n_rows):
+    options = {"data": case.background, "weights": case.weights} if interventional else {}
+    rows = random_rows(case.random, n_rows, case.n_columns)
+    assert_same_in_single(case.ensemble, rows, case.scale, **options)
+
+
+@pytest.mark.parametrize("n_rows", [50, 3000])
+def test_deep_trees(n_rows):
+    random = np.random.default_rng(1)
+    trees = [random_tree(random, 24, 40, stop=0.46) for _ in range(10)]
+    assert_same_in_single(as_ensemble(trees, 24), random_rows(random, n_rows, 24), 1)
+
+
+def scaled_model(scale):
+    arrays = as_arrays([random_tree(np.random.default_rng(2), 4, 5, stop=0)], 4)
+    return vecshap.TreeEnsemble.from_arrays(**{**arrays, "value": arrays["value"] * scale})
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e29, 1e37])
+@pytest.mark.parametrize("n_rows", [50, 3000])
+def test_leaves_near_the_ends_of_the_range(scale, n_rows):
+    rows = random_rows(np.random.default_rng(3), n_rows, 4)
+    assert_same_in_single(scaled_model(scale), rows, scale)
+
+
+def test_values_past_the_range_are_refused():
+    explainer = vecshap.TreeExplainer(scaled_model(1e45), dtype=np.float32)
+    with pytest.raises(vecshap.InputError, match="too large for float32"):
+        explainer.shap_values(np.zeros(4), check_additivity=False)
+
+
+@pytest.mark.parametrize("dtype", ["float16", int, "single precision", ">f4", 32])
+def test_other_dtypes_are_refused(dtype):
+    with pytest.raises(vecshap.InputError, match='"float64" or "float32"'):
+        vecshap.TreeExplainer(scaled_model(1), dtype=dtype)
