@@ -66,9 +66,10 @@ class Child:
         return reply
 
     def close(self) -> None:
+        self._pipe.close()
+        self._process.join(timeout=0.5)  # An idle child ends by itself, and tidies up.
         self._process.kill()
         self._process.join()
-        self._pipe.close()
 
 
 def run(task: Callable[..., Result], *arguments: Any) -> Result:

@@ -43,8 +43,8 @@ class Job:
     """One of `interfaces.FORMS`. By default, rows are in the form that trained the model."""
     isa: str = ""
     dtype: str = ""
-    woodelf_seconds: float = 0
-    """How long woodelf may take over the largest batch, rather than be given a sample of trees."""
+    is_woodelfs_best: bool = False
+    """Then woodelf gets every tree for the largest batch, however long that takes."""
 
     @property
     def name(self) -> str:
@@ -81,7 +81,7 @@ class Job:
         return names
 
 
-_core = partial(Job, "batches", sizes=(1, 100, 10_000, 100_000), woodelf_seconds=35)
+_core = partial(Job, "batches", sizes=(1, 100, 10_000, 100_000))
 _sizes = partial(Job, "interfaces", sizes=(1, 10, 1_000, 1_000_000))
 _FAMILIES = (
     *("histogram", "gradient", "extra-trees", "isolation", "single-tree"),
@@ -93,10 +93,10 @@ _UNTUNED = (
 )
 
 JOBS = (
-    _core("boosted-6", aims=(Aim(50, 100), Aim(10, 30, n_rows=1)), woodelf_seconds=120),
+    _core("boosted-6", aims=(Aim(50, 100), Aim(10, 30, n_rows=1)), is_woodelfs_best=True),
     _core("boosted-10", aims=(Aim(30, 60),)),
     _core("wide", aims=(Aim(18, 50),)),
-    _core("leafwise", aims=(Aim(160, 300),), woodelf_seconds=120),
+    _core("leafwise", aims=(Aim(160, 300),), is_woodelfs_best=True),
     _core("forest", aims=(Aim(150, 300),)),
     _core("forest-classes", aims=(Aim(25, 60),)),
     _core("symmetric", aims=(Aim(10, 30, n_rows=100_000),)),

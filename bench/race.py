@@ -11,7 +11,7 @@ import child
 import numpy as np
 from agreement import EXACT_TOLERANCE, PEER_TOLERANCE, DisagreementError, require_same, row_errors
 from child import Child, NoResultError
-from jobs import Job
+from jobs import FLOOR_AGAINST_FASTEST, Job
 from timing import Runner, Timing, timed
 from tools import TOOLS, Floats, NotOffered
 
@@ -90,13 +90,15 @@ class _Field:
                 self._drop(name, error)
 
     def race(self, size: int, n_rows: int) -> Race:
-        in_full = any(aim.n_rows == size for aim in self._job.aims) and self._usual == "woodelf"
+        job = self._job
+        in_full = (job.is_woodelfs_best and size == max(job.sizes)) or (
+            self._usual == "woodelf" and any(aim.n_rows == size for aim in job.aims)
+        )
         names = [n for n in self._runners if in_full or TOOLS[n].linear_in != "trees"]
         timings = self._in_turns(names, n_rows)
         if "woodelf" in self._runners and not in_full:
-            allowance = self._job.woodelf_seconds if size == max(self._job.sizes) else 0
             try:
-                timings["woodelf"] = self._time_woodelf(n_rows, timings, allowance)
+                timings["woodelf"] = self._time_woodelf(n_rows, timings)
             except NoResultError as error:
                 self._drop("woodelf", error)
         ours = timings.pop(OURS)
@@ -141,7 +143,7 @@ class _Field:
             for name, taken in turns.items()
         }
 
-    def _time_woodelf(self, n_rows: int, others: dict[str, Timing], allowance: float) -> Timing:
+    def _time_woodelf(self, n_rows: int, others: dict[str, Timing]) -> Timing:
         """A small sample of the trees shows whether it may be the fastest peer."""
         runner = self._runners["woodelf"]
         to_beat = 1.5 * min(timing.seconds for name, timing in others.items() if name != OURS)
@@ -150,7 +152,8 @@ class _Field:
         spent, timing = timed(partial(sample, 0.2, to_beat))
         if timing.is_lower_bound or timing.seconds > to_beat:
             return timing
-        if timing.seconds < max(allowance, 1.5 * _LARGE_SAMPLE_SECONDS):
+        is_close = timing.seconds < 2 * FLOOR_AGAINST_FASTEST * others[OURS].seconds
+        if is_close or timing.seconds < 1.5 * _LARGE_SAMPLE_SECONDS:
             return runner.call(Runner.turn, n_rows)
         return timing if spent > _LARGE_SAMPLE_SECONDS else sample(_LARGE_SAMPLE_SECONDS, to_beat)
 

@@ -19,6 +19,8 @@ from jobs import Job
 from tools import TOOLS, Explain, Floats, Woodelf
 from workloads import load
 
+import vecshap
+
 N_COMPARED_ROWS = 1_000
 
 _TURN_SECONDS = 0.05
@@ -75,8 +77,11 @@ class Runner:
     def __init__(self, name: str, job: Job) -> None:
         if job.isa:
             os.environ["VECSHAP_ISA"] = job.isa
+            assert vecshap.build_info()["isa"] == job.isa, "the instruction set was already chosen"
         self._tool, self._job, self._workload = TOOLS[name], job, load(job.workload)
-        self._built = self._tool.build(self._workload, job)
+        seconds, self._built = timed(lambda: self._tool.build(self._workload, job))
+        self._counted_setup = seconds * job.counts_setup
+        self._bare: dict[int, float] = {}
         self._batches: dict[int, Iterator[Any]] = {}
         self._first: dict[int, Timing] = {}
         self._n_sampled = 3
@@ -97,8 +102,9 @@ class Runner:
         a sample that shows the whole to take `enough_in_all`, or that is very slow."""
         tool, rows = self._built, self._batch(n_rows)
         assert isinstance(tool, Woodelf)
-        fixed = timed(lambda: self._explain().on_sample(rows, 0))[0]  # type: ignore[attr-defined]
-        bare = timed(lambda: tool.on_sample(rows, 0))[0] if self._job.counts_setup else fixed
+        if n_rows not in self._bare:  # The first call also pays for fresh memory.
+            self._bare[n_rows] = min(timed(lambda: tool.on_sample(rows, 0))[0] for _ in range(2))
+        bare = self._bare[n_rows]
         n_trees, enough = 1, max(seconds, bare)
         while True:
             scale, sample = tool.n_trees / n_trees, f"{n_trees:,} of {tool.n_trees:,} trees"
@@ -109,7 +115,7 @@ class Runner:
             except _Stopped:
                 return Timing(patience * scale, sample, is_lower_bound=True)
             if spent > enough / 2 or n_trees == len(tool.trees):
-                return Timing(fixed + max(spent, 0) * scale, sample)
+                return Timing(self._counted_setup + bare + max(spent, 0) * scale, sample)
             n_trees = min(n_trees * ceil(enough / max(spent, enough / 16)), len(tool.trees))
 
     def values(self, n_rows: int, first: int = 0) -> Floats:
