@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import child
 from interfaces import scratch_file
-from timing import in_turns, timed
+from timing import in_turns
 from workloads import load
 
 import vecshap
@@ -83,10 +83,9 @@ def _cost(case: Case) -> Cost:
     ctypes.CDLL(None).malloc_trim(0)  # Or the call could use freed memory unseen.
     Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
     before = _resident("VmRSS")
-    seconds, result = timed(explain)
-    n_bytes = max(_resident("VmHWM") - before - result.nbytes, 0)
-    if seconds < 0.5:
-        (seconds,) = in_turns(explain, seconds=0.5)
+    result_bytes = explain().nbytes
+    n_bytes = max(_resident("VmHWM") - before - result_bytes, 0)
+    (seconds,) = in_turns(explain, seconds=0.5)
     return Cost(seconds, n_bytes, 5 * saved.stat().st_size + 256e6)
 
 

@@ -1,12 +1,15 @@
 """The forms in which rows can reach a tool. Making them is not timed."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from workloads import SCRATCH
+
+SCRATCH_VARIABLE = "VECSHAP_BENCH_SCRATCH"
+"""Names a folder that lasts as long as the run."""
 
 
 def _pandas(rows: Any) -> Any:
@@ -41,7 +44,7 @@ def _parquet(rows: Any) -> Path:
 
 
 def scratch_file(suffix: str) -> Path:
-    return SCRATCH / f"{uuid4()}{suffix}"
+    return Path(os.environ[SCRATCH_VARIABLE], f"{uuid4()}{suffix}")
 
 
 FORMS: dict[str, Callable[[Any], Any]] = {

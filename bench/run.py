@@ -6,14 +6,15 @@ missed shows only in the tables.
 """
 
 import argparse
+import compileall
 import os
 import pickle
 import platform
 import re
-import shutil
 import sys
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
@@ -23,12 +24,13 @@ import child
 import report
 from agreement import DisagreementError
 from growth import GROWTHS, Growth
+from interfaces import SCRATCH_VARIABLE
 from jobs import JOBS, Job
 from race import race
 from report import Results
 from targets import TARGETS, Target
 from tools import MODULES
-from workloads import CACHE, RECIPES, SCRATCH, ensure_trained, installed_version, write_whole
+from workloads import CACHE, RECIPES, ensure_trained, installed_version, write_whole
 
 import vecshap
 
@@ -67,7 +69,9 @@ def main() -> int:
     is_trial = options.only and not options.resume
     if not options.render:
         todo = [item for item in items if options.only or item.name not in results.found]
-        _measure_all(todo, results, is_saved=not is_trial)
+        with TemporaryDirectory() as scratch:
+            os.environ[SCRATCH_VARIABLE] = scratch
+            _measure_all(todo, results, is_saved=not is_trial)
     parts = report.parts(results)
     if is_trial:
         print(*(part for part in parts.values() if not part.endswith("--- |")), sep="\n\n")
@@ -131,12 +135,12 @@ def _measure_all(items: list[Item], results: Results, *, is_saved: bool) -> None
         ensure_trained(name)
     if any(isinstance(item, Job) and item.interface == "C" for item in items):
         c_library.build()
+    compileall.compile_dir(Path(vecshap.__file__).parent, quiet=1)  # As installing it does.
     child.configure(MODULES)
     for number, item in enumerate(items):
         print(f"{number + 1}/{len(items)} {item.name}", file=sys.stderr)
         results.found.pop(item.name, None)
         results.failures.pop(item.name, None)
-        SCRATCH.mkdir(exist_ok=True)
         start = monotonic()
         try:
             results.found[item.name] = _measure(item)
@@ -145,7 +149,6 @@ def _measure_all(items: list[Item], results: Results, *, is_saved: bool) -> None
             print(f"  NO RESULT: {error}", file=sys.stderr)
         results.seconds[item.name] = monotonic() - start
         print(f"  took {results.seconds[item.name]:.0f} s", file=sys.stderr)
-        shutil.rmtree(SCRATCH)
         if is_saved:
             write_whole(_SAVED, pickle.dumps(results))
 

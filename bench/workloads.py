@@ -15,7 +15,6 @@ import tables
 from numpy.typing import NDArray
 
 CACHE = Path(__file__).with_name("cache")
-SCRATCH = CACHE / "scratch"
 
 _LIBRARY_OPTIONS: dict[str, dict[str, Any]] = {
     "xgboost": {"learning_rate": 0.05},
