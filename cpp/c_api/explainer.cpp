@@ -1,5 +1,6 @@
 // The C interface to `TreeExplainer`, `TreeEnumerator` and payoff tables.
 #include <algorithm>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -53,29 +54,46 @@ struct Call {
   const Request request;
 };
 
-void write_values(const Call& call, double* out, size_t n_out) {
-  const vecshap_explainer& self = call.self;
-  check_array(out, n_out, {call.rows.n_rows, self.n_players, self.n_outputs}, "out");
-  std::visit([&](const auto& solver) { solver.values(call.rows, out, call.request); }, self.solver);
+const TreeExplainer& without_enumeration(const vecshap_explainer& self) {
+  const auto* solver = std::get_if<TreeExplainer>(&self.solver);
+  if (!solver)
+    throw InvalidInput("an explainer that enumerates gives only doubles, and whole matrices");
+  return *solver;
 }
 
-void write_interactions(const Call& call, double* out, size_t n_out) {
+/// Calls `use` with the solver, if that can write `Real`.
+template <typename Real, typename Use>
+void with_solver(const vecshap_explainer& self, Use&& use) {
+  if constexpr (std::is_same_v<Real, float>)
+    use(without_enumeration(self));
+  else
+    std::visit(use, self.solver);
+}
+
+template <typename Real>
+void write_values(const Call& call, Real* out, size_t n_out) {
+  const vecshap_explainer& self = call.self;
+  check_array(out, n_out, {call.rows.n_rows, self.n_players, self.n_outputs}, "out");
+  with_solver<Real>(self, [&](const auto& solver) { solver.values(call.rows, out, call.request); });
+}
+
+template <typename Real>
+void write_interactions(const Call& call, Real* out, size_t n_out) {
   const vecshap_explainer& self = call.self;
   check_array(out, n_out, {call.rows.n_rows, self.n_players, self.n_players, self.n_outputs},
               "out");
-  std::visit([&](const auto& solver) { solver.interactions(call.rows, out, call.request); },
-             self.solver);
+  with_solver<Real>(self,
+                    [&](const auto& solver) { solver.interactions(call.rows, out, call.request); });
 }
 
-void write_pairs(const Call& call, const int32_t* pairs, size_t n_pairs, double* out,
-                 size_t n_out) {
-  const auto* solver = std::get_if<TreeExplainer>(&call.self.solver);
-  if (!solver) throw InvalidInput("an explainer that enumerates gives only the whole matrix");
+template <typename Real>
+void write_pairs(const Call& call, const int32_t* pairs, size_t n_pairs, Real* out, size_t n_out) {
+  const TreeExplainer& solver = without_enumeration(call.self);
   const Span<int32_t> players = span_of(pairs, {n_pairs, 2}, "pairs");
   check_array(out, n_out, {call.rows.n_rows, n_pairs, call.self.n_outputs}, "out");
   std::vector<PlayerPair> listed(n_pairs);
   for (size_t i = 0; i < n_pairs; ++i) listed[i] = {players[2 * i], players[2 * i + 1]};
-  solver->pair_interactions(call.rows, listed, out, call.request);
+  solver.pair_interactions(call.rows, listed, out, call.request);
 }
 
 PayoffTable table_of(const vecshap_payoffs& given) {
@@ -140,6 +158,25 @@ vecshap_status vecshap_pair_interactions(const vecshap_explainer* explainer,
                                          const vecshap_rows* rows, const int32_t* pairs,
                                          size_t n_pairs, const vecshap_request* request,
                                          double* out, size_t n_out) {
+  return guarded(__func__,
+                 [&] { write_pairs({explainer, rows, request}, pairs, n_pairs, out, n_out); });
+}
+
+vecshap_status vecshap_values_f32(const vecshap_explainer* explainer, const vecshap_rows* rows,
+                                  const vecshap_request* request, float* out, size_t n_out) {
+  return guarded(__func__, [&] { write_values({explainer, rows, request}, out, n_out); });
+}
+
+vecshap_status vecshap_interactions_f32(const vecshap_explainer* explainer,
+                                        const vecshap_rows* rows, const vecshap_request* request,
+                                        float* out, size_t n_out) {
+  return guarded(__func__, [&] { write_interactions({explainer, rows, request}, out, n_out); });
+}
+
+vecshap_status vecshap_pair_interactions_f32(const vecshap_explainer* explainer,
+                                             const vecshap_rows* rows, const int32_t* pairs,
+                                             size_t n_pairs, const vecshap_request* request,
+                                             float* out, size_t n_out) {
   return guarded(__func__,
                  [&] { write_pairs({explainer, rows, request}, pairs, n_pairs, out, n_out); });
 }

@@ -8,6 +8,8 @@
 
 using Numbers = std::vector<double>;
 
+constexpr double kFloatTolerance = 1e-6;  // Of the output's bound.
+
 inline Numbers predictions_of(const vecshap::Ensemble& ensemble, const vecshap::MatrixView& rows) {
   Numbers out(rows.n_rows * ensemble.n_outputs(), NAN);
   ensemble.predict(rows, out.data());

@@ -142,6 +142,20 @@ TEST_CASE_FIXTURE(Handles, "chosen pairs are those of the C++ interface") {
   CHECK(found == wanted);
 }
 
+TEST_CASE_FIXTURE(Handles, "single-precision results are close to the double ones") {
+  const double tolerance = kFloatTolerance * in_cpp.output_bound();
+  const Numbers matrices = interactions_of(TreeExplainer(in_cpp), rows.view());
+  std::vector<float> found(matrices.size());
+  succeeds(vecshap_values_f32(explainer, &dense, nullptr, found.data(), expected.size()));
+  CHECK(largest_gap(found.data(), expected) <= tolerance);
+  succeeds(vecshap_interactions_f32(explainer, &dense, nullptr, found.data(), found.size()));
+  CHECK(largest_gap(found.data(), matrices) <= tolerance);
+  const int32_t pair[] = {0, 1};
+  succeeds(
+      vecshap_pair_interactions_f32(explainer, &dense, pair, 1, nullptr, found.data(), 10 * 3));
+  CHECK(largest_gap(found.data(), {&matrices[3], &matrices[6]}) <= tolerance);
+}
+
 TEST_CASE("a payoff table is solved") {
   const double payoffs[] = {0, 1, 2, 7};
   vecshap_payoffs table{payoffs, 4, 2, 0, 0};

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <set>
+#include <type_traits>
 
 #include "oracle.hpp"
 #include "results.hpp"
@@ -56,6 +57,13 @@ void check_against(const Oracle& oracle, const Rows& rows) {
   const MatrixView part = MatrixView::row_major(rows[first], count, rows.n_columns);
   check_from(first, values, values_of(explainer, part, request));
   check_from(first, matrices, interactions_of(explainer, part, request));
+  if constexpr (std::is_same_v<Explainer, TreeExplainer>) {
+    std::vector<float> singles(values.size(), NAN), pairs(matrices.size(), NAN);
+    explainer.values(rows.view(), singles.data(), request);
+    explainer.interactions(rows.view(), pairs.data(), request);
+    CHECK(largest_gap(singles.data(), values) <= kFloatTolerance * ensemble.output_bound());
+    CHECK(largest_gap(pairs.data(), matrices) <= kFloatTolerance * ensemble.output_bound());
+  }
   CHECK(largest_gap(oracle.payoffs(rows[0]).data(), explainer.expected_value()) <= tolerance);
 }
 
@@ -91,7 +99,7 @@ TEST_CASE("a prediction is the payoff of all players") {
 
 TEST_CASE("path-dependent values") {
   for_each_forest([](const ForestShape& shape, Oracle oracle) {
-    for (const size_t n_rows : {1, 5, 70, 4001}) {
+    for (const size_t n_rows : {1, 3, 7, 70, 4001}) {
       for (const bool banzhaf : {false, true}) {
         INFO(n_rows, " rows, Banzhaf ", banzhaf);
         oracle.banzhaf = banzhaf;
@@ -103,10 +111,10 @@ TEST_CASE("path-dependent values") {
 
 TEST_CASE("values against a background") {
   for_each_forest([](const ForestShape& shape, Oracle oracle) {
-    for (const size_t n_others : {1, 7, 130}) {
+    for (const size_t n_others : {1, 7, 65}) {
       const Rows background = random_rows(shape, n_others, 2);
       oracle.background = &background;
-      for (const size_t n_rows : {1, 33, 2001}) {
+      for (const size_t n_rows : {1, 3, 33, 2001}) {
         INFO(n_rows, " rows against ", n_others);
         oracle.banzhaf = n_others == 7 && n_rows > 1;
         check_against(oracle, random_rows(shape, n_rows));
@@ -115,11 +123,13 @@ TEST_CASE("values against a background") {
   });
 }
 
-TEST_CASE("every row of a large weighted background counts") {
+TEST_CASE("every row of a large background counts") {
   const ForestShape shape{3, 2, 4, 0.1, 1, 1, 1};
   const Forest forest = random_forest(shape);
-  const Rows background = random_rows(shape, 33'000, 2);
+  const Rows equal = random_rows(shape, 5000, 2), background = random_rows(shape, 33'000, 2);
   Oracle oracle(forest);
+  oracle.background = &equal;
+  for (const size_t n_rows : {1, 7, 3000}) check_against(oracle, random_rows(shape, n_rows));
   oracle.background = &background;
   for (size_t row = 0; row < background.n_rows; ++row) oracle.weights.push_back(row % 4);
   for (const size_t n_rows : {1, 3000}) check_against(oracle, random_rows(shape, n_rows));

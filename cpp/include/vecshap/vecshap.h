@@ -250,6 +250,22 @@ VECSHAP_API vecshap_status vecshap_pair_interactions(const vecshap_explainer* ex
                                                      size_t n_pairs, const vecshap_request* request,
                                                      double* out, size_t n_out);
 
+/* As the three above, computed in single precision wherever that is faster. An explainer that
+ * enumerates refuses. */
+VECSHAP_API vecshap_status vecshap_values_f32(const vecshap_explainer* explainer,
+                                              const vecshap_rows* rows,
+                                              const vecshap_request* request, float* out,
+                                              size_t n_out);
+VECSHAP_API vecshap_status vecshap_interactions_f32(const vecshap_explainer* explainer,
+                                                    const vecshap_rows* rows,
+                                                    const vecshap_request* request, float* out,
+                                                    size_t n_out);
+VECSHAP_API vecshap_status vecshap_pair_interactions_f32(const vecshap_explainer* explainer,
+                                                         const vecshap_rows* rows,
+                                                         const int32_t* pairs, size_t n_pairs,
+                                                         const vecshap_request* request, float* out,
+                                                         size_t n_out);
+
 /* Any cooperative game */
 
 typedef struct vecshap_payoffs {
