@@ -129,9 +129,23 @@ def test_one_row_of_many_trees_agrees_with_a_batch():
     arrays["threshold"] = arrays["threshold"] + random.normal(size=len(arrays["threshold"]))
     explainer = vecshap.TreeExplainer(vecshap.TreeEnsemble.from_arrays(**arrays))
     assert sum(map(count_leaves, trees)) > 2**17
-    rows = random_rows(random, 16, 9)
+    rows = random_rows(random, 20, 9)
     singly = [explainer.shap_values(row) for row in rows]
     assert_close(singly, explainer.shap_values(rows), len(trees))
+
+
+@pytest.mark.parametrize("n_background", [1, 32, 33, 64, 65, 128, 129, 256, 257, 600])
+@pytest.mark.parametrize("n_columns", [5, 30])
+def test_one_row_against_a_background_agrees_with_a_batch(n_columns, n_background):
+    """Its kernel comes in several widths, and leaves paths of over 16 players to the batch's."""
+    random = np.random.default_rng(n_background)
+    trees = [random_tree(random, n_columns, depth, stop=0.45) for depth in (7, 14, 60) * 20]
+    data, rows = random_rows(random, n_background, n_columns), random_rows(random, 5, n_columns)
+    explainer = vecshap.TreeExplainer(
+        as_ensemble(trees, n_columns), data, weights=random.random(n_background)
+    )
+    for method in (explainer.shap_values, explainer.banzhaf_values):
+        assert_close([method(row) for row in rows], method(rows), 10)
 
 
 def count_leaves(node):

@@ -11,6 +11,8 @@ namespace {
 
 using std::size_t;
 
+constexpr size_t kMostRows = 16;
+
 double cycles_per_split(size_t n_points) { return 4 + 18.0 * n_points / kernels().lanes; }
 
 class BundleAdder : public PartAdder {
@@ -38,11 +40,8 @@ class BundleAdder : public PartAdder {
  private:
   void route(const Roster& roster) {
     roster_ = &roster;
-    std::uint8_t* out = goes_left_.reserve(roster.categorical.size() + roster.numeric.size());
-    for (const std::vector<Condition>* list : {&roster.categorical, &roster.numeric}) {
-      kernels().route_row(row_.channels(), list->data(), list->size(), out);
-      out += list->size();
-    }
+    const size_t size = roster.conditions.size();
+    kernels().route_row(row_.channels(), roster.conditions.data(), size, goes_left_.reserve(size));
   }
 
   void add_bundle(const PlannedBundle& planned, double* copies) {
@@ -50,7 +49,7 @@ class BundleAdder : public PartAdder {
     const size_t n_splits = planned.bundle.n_splits;
     LevelJob job{};
     job.bundle = planned.bundle;
-    job.goes_left = goes_left_.data() + roster_->categorical.size();
+    job.goes_left = goes_left_.data() + roster_->n_categorical;
     job.sums = copies;
     job.follows = follows_.reserve(2 * n_splits + 1);
     job_.weights.for_each_pass(
@@ -83,11 +82,17 @@ bool suits_levels(const TreeJob& job) {
   if (job.n_slots() > std::numeric_limits<std::int32_t>::max() / kSumCopies) return false;
   // A lone chain would leave all but one lane empty.
   if (plan.most_levels > 64 && plan.n_splits < plan.most_levels * kernels().lanes / 2) return false;
-  return job.rows.n_rows <= size_t(kernels().lanes) / 2;
+  const size_t n_rows = job.rows.n_rows, n_points = points_for(plan.most_players);
+  const double by_tiles =
+      kCyclesPerPiece * plan.pieces.size() +
+      plan.n_splits *
+          soft_cycles_per_split(n_points, 0, divide_up(n_rows, job.arithmetic.row_lanes));
+  return n_rows == 1 ||
+         (n_rows <= kMostRows && n_rows * plan.n_splits * cycles_per_split(n_points) < by_tiles);
 }
 
 void run_level_job(const TreeJob& job, const LevelPlan& levels) {
-  const double cycles = job.plan.n_splits * cycles_per_split((job.plan.most_players + 1) / 2);
+  const double cycles = job.plan.n_splits * cycles_per_split(points_for(job.plan.most_players));
   SumJob sum_job;
   sum_job.n_blocks = job.rows.n_rows;
   sum_job.n_sums = job.n_slots();

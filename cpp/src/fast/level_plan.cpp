@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dispatch.hpp"
-#include "fast/condition_finder.hpp"
+#include "fast/condition_list.hpp"
 
 namespace vecshap {
 
@@ -58,7 +58,7 @@ class LevelPlan::Writer {
   }
 
   void write(const Run& run) {
-    if (roster().numeric.size() + roster().categorical.size() > kRosterSize) {
+    if (numeric_.all().size + categorical_.all().size > kRosterSize) {
       close_roster();
       store_.rosters.emplace_back();
     }
@@ -76,7 +76,17 @@ class LevelPlan::Writer {
          std::max_element(run.pieces.data, run.pieces.data + run.pieces.size, by_players)});
   }
 
-  void close_roster() { std::reverse(roster().categorical.begin(), roster().categorical.end()); }
+  void close_roster() {
+    const Span<Condition> numeric = numeric_.all(), categorical = categorical_.all();
+    std::vector<Condition>& all = roster().conditions;
+    all.resize(categorical.size + numeric.size);
+    std::copy_n(
+        numeric.data, numeric.size,
+        std::reverse_copy(categorical.data, categorical.data + categorical.size, all.begin()));
+    roster().n_categorical = categorical.size;
+    numeric_.clear();
+    categorical_.clear();
+  }
 
  private:
   /// A piece of the bundle, and where its entries start in `places_` and `conditions_`.
@@ -108,9 +118,8 @@ class LevelPlan::Writer {
       n_places += static_cast<int32_t>(piece.splits.size);
       for (size_t j = 0; j < piece.conditions.size; ++j) {
         const Condition& condition = piece.conditions[j];
-        conditions_.push_back(condition.categorical
-                                  ? ~finder_.index_in(roster().categorical, condition)
-                                  : finder_.index_in(roster().numeric, condition));
+        conditions_.push_back(condition.categorical ? ~categorical_.index_of(condition)
+                                                    : numeric_.index_of(condition));
       }
     }
     places_.resize(n_places);
@@ -126,22 +135,31 @@ class LevelPlan::Writer {
     for (size_t level = 0; level < n_levels; ++level) {
       for (; size % lanes_; ++size) order_[size] = {-1, 0};
       ends[level] = static_cast<int32_t>(size / lanes_);
-      for (const size_t end = size; first < end; first += lanes_) {
-        for (const int side : {0, 1}) {
-          unsigned inner = 0;
-          for (size_t lane = 0; lane < lanes_ && order_[first + lane].member >= 0; ++lane) {
-            const auto [member, split] = order_[first + lane];
-            const int32_t child = members_[member].splits[split].child[side];
-            order_[size] = {member, child};
-            size += child >= 0;
-            inner |= unsigned{child >= 0} << lane;
-          }
-          inner_.push_back(inner);
-        }
-      }
+      for (const size_t end = size; first < end; first += lanes_) size = add_children(first, size);
     }
     order_.resize(size);
     return ends;
+  }
+
+  /// Lists the children of one vector of splits from `size` on, and returns the new size.
+  size_t add_children(size_t first, size_t size) {
+    Source children[2][kMaxLanes];
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      const auto [member, split] = order_[first + lane];
+      for (const int side : {0, 1})
+        children[side][lane] = {member,
+                                member < 0 ? -1 : members_[member].splits[split].child[side]};
+    }
+    for (const auto& own : children) {
+      unsigned inner = 0;
+      for (size_t lane = 0; lane < lanes_; ++lane) {
+        order_[size] = own[lane];
+        size += own[lane].split >= 0;
+        inner |= unsigned{own[lane].split >= 0} << lane;
+      }
+      inner_.push_back(inner);
+    }
+    return size;
   }
 
   void copy_splits(Bundle& bundle) {
@@ -179,7 +197,7 @@ class LevelPlan::Writer {
   Store& store_;
   const size_t slots_per_output_, lanes_ = kernels().lanes;
   std::byte* free_;
-  ConditionFinder finder_;
+  ConditionList numeric_, categorical_;
   std::vector<Member> members_;
   std::vector<Source> order_;
   std::vector<int32_t> places_, conditions_;  ///< Of the members' splits, and in the roster.

@@ -11,9 +11,10 @@
 namespace vecshap {
 
 /// Conditions that consecutive bundles share, so that a row meets most of them once. Categorical
-/// ones are apart, which keeps routing's one branch predictable: their indexes run up to -1.
+/// ones come first, which keeps routing's one branch predictable. Their indexes run up to -1.
 struct Roster {
-  std::vector<Condition> numeric, categorical;
+  std::vector<Condition> conditions;
+  std::size_t n_categorical;
 };
 
 struct PlannedBundle {

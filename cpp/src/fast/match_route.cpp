@@ -7,19 +7,7 @@ namespace vecshap {
 
 using std::int32_t, std::size_t, std::uint64_t;
 
-constexpr size_t kRowsAtOnce = kChunkRows;
-
-namespace {
-
-void route_split(const Piece& piece, size_t index, const RowBlock& rows, size_t first_row,
-                 size_t n_rows, RowBits* edges) {
-  const Split& split = piece.splits[index];
-  kernels().route_split(rows.channels(), piece.conditions[split.literal / 2], split,
-                        first_row / kTileRows, tiles_for(n_rows), edges,
-                        edges + 2 * index * (kChunkRows / kTileRows));
-}
-
-}  // namespace
+constexpr size_t kRowsAtOnce = 256, kMostRowMatchSplits = 1 << 14;
 
 double MatchRoute::cost(const Piece& piece, const PathWalker& path, size_t n_rows) const {
   const double n_players = path.n_players(), n_others = game_.background.n_rows();
@@ -43,8 +31,6 @@ void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
     in_chunk_[w] = n >= 64 ? ~uint64_t{} : (uint64_t{1} << n) - 1;
   }
   std::copy_n(in_chunk_, kChunkWords, possible_.reserve((piece.n_frames + 3) * kChunkWords));
-  row_edges_.reserve(2 * piece.splits.size * kChunkTiles);
-  other_edges_.reserve(2 * piece.splits.size * kChunkTiles);
   leaf_ = {0,
            n_rows,
            static_cast<int>(divide_up(n_others, 64)),
@@ -58,7 +44,7 @@ void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
 }
 
 void MatchRoute::read_others(int32_t edge, uint64_t* followers) const {
-  std::memcpy(followers, other_edges_.data() + edge * kChunkTiles, kChunkWords * sizeof(uint64_t));
+  std::memcpy(followers, routed_others_.edge(edge), kChunkWords * sizeof(uint64_t));
 }
 
 // Where none of the rows follows an edge, only the background rows that do can match. With few
@@ -68,7 +54,7 @@ bool MatchRoute::may_match_below(const Piece& piece, int32_t edge) {
   const uint64_t* above = possible_.data() + split.frame * kChunkWords;
   uint64_t* below = possible_.data() + piece.child_frame(edge) * kChunkWords;
   const bool is_followed =
-      leaf_.n_rows > kTileRows || *row_edge(edge) << (kTileRows - leaf_.n_rows) != 0;
+      leaf_.n_rows > kTileRows || *routed_rows_.edge(edge) << (kTileRows - leaf_.n_rows) != 0;
   uint64_t followers[kChunkWords], any = 0;
   read_others(edge, followers);
   for (int w = 0; w < kChunkWords; ++w)
@@ -79,7 +65,7 @@ bool MatchRoute::may_match_below(const Piece& piece, int32_t edge) {
 bool MatchRoute::find_matches() {
   leaf_.n_players = walker_.n_players();
   for (size_t i = 0; i < leaf_.n_players; ++i) {
-    row_bits_.data()[i] = row_edge(walker_.edges()[i]);
+    row_bits_.data()[i] = routed_rows_.edge(walker_.edges()[i]);
     uint64_t followers[kChunkWords];
     read_others(walker_.edges()[i], followers);
     for (int w = 0; w < kChunkWords; ++w)
@@ -88,19 +74,33 @@ bool MatchRoute::find_matches() {
   return kernels().find_matches(leaf_);
 }
 
+void MatchRoute::add_row(const Piece& piece, const RowBlock& row, size_t first_other,
+                         size_t end_other, const Target& target, Worker& worker) {
+  void* scratch = row_scratch_.reserve((piece.splits.size + 2) * kRowMatchBytes);
+  for (size_t other = first_other; other < end_other; other += kChunkRows) {
+    const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
+    kernels().match_row({piece.splits.data, piece.splits.size, piece.most_players,
+                         piece.conditions.data, row.channels(), game_.background.channels(), other,
+                         n_others, target.weights + (other - first_other), weights_.rows(),
+                         target.sums, scratch});
+    worker.spend((100.0 + n_others) * piece.splits.size);
+  }
+}
+
 void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& rows,
                      size_t first_other, size_t end_other, Span<Target> targets, Worker& worker) {
+  if (rows.n_rows() == 1 && !wanted && has_row_kernel(piece.most_players, targets.size) &&
+      piece.splits.size < kMostRowMatchSplits)
+    return add_row(piece, rows, first_other, end_other, targets[0], worker);
   for (size_t first = 0; first < rows.n_rows(); first += kRowsAtOnce) {
     const size_t n_rows = std::min(kRowsAtOnce, rows.n_rows() - first);
+    routed_rows_.route(piece, rows, first, n_rows);
     for (size_t other = first_other; other < end_other; other += kChunkRows) {
       const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
+      routed_others_.route(piece, game_.background, other, n_others);
       prepare(piece, n_rows, n_others);
       walker_.start(piece);
       walker_.walk_below(0, [&](int32_t edge) {
-        if (edge % 2 == 0) {
-          route_split(piece, edge / 2, rows, first, n_rows, row_edges_.data());
-          route_split(piece, edge / 2, game_.background, other, n_others, other_edges_.data());
-        }
         if (wanted && !wanted[edge]) return false;
         if (piece.child(edge) < 0 && piece.value(edge) == 0) return false;
         if (!may_match_below(piece, edge)) return false;

@@ -25,18 +25,20 @@ class MatchRoute {
   /// Rough cycles for the leaf that ends the walker's path.
   double cost(const Piece& piece, const PathWalker& path, std::size_t n_rows) const;
 
+  /// Whether a single row costs a third of what a few rows do.
+  bool has_row_kernel(std::size_t most_players, std::size_t n_targets) const {
+    return !layout_.pairs && n_targets == 1 && most_players <= kMostRowMatchPlayers;
+  }
+
   /// Adds the leaves that `wanted` edges lead to (all, if that is null), against the background
   /// rows from `first_other`, which starts a chunk, up to `end_other`.
   void add(const Piece& piece, const char* wanted, const RowBlock& rows, std::size_t first_other,
            std::size_t end_other, Span<Target> targets, Worker& worker);
 
  private:
-  static constexpr std::size_t kChunkTiles = kChunkRows / kTileRows;
-
+  void add_row(const Piece& piece, const RowBlock& row, std::size_t first_other,
+               std::size_t end_other, const Target& target, Worker& worker);
   void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
-  const RowBits* row_edge(std::int32_t edge) const {
-    return row_edges_.data() + edge * kChunkTiles;
-  }
   void read_others(std::int32_t edge, std::uint64_t* followers) const;
   bool may_match_below(const Piece& piece, std::int32_t edge);
   bool find_matches();
@@ -46,8 +48,7 @@ class MatchRoute {
   const IndexWeights& weights_;
   SlotLayout layout_;
   PathWalker walker_;
-  /// [edge][tile of a chunk], filled only for the splits that the walk reaches.
-  Scratch<RowBits> row_edges_, other_edges_;
+  RoutedPiece routed_rows_, routed_others_;
 
   LeafMatches leaf_{};
   std::uint64_t in_chunk_[kChunkWords];
@@ -59,6 +60,7 @@ class MatchRoute {
   Scratch<Pattern> background_patterns_;
   Scratch<std::int32_t> members_;
   Scratch<double> with_absent_;
+  Scratch<std::byte> row_scratch_;
 };
 
 }  // namespace vecshap

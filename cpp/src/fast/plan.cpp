@@ -5,7 +5,7 @@
 #include <limits>
 #include <mutex>
 
-#include "fast/condition_finder.hpp"
+#include "fast/condition_list.hpp"
 #include "huge_pages.hpp"
 #include "parallel.hpp"
 
@@ -98,12 +98,12 @@ ChildKind kind_of(const std::vector<Split>& splits, int32_t node) {
 }
 
 template <typename T>
-Span<T> keep_in(std::vector<std::vector<T>>& store, const std::vector<T>& items) {
+Span<T> keep_in(std::vector<std::vector<T>>& store, Span<T> items) {
   const size_t next_size = size_t{1024} << std::min<size_t>(2 * store.size(), 10);
-  if (store.empty() || store.back().capacity() - store.back().size() < items.size())
-    reserve_large(store.emplace_back(), std::max(items.size(), next_size));
+  if (store.empty() || store.back().capacity() - store.back().size() < items.size)
+    reserve_large(store.emplace_back(), std::max(items.size, next_size));
   std::vector<T>& last = store.back();
-  return {&*last.insert(last.end(), items.begin(), items.end()), items.size()};
+  return {&*last.insert(last.end(), items.data, items.data + items.size), items.size};
 }
 
 bool second_output_mirrors_first(const Model& model) {
@@ -136,9 +136,9 @@ class PieceWriter {
     piece_.output = output;
     lay_out_splits();
     order_steps();
-    piece_.splits = keep_in(store_.splits, splits_);
-    piece_.conditions = keep_in(store_.conditions, conditions_);
-    piece_.steps = keep_in(store_.steps, steps_);
+    piece_.splits = keep_in<Split>(store_.splits, splits_);
+    piece_.conditions = keep_in(store_.conditions, conditions_.all());
+    piece_.steps = keep_in<uint32_t>(store_.steps, steps_);
     return piece_;
   }
 
@@ -180,7 +180,7 @@ class PieceWriter {
     Split& split = splits_.emplace_back();
     split.share = cover_share(branch, light);
     split.slot = game_.slot_of(condition);
-    split.literal = 2 * finder_.index_in(conditions_, condition) + light;
+    split.literal = 2 * conditions_.index_of(condition) + light;
     split.previous_edge = last_edge_[split.slot];
     piece_.splits = splits_;
     split.z = split.previous_edge < 0 ? 1 : piece_.z(split.previous_edge);
@@ -224,11 +224,10 @@ class PieceWriter {
   PieceStore& store_;
   Piece piece_{};
   std::vector<Split> splits_;
-  std::vector<Condition> conditions_;
+  ConditionList conditions_;
   std::vector<uint32_t> steps_, unfinished_;
   std::vector<int32_t> ancestors_, entered_by_, last_edge_;
   std::vector<Waiting> waiting_;
-  ConditionFinder finder_;
 };
 
 }  // namespace

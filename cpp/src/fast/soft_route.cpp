@@ -15,8 +15,9 @@ double SoftRoute::cost(const Piece& piece, size_t n_rows) const {
   if (n_rows == 1)
     return piece.splits.size *
            (4 + (8 + 2 * n_partners) * std::ceil(n_points / std::min(4, kernels().lanes)));
-  const double per_vector = 4.5 * n_points + 5 + n_partners * (n_points + 3);
-  return piece.splits.size * (25 + per_vector * divide_up(n_rows, arithmetic_.row_lanes));
+  return kCyclesPerPiece +
+         piece.splits.size *
+             soft_cycles_per_split(n_points, n_partners, divide_up(n_rows, arithmetic_.row_lanes));
 }
 
 PartnerCache make_partner_cache(const Plan& plan) {
@@ -84,8 +85,9 @@ void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, W
   job.steps = piece.steps.data;
   job.n_steps = piece.steps.size;
   job.coefficients = coefficients_.reserve(2 * kMaxPoints * piece.splits.size);
-  job.frames = frames_.reserve(
-      piece.n_frames * std::min<size_t>(weights_.n_points(piece), kMaxPoints) * sums.slot_stride);
+  job.frames =
+      frames_.reserve(piece.n_frames * std::min<size_t>(weights_.n_points(piece), kMaxPoints) *
+                      std::min<size_t>(sums.slot_stride, kTileRows));
   size_t n_credits = piece.splits.size;
   if (layout_.pairs) {
     const PiecePartners& listed = partners_of(piece);

@@ -16,7 +16,8 @@ using std::size_t;
 /// How a job is cut. It depends on the model and the number of rows, and on nothing else.
 struct Schedule {
   size_t n_slots;  ///< Over all outputs.
-  size_t block_rows, slot_stride;
+  size_t block_rows;
+  size_t tile_stride, slot_stride, n_sums;
   bool tries_tables;
   double cycles_per_block;
   std::vector<size_t> part_starts;  ///< Each part's first piece, then the number of pieces.
@@ -55,7 +56,7 @@ class PieceAdder : public PartAdder {
       rows_.load(job_.rows, first, std::min(schedule_.block_rows, job_.rows.n_rows - first),
                  worker_);
     }
-    sums_ = {data, schedule_.n_slots * schedule_.slot_stride, schedule_.slot_stride};
+    sums_ = {data, schedule_.tile_stride, schedule_.slot_stride};
     const size_t begin = schedule_.part_starts[part], end = schedule_.part_starts[part + 1];
     const Span<Piece> pieces{job_.plan.pieces.data() + begin, end - begin};
     job_.game.transform.is_identity() ? add_raw(pieces) : add_linked(pieces);
@@ -143,9 +144,7 @@ class Scheduler {
 
   Schedule choose() {
     job_.game.transform.is_identity() ? choose_raw_blocks() : choose_linked_blocks();
-    const size_t lanes = job_.arithmetic.row_lanes;
-    schedule_.slot_stride =
-        std::min<size_t>(kTileRows, divide_up(schedule_.block_rows, lanes) * lanes);
+    lay_out_sums();
     choose_parts();
     return std::move(schedule_);
   }
@@ -153,7 +152,8 @@ class Scheduler {
  private:
   /// Equal blocks of at most `most_rows` rows that fit in `bytes`, but at least a tile.
   size_t rows_within(size_t bytes, size_t most_rows) const {
-    const size_t per_row = 8 * (schedule_.n_slots + n_channels_) + job_.plan.most_splits / 2 + 1;
+    const size_t per_row = 8 * schedule_.n_slots + (model_.traits.float32 ? 4 : 8) * n_channels_ +
+                           job_.plan.most_splits / 2 + 1;
     const size_t most_tiles = std::clamp<size_t>(bytes / per_row, kTileRows, most_rows) / kTileRows;
     const size_t n_tiles = tiles_for(job_.rows.n_rows);
     return std::min(job_.rows.n_rows,
@@ -174,17 +174,23 @@ class Scheduler {
     return n_sampled ? cycles * n_splits_ / n_splits : 0;
   }
 
+  bool matches_singly(size_t n_targets) const {
+    return job_.rows.n_rows <= 3 &&
+           routes_.matches.has_row_kernel(job_.plan.most_players, n_targets);
+  }
+
   double matching_cycles(size_t n_rows) const {
-    return n_splits_ * divide_up(job_.game.background.n_rows(), 64) * (100 + 30.0 * n_rows);
+    return n_splits_ * divide_up(job_.game.background.n_rows(), 64) *
+           (n_rows == 1 ? 60 : 100 + 30.0 * n_rows);
   }
 
   // The soft tree wants a block that stays in the cache; tables want many rows to pay for them.
   void choose_raw_blocks() {
-    constexpr size_t kFewestTableRows = 64, kFewestTablePairs = 512, kMostTableRows = 32768;
+    constexpr size_t kFewestTableRows = 64, kFewestTablePairs = 2048, kMostTableRows = 32768;
     const size_t n_recounted = job_.cache.keeps_all() ? 0 : job_.game.background.n_rows();
     // Blocks with pairs may spill, since their partners may have to be listed for each.
     const size_t small = rows_within(job_.layout.pairs ? 4 << 20 : 1 << 20, 1024);
-    const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 16) << 20,
+    const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 32) << 20,
                                      std::max(kMostTableRows, n_recounted));
     schedule_.block_rows = small;
     schedule_.cycles_per_block =
@@ -192,7 +198,8 @@ class Scheduler {
     if (!routes_.has_background && large < kFewestTableRows) return consider_single_rows();
     if (routes_.has_background &&
         job_.rows.n_rows * job_.game.background.n_rows() < kFewestTablePairs) {
-      schedule_.cycles_per_block = matching_cycles(small);
+      if (matches_singly(1)) schedule_.block_rows = 1;
+      schedule_.cycles_per_block = matching_cycles(schedule_.block_rows);
       return;
     }
     const double with_tables = estimate([&](const Piece& piece) {
@@ -219,18 +226,33 @@ class Scheduler {
     const size_t n_slopes = n_targets * transform.n_inputs();
     const size_t n_others = job_.game.background.n_rows();
     const size_t most_rows = (1 << 21) / (n_slopes * std::min<size_t>(n_others, kChunkRows));
-    const size_t n_rows = std::clamp<size_t>(most_rows, 1, rows_within(1 << 20, 128));
+    const size_t n_rows =
+        matches_singly(n_targets) ? 1 : std::clamp<size_t>(most_rows, 1, rows_within(1 << 20, 128));
     schedule_.block_rows = n_rows;
     schedule_.cycles_per_block = matching_cycles(n_rows * n_targets);
     cycles_per_part_ = n_rows * (40.0 * model_.trees.size() +
                                  n_others * (transform.mixes_inputs() ? 100.0 : 50.0) * n_slopes);
   }
 
+  // The soft tree works through a tile's slots, and tables through a few slots' rows.
+  void lay_out_sums() {
+    const size_t n_tiles = tiles_for(schedule_.block_rows), lanes = job_.arithmetic.row_lanes;
+    if (schedule_.tries_tables && n_tiles > 1) {
+      schedule_.tile_stride = kTileRows;
+      schedule_.slot_stride = (n_tiles | 1) * kTileRows;  // Odd, to spread over the cache's sets.
+      schedule_.n_sums = schedule_.n_slots * schedule_.slot_stride;
+      return;
+    }
+    schedule_.slot_stride =
+        std::min<size_t>(kTileRows, divide_up(schedule_.block_rows, lanes) * lanes);
+    schedule_.tile_stride = schedule_.n_slots * schedule_.slot_stride;
+    schedule_.n_sums = n_tiles * schedule_.tile_stride;
+  }
+
   void choose_parts() {
     const std::vector<Piece>& pieces = job_.plan.pieces;
     const size_t n_blocks = divide_up(job_.rows.n_rows, schedule_.block_rows);
-    cycles_per_part_ +=
-        2000 + 1.5 * schedule_.n_slots * tiles_for(schedule_.block_rows) * schedule_.slot_stride;
+    cycles_per_part_ += 2000 + 1.5 * schedule_.n_sums;
     const size_t n_parts =
         parts_worth_making(n_blocks, schedule_.cycles_per_block, cycles_per_part_);
     schedule_.part_starts = {0};
@@ -254,11 +276,10 @@ class Scheduler {
 
 void run_tree_job(const TreeJob& job) {
   const Schedule schedule = Scheduler(job).choose();
-  const size_t tile_size = schedule.n_slots * schedule.slot_stride;
   SumJob sum_job;
   sum_job.n_blocks = divide_up(job.rows.n_rows, schedule.block_rows);
   sum_job.n_parts = schedule.part_starts.size() - 1;
-  sum_job.n_sums = tiles_for(schedule.block_rows) * tile_size;
+  sum_job.n_sums = schedule.n_sums;
   sum_job.cycles = sum_job.n_blocks * schedule.cycles_per_block;
   sum_job.make_adder = [&](Worker& worker) {
     return std::make_unique<PieceAdder>(job, schedule, worker);
@@ -267,8 +288,8 @@ void run_tree_job(const TreeJob& job) {
     const size_t first = block * schedule.block_rows;
     for (size_t i = 0; i < std::min(schedule.block_rows, job.rows.n_rows - first); ++i) {
       job.write_row(first + i,
-                    {sums + i / kTileRows * tile_size + i % kTileRows, schedule.slot_stride,
-                     job.layout.size(), job.plan.mirrors_second_output});
+                    {sums + i / kTileRows * schedule.tile_stride + i % kTileRows,
+                     schedule.slot_stride, job.layout.size(), job.plan.mirrors_second_output});
       worker.spend(job.cells_per_row);
     }
   };

@@ -106,18 +106,10 @@ void follow_edges(const Split* splits, std::size_t n_splits, const RowBits* rout
                : follow_splits(splits, n_splits, routed, n_tiles, out);
 }
 
-void route_split(const Channels& channels, const Condition& condition, const Split& split,
-                 std::size_t first_tile, std::size_t n_tiles, RowBits* edges, RowBits* own_edges) {
-  constexpr int kTiles = kChunkRows / kTileRows;
-  RowBits left[kTiles] = {};
-  route_condition(channels, condition, first_tile, n_tiles, left);
-  follow_split(split, left, kTiles, edges, own_edges, own_edges + kTiles);
-}
-
 /// For one row: which edges of a split it follows, given whether it followed the previous edge.
-VECSHAP_INLINE void follow_row(const std::uint8_t* goes_left, std::int32_t literal, unsigned alive,
+VECSHAP_INLINE void follow_row(unsigned left, std::int32_t literal, unsigned alive,
                                std::uint8_t& light, std::uint8_t& heavy) {
-  const unsigned to_light = alive & (goes_left[literal >> 1] ^ literal);
+  const unsigned to_light = alive & (left ^ literal);
   light = to_light;
   heavy = alive ^ to_light;
 }

@@ -72,6 +72,13 @@ VECSHAP_INLINE T least(T a, T b) {
   return a < b ? a : b;
 }
 
+/// Asks for memory that may lie past the end of an array.
+VECSHAP_INLINE void prefetch(const void* start, std::size_t n_bytes, std::size_t offset = 0) {
+  for (std::size_t line = 0; line < n_bytes; line += 64)
+    __builtin_prefetch(
+        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start) + offset + line), 0, 2);
+}
+
 VECSHAP_INLINE int count_lanes(unsigned lanes) {
   return kLanes == 2 ? lanes - lanes / 2 : __builtin_popcount(lanes);
 }

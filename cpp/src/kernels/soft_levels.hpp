@@ -46,10 +46,7 @@ class SoftLevels {
 
   VECSHAP_INLINE Weighed weigh(std::size_t v) const {
     // The next bundle follows this one in memory, and is about as large.
-    constexpr std::size_t kBytes = 6 * kVectorBytes;
-    const auto next = reinterpret_cast<std::uintptr_t>(bundle_.inner) + v * kBytes;
-    VECSHAP_UNROLLED(line, int((kBytes + 63) / 64))
-    __builtin_prefetch(reinterpret_cast<void*>(next + 64 * line), 0, 2);
+    prefetch(bundle_.inner, 6 * kVectorBytes, 6 * kVectorBytes * v);
     const Vec share = numbers(v)[0], z = numbers(v)[1];
     const std::uint8_t* light = job_.follows + 1 + v * kLanes;
     const Vec surprise = select(flagged_lanes(light), 1 - share,
@@ -133,8 +130,8 @@ void soft_levels(const LevelJob& shared_job) {
     VECSHAP_UNROLLED(lane, kLanes) {
       const std::size_t i = first + lane;
       const LevelSplit split = bundle.splits[i];
-      follow_row(job.goes_left, split.literal, follows[split.previous_edge], follows[i],
-                 follows[bundle.n_splits + i]);
+      follow_row(job.goes_left[split.literal >> 1], split.literal, follows[split.previous_edge],
+                 follows[i], follows[bundle.n_splits + i]);
     }
   }
   SoftLevels<Q>::run(job);

@@ -39,10 +39,10 @@ class SoftRow {
     frames_[0] = run_.w;
     for (std::size_t i = 0; i < job_.n_splits; ++i) {
       const Split split = job_.splits[i];
-      __builtin_prefetch(job_.splits + i + 64);
+      prefetch(job_.splits + i, 1, 4096);
       const unsigned alive = follows_[split.previous_edge];
       std::uint8_t light, heavy;
-      follow_row(job_.goes_left, split.literal, alive, light, heavy);
+      follow_row(job_.goes_left[split.literal >> 1], split.literal, alive, light, heavy);
       follows_[2 * i] = light;
       follows_[2 * i + 1] = heavy;
       const Points surprise = kAsNumber[light] - kAsNumber[alive] * (split.share - Points{});

@@ -72,7 +72,7 @@ struct Split {
   std::int32_t frame;          ///< 2 * depth + its own side.
 };
 
-/// Running sums, [tile][slot][row of the tile]. They are doubles in either precision. Where the
+/// Running sums, by tile, slot and row of the tile. They are doubles in either precision. Where the
 /// rows fill less than a tile, a slot has room only for the vectors that hold them.
 struct Sums {
   double* data;
@@ -113,7 +113,7 @@ struct SoftTreeJob {
   const Partner* partners;
   double* coefficients;  ///< Scratch: 2 * kMaxPoints per split.
   double* ratios;        ///< The same again, for interactions.
-  double* frames;        ///< Scratch: n_points * sums.slot_stride per frame.
+  double* frames;        ///< Scratch: n_points * (rows of one tile, in whole vectors) per frame.
 };
 
 /// The same for one row. Each slot's sum is left spread over a vector's lanes.
@@ -243,6 +243,23 @@ struct Arithmetic {
                       int n_slots, std::size_t n_rows, const Sums& sums);
 };
 
+constexpr int kMostRowMatchPlayers = kPatternBits;
+
+/// One row against a chunk of the background, over a whole piece.
+struct RowMatchJob {
+  const Split* splits;
+  std::size_t n_splits;
+  int most_players;
+  const Condition* conditions;
+  Channels row, background;
+  std::size_t first_other, n_others;
+  const double* weights;               ///< [background row, from `first_other`]
+  const WeightRow* coalition_weights;  ///< As for `MatchCredit`.
+  Sums sums;
+  void* scratch;  ///< kRowMatchBytes per split, and for two more.
+};
+constexpr std::size_t kRowMatchBytes = 1024;
+
 struct Kernels {
   const char* name;
   int lanes;  ///< Doubles in a vector.
@@ -257,10 +274,6 @@ struct Kernels {
   /// From routed conditions, writes [edge][tile]: the rows that follow each edge.
   void (*follow_edges)(const Split* splits, std::size_t n_splits, const RowBits* routed,
                        std::size_t n_tiles, RowBits* out);
-  /// Does the same for one split, whose `condition` it routes.
-  void (*route_split)(const Channels& channels, const Condition& condition, const Split& split,
-                      std::size_t first_tile, std::size_t n_tiles, RowBits* edges,
-                      RowBits* own_edges);
   /// Writes [tree][row]: the leaf that the row reaches.
   void (*find_leaves)(const LeafSearch& search, std::int32_t* out);
 
@@ -277,6 +290,8 @@ struct Kernels {
   /// Fills the outputs of `leaf`, or returns false early if no pair matches.
   bool (*find_matches)(const LeafMatches& leaf);
   void (*credit_matches)(const LeafMatches& leaf, const MatchCredit& credit);
+  /// Does both for all the leaves, if no path has more than kMostRowMatchPlayers players.
+  void (*match_row)(const RowMatchJob& job);
 };
 
 }  // namespace vecshap

@@ -4,6 +4,7 @@
 #include "kernels/leaf_search.hpp"
 #include "kernels/pattern_tables.hpp"
 #include "kernels/routing.hpp"
+#include "kernels/row_matches.hpp"
 #include "kernels/soft_levels.hpp"
 #include "kernels/soft_row.hpp"
 #include "kernels/soft_tree.hpp"
@@ -20,11 +21,9 @@ constexpr Arithmetic kArithmetic = {
     add_lookups<Real>};
 
 extern const Kernels kKernels = {
-    VECSHAP_TARGET_NAME, kLanes,        kArithmetic<double>,
-    kArithmetic<float>,  route,         route_row,
-    follow_edges,        route_split,   find_leaves,
-    soft_row<>,          soft_levels<>, gather_patterns<>,
-    count_subsets,       find_matches,  credit_matches,
+    VECSHAP_TARGET_NAME, kLanes,        kArithmetic<double>, kArithmetic<float>, route,
+    route_row,           follow_edges,  find_leaves,         soft_row<>,         soft_levels<>,
+    gather_patterns<>,   count_subsets, find_matches,        credit_matches,     match_row<>,
 };
 
 }  // namespace vecshap::VECSHAP_TARGET
