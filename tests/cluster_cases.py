@@ -140,6 +140,11 @@ class SharedCases:
         explainer = TreeExplainer(classifier())
         assert_same(explained(cluster, explainer, output=1), explainer(X)[..., 0].to_frame())
 
+    def test_float32_values_give_float64_columns(self, cluster):
+        result = explained(cluster, TreeExplainer(forest(), dtype="float32"))
+        assert set(result.dtypes) == {np.dtype(np.float64)}
+        assert_close(result, TreeExplainer(forest())(X).to_frame(), scale=10, tolerance=1e-6)
+
     def test_interactions(self, cluster):
         explainer = TreeExplainer(forest())
         expected = explainer(X, interactions=True).to_frame()
