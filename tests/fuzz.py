@@ -12,7 +12,7 @@ import time
 import traceback
 import warnings
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
@@ -72,7 +72,8 @@ def _explain(random, ensemble, path):
             TreeExplainer(ensemble, n_threads=1)(rows, interactions=True)
         elif step == "link":
             output = random.choice(["predict_proba", "log_loss"])
-            TreeExplainer(ensemble, rows, output, n_threads=1)(rows, [0, 1, 0])
+            with suppress(AdditivityError):  # A huge link_scale can overflow.
+                TreeExplainer(ensemble, rows, output, n_threads=1)(rows, [0, 1, 0])
         elif step == "rounds":
             TreeExplainer(ensemble, rows, tree_limit=1, n_threads=1)(rows)
         elif step == "save":

@@ -97,7 +97,7 @@ MODELS = {
     ),
     "outputs": (
         lambda: from_arrays(chain(1), base_value=np.zeros(2**20 + 1)),
-        "1,048,577 outputs, and the limit is 1,048,576",
+        "1048577 outputs, and the limit is 1048576",
     ),
     "xgboost outputs": (
         lambda: load(FILE, xgboost_document([], num_class=2**31)),

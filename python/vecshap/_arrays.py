@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vecshap import _core
 from vecshap._errors import ModelError
-from vecshap._limits import MOST_OUTPUTS, require_at_most, require_room_for_sets
+from vecshap._limits import require_room_for_sets
 
 Link = Literal[
     "unknown",  # Only the raw output can be explained.
@@ -156,7 +156,6 @@ class TreeArrays:
         fields: dict[str, Any] = {
             name: as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
         }
-        require_at_most(MOST_OUTPUTS, np.size(fields["base_value"]), "outputs")
         missing_low, missing_high = as_numbers("missing_range", self.missing_range, np.float64, 2)
         value = self.value
         shape = np.shape(value.trees[0] if isinstance(value, ScaledValues) else fields["value"])

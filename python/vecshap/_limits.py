@@ -2,9 +2,8 @@
 
 from vecshap._errors import ModelError
 
+# The core has these as well, but would see a model only after its arrays had been filled.
 MOST_OUTPUTS = 2**20
-
-# The core has these two as well, but would see a model only after its arrays had been filled.
 MOST_COLUMNS = 2**24
 MOST_SET_BYTES = 2**28
 
