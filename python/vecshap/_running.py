@@ -56,7 +56,8 @@ def require_count(name: str, value: Any) -> int:
 
 def require_dtype(given: Any) -> np.dtype[Any]:
     with suppress(TypeError, ValueError):
-        if (dtype := np.dtype(given)) in (np.float32, np.float64):
+        dtype: np.dtype[Any] = np.dtype(given)
+        if dtype in (np.float32, np.float64):
             return dtype
     raise InputError(f'dtype is {given!r}, but must be "float64" or "float32"')
 

@@ -36,7 +36,7 @@ double histogram_cost(double n_rows, int n_players) {
   return 50 + 2 * n_rows + (1 << n_players) * (1 + 0.3 * n_players);
 }
 double sets_cost(double n_rows, int n_players) {
-  return 100 + (1 << n_players) * (2.5 + n_rows / (kernels().lanes > 2 ? 160 : 25));
+  return 100 + (1 << n_players) * (2.5 + n_rows / (kernels().lanes > 2 ? 160 : 50));
 }
 
 }  // namespace

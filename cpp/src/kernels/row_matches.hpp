@@ -112,7 +112,7 @@ class RowMatcher {
 
   VECSHAP_INLINE void credit(const Visit& leaf) const {
     AtSplit& parent = at_[leaf.parent];
-    const int n_failed = __builtin_popcount(leaf.failed);
+    const int n_failed = count_bits(leaf.failed);
     // A row that fails nobody has no player to take a loss.
     const double* to_gain = job_.coalition_weights[n_failed].weights - 1;
     const double* to_lose = job_.coalition_weights[n_failed - (n_failed > 0)].weights;
@@ -123,7 +123,7 @@ class RowMatcher {
         const std::size_t other = 64 * w + __builtin_ctzll(bits);
         const unsigned pattern =
             reinterpret_cast<const Pattern*>(parent.patterns)[other] & ~leaf.failed;
-        const int n = __builtin_popcount(pattern);
+        const int n = count_bits(pattern);
         const Vec share = splat(job_.weights[other]) * splat(to_gain[n]);
         loss += job_.weights[other] * to_lose[n];
         VECSHAP_UNROLLED(c, kColumns)

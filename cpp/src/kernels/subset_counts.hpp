@@ -22,7 +22,7 @@ VECSHAP_INLINE void count_last(const std::uint64_t* rows, std::size_t n_words,
       VECSHAP_UNROLLED(set, 1 << bit)
       members[1 << bit | set] = members[set] & word_at(bit_rows[bit], w);
     }
-    VECSHAP_UNROLLED(set, 1 << Bits) totals[set] += __builtin_popcountll(members[set]);
+    VECSHAP_UNROLLED(set, 1 << Bits) totals[set] += count_bits(members[set]);
   }
   VECSHAP_UNROLLED(set, 1 << Bits) counts[set] += totals[set];
 }
