@@ -86,6 +86,8 @@ class PandasTable(Table):
         return values
 
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
+        if self.n_columns and not isinstance(self._source._get_column_array(0), np.ndarray):
+            return None
         dtypes = self._source.dtypes.tolist()
         # Hashing a category dtype would hash all its labels.
         if not all(issubclass(each, np.dtype) for each in set(map(type, dtypes))):
@@ -110,9 +112,9 @@ class PandasTable(Table):
         if isinstance(values, np.ndarray):
             return read_array(values)
         pandas = sys.modules["pandas"]
-        dtype = values.dtype
-        if isinstance(dtype, pandas.CategoricalDtype):
+        if isinstance(values, pandas.Categorical):
             return _read_categorical(values)
+        dtype = values.dtype
         if isinstance(dtype, pandas.ArrowDtype):
             return _read_arrow(values.__arrow_array__())
         if dtype.kind in REAL_KINDS and hasattr(dtype, "numpy_dtype"):
@@ -211,7 +213,11 @@ class _ColumnarTable(Table):
 class PolarsTable(_ColumnarTable):
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
         polars = sys.modules["polars"]
-        if not set(map(type, self._source.dtypes)) <= {polars.Float32, polars.Float64}:
+        kinds = {polars.Float32, polars.Float64}
+        # Listing the dtypes builds each Enum anew, and the first column often settles it.
+        if self.n_columns and type(self._source.to_series(0).dtype) not in kinds:
+            return None
+        if not set(map(type, self._source.dtypes)) <= kinds:
             return None
         return as_floats(self._pick(self._source.to_numpy()), dtype)
 
@@ -219,17 +225,18 @@ class PolarsTable(_ColumnarTable):
         return self._source[:, columns.tolist()]
 
     def _read(self, position: int) -> Column:
-        polars = sys.modules["polars"]
         series = self._source.to_series(position)
-        dtype = series.dtype
-        if dtype.is_float():
+        if 0 < self.n_rows <= _FEW_ROWS:  # This is quicker than asking for an Enum's dtype.
+            items = series.to_list()
+            if type(items[0]) is str:
+                return ListedLabels(items, _coded_polars, series)
+        kind = type(series.dtype).__name__
+        if kind.startswith("Float"):
             return Numbers(series.to_numpy())
-        if isinstance(dtype, (polars.Enum, polars.Categorical, polars.String)):
-            if self.n_rows > _FEW_ROWS:
-                return _coded_polars(series)
-            return ListedLabels(series.to_list(), _coded_polars, series)
-        is_boolean = isinstance(dtype, polars.Boolean)
-        if not (is_boolean or dtype.is_integer()) or type(dtype).__name__.endswith("128"):
+        if kind in ("Enum", "Categorical", "String"):
+            return _coded_polars(series)
+        is_boolean = kind == "Boolean"
+        if not (is_boolean or kind.startswith(("Int", "UInt"))) or kind.endswith("128"):
             return read_objects(series.to_list())
         if not series.null_count():
             return Numbers(series.to_numpy())
