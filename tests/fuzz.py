@@ -51,7 +51,10 @@ def _as_frame(ensemble, rows):
     schema, frame = ensemble._schema, pd.DataFrame(rows)
     for column in {*schema.categories, *schema.uses_frame_codes} & set(frame):
         known = schema.categories[column].values if column in schema.categories else ()
-        frame[column] = pd.Categorical([known[0] if known else "a"] * len(rows))
+        label = known[0] if known else "a"
+        if isinstance(label, str):  # pandas refuses text that is not valid Unicode.
+            label = label.encode(errors="replace").decode()
+        frame[column] = pd.Categorical([label] * len(rows))
     return frame.set_axis(pd.Index(ensemble.feature_names or frame.columns, object), axis=1)
 
 
