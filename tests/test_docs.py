@@ -59,7 +59,20 @@ def test_fragments_run(page):
     run_examples(f"docs/{page}.md", assumed_names())
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def test_every_public_name_is_listed():
+    names = [*vecshap.__all__, *vecshap._MODULE_OF, *(f"plots.{n}" for n in vecshap.plots.__all__)]
+    page = (ROOT / "docs/api.md").read_text()
+    assert [name for name in names if f"`{name}`" not in page] == []
