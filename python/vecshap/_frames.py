@@ -25,6 +25,9 @@ from vecshap._table import ArrayTable, FloatType, Table, as_floats
 _FEW_ROWS = 32
 # Each of Polars' operations starts its query engine, which takes as long as that many rows.
 _FEW_POLARS_ROWS = 2048
+# Each entry also holds its index of categories, which is immutable, so that the id stays its own.
+_LABELS_BY_ID: dict[int, tuple[list[Any], Any]] = {}
+_MOST_LABEL_LISTS = 512
 
 
 def frame_table(rows: Any) -> Table | None:
@@ -128,13 +131,23 @@ class PandasTable(Table):
 
 
 def _read_categorical(values: Any) -> Labels:
-    codes, labels = values.codes, values.dtype.categories.array
-    if len(codes) > 1:
-        if len(codes) > _FEW_ROWS or len(labels) > FEW_LABELS:
-            return _coded_categorical(values)
-        labels = labels.tolist()
-    items = [labels[code] if code >= 0 else None for code in codes.tolist()]
-    return ListedLabels(items, _coded_categorical, values)
+    codes, categories = values.codes, values.dtype.categories
+    labels = _few_labels(categories) if len(codes) <= _FEW_ROWS else None
+    if labels is None:
+        return _coded_categorical(values)
+    return ListedLabels([labels[code] for code in codes.tolist()], _coded_categorical, values)
+
+
+def _few_labels(categories: Any) -> list[Any] | None:
+    """The labels and then None, for code -1. A service's frames share their dtypes, and reading
+    even one label from pandas takes as long as all else that its column needs."""
+    if (kept := _LABELS_BY_ID.get(id(categories))) is None:
+        if len(categories) > FEW_LABELS:
+            return None
+        if len(_LABELS_BY_ID) >= _MOST_LABEL_LISTS:
+            _LABELS_BY_ID.clear()
+        kept = _LABELS_BY_ID[id(categories)] = [*categories.array.tolist(), None], categories
+    return kept[0]
 
 
 def _coded_categorical(values: Any) -> Labels:
