@@ -85,7 +85,7 @@ inline void bind_explainers(py::module_& module) {
                     int>(),
            py::arg("explainer"), py::arg("expected"), py::arg("most_rows"), py::arg("allows_nan"),
            py::arg("limit"), py::arg("is_float32"), py::arg("n_threads"))
-      .def("values", &Shortcut::values);
+      .def("solve", &Shortcut::solve);
 }
 
 }  // namespace vecshap::bindings

@@ -1,5 +1,5 @@
-// The whole of `shap_values` for a few rows that need no encoding, since Python's steps would take
-// longer than a small model's values. Anything else gets None, and is left to those steps.
+// A whole call for a few rows that need no encoding, since Python's steps would take longer than a
+// small model's values. Anything else gets None, and is left to those steps.
 #pragma once
 
 #include "checked_explainer.hpp"
@@ -20,16 +20,20 @@ class Shortcut {
         is_float32_(is_float32),
         n_threads_(n_threads) {}
 
-  py::object values(py::handle given, bool checks) const {
+  py::object solve(py::handle given, bool interactions, bool checks) const {
     const std::optional<MatrixView> rows = dense_view_of(given);
     if (!rows || rows->n_rows > most_rows_ || rows->n_columns != explainer_.n_players())
       return py::none();
     if (!(rows->is_double ? are_allowed<double>(*rows) : are_allowed<float>(*rows)))
       return py::none();
     std::vector<size_t> shape{rows->n_rows, rows->n_columns, explainer_.n_outputs()};
+    if (interactions) shape.insert(shape.begin() + 1, rows->n_columns);
+    // Python checks that a large result fits in memory.
+    if (interactions && rows->n_rows * rows->n_columns > most_rows_) return py::none();
     if (shape.back() == 1) shape.pop_back();
     if (py::reinterpret_borrow<py::array>(given).ndim() == 1) shape.erase(shape.begin());
-    return is_float32_ ? filled<float>(shape, *rows, checks) : filled<double>(shape, *rows, checks);
+    return is_float32_ ? filled<float>(shape, *rows, interactions, checks)
+                       : filled<double>(shape, *rows, interactions, checks);
   }
 
  private:
@@ -47,13 +51,16 @@ class Shortcut {
   }
 
   template <typename Real>
-  py::object filled(const std::vector<size_t>& shape, const MatrixView& rows, bool checks) const {
+  py::object filled(const std::vector<size_t>& shape, const MatrixView& rows, bool interactions,
+                    bool checks) const {
     Array<Real> out(shape);
     Request request;
     request.run = run_options(n_threads_, Py_None);
     without_gil([&, cells = out.mutable_data()] {
-      explainer_.values(rows, cells, request);
-      if (checks) explainer_.check_sums(rows, cells, rows.n_columns, expected_.data(), nullptr, 0);
+      interactions ? explainer_.interactions(rows, cells, request)
+                   : explainer_.values(rows, cells, request);
+      const size_t n_cells = rows.n_columns * (interactions ? rows.n_columns : 1);
+      if (checks) explainer_.check_sums(rows, cells, n_cells, expected_.data(), nullptr, 0);
     });
     return std::move(out);
   }

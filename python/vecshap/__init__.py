@@ -18,7 +18,7 @@ from vecshap._explanation import Explanation
 from vecshap._games import banzhaf_values, shapley_interactions, shapley_values
 from vecshap._tree_explainer import TreeExplainer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AdditivityError",

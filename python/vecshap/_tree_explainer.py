@@ -115,17 +115,19 @@ class TreeExplainer(BaseExplainer):
 
     def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
         """(n, p) or (n, p, k). Only model_output="log_loss" reads `y`."""
-        if type(X) is np.ndarray and (shortcut := self._solver.shortcut):
-            values = shortcut.values(X, bool(check_additivity))
-            if values is not None:
-                return values
-        return super().shap_values(X, y, check_additivity=check_additivity)
+        values = self._solver.solve_at_once(X, False, bool(check_additivity))
+        return (
+            super().shap_values(X, y, check_additivity=check_additivity)
+            if values is None
+            else values
+        )
 
     def shap_interaction_values(self, X: Any, *, pairs: Pairs | None = None) -> Floats:
         """(n, p, p[, k]): off the diagonal, half of each pair's Shapley interaction index, and on
         it, the rest of the SHAP value. With `pairs` of names or positions, only those cells:
         (n, len(pairs)[, k])."""
-        return self._interactions(X, pairs, banzhaf=False)
+        values = self._solver.solve_at_once(X, True, True) if pairs is None else None
+        return self._interactions(X, pairs, banzhaf=False) if values is None else values
 
     def banzhaf_values(self, X: Any) -> Floats:
         """As `shap_values`, but every coalition weighs the same. They need not add up."""

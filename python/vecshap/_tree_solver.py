@@ -127,8 +127,13 @@ class TreeSolver(Solver):
                     result[rows] = self._with_first_class(self._share_out(out, layout), 0)
         return result
 
+    def solve_at_once(self, X: Any, interactions: bool, checks: bool) -> Floats | None:
+        """The shaped result for a small, plain array, and None for anything else."""
+        shortcut = self._shortcut if type(X) is np.ndarray else None
+        return None if shortcut is None else shortcut.solve(X, interactions, checks)
+
     @cached_property
-    def shortcut(self) -> _core.Shortcut | None:
+    def _shortcut(self) -> _core.Shortcut | None:
         """For arrays that the trees read as they are, and values that need no rearranging."""
         schema, trees = self.players.schema, self.ensemble._trees
         needs_encoding = schema.derivation or schema.categories or schema.unplaced_categories
@@ -161,7 +166,9 @@ class TreeSolver(Solver):
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: part for name, part in vars(self).items() if name not in ("core", "shortcut")}
+        return {
+            name: part for name, part in vars(self).items() if name not in ("core", "_shortcut")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
