@@ -94,6 +94,8 @@ def check_installed(scratch, prefix):
     in_c = build("c", scratch / "c", *options, f"-DCMAKE_C_FLAGS=-std=c99 {STRICT}")
     in_cpp = build("cpp", scratch / "cpp", *options, f"-DCMAKE_CXX_FLAGS={STRICT}")
     check_numbers(in_c, in_cpp, scratch)
+    (version_file,) = prefix.glob("lib*/cmake/vecshap/*-version.cmake")
+    assert f'PACKAGE_VERSION "{vecshap.__version__}"' in version_file.read_text()
     libraries = list(prefix.glob("lib*/libvecshap.*"))
     assert libraries
     for library in libraries:

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
 project(explain CXX)
-find_package(vecshap 0.2 REQUIRED)
+find_package(vecshap REQUIRED)
 add_executable(explain explain.cpp)
 target_link_libraries(explain PRIVATE vecshap::vecshap)
