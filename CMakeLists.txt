@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/vecshap/__init__.py)
 file(STRINGS python/vecshap/__init__.py version_line REGEX "^__version__ = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 set(parent_knows_cxx "${CMAKE_CXX_COMPILER_LOADED}")
