@@ -48,7 +48,7 @@ struct Rows {
   std::size_t n_rows, n_columns;
   std::vector<double> cells;
 
-  const double* operator[](std::size_t row) const { return &cells[row * n_columns]; }
+  const double* operator[](std::size_t row) const { return cells.data() + row * n_columns; }
   vecshap::MatrixView view() const {
     return vecshap::MatrixView::row_major(cells.data(), n_rows, n_columns);
   }
