@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+import vecshap
 from vecshap._encoding import SparseRows, encode
 from vecshap._errors import InputError, InputTypeError
 from vecshap._schema import Schema
@@ -216,37 +217,40 @@ def test_arrays_need_no_frame_library():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
 
-def test_a_list_of_series_is_read_by_name():
-    table = as_table([FRAME.iloc[0][::-1], FRAME.iloc[1]])
-    assert (table.names, list(table.index)) == (NAMES[::-1], ["v", "w"])
-    assert_array_equal(dense(table), VALUES[:2, ::-1])
+def as_series(frame):
+    return [row for _, row in frame.iterrows()]
 
 
-def test_named_tuples_are_read_by_name():
-    rows = list(FRAME[["d", "a"]].itertuples(index=False))
-    assert as_table(rows).names == as_table(rows[0]).names == ("d", "a")
-    assert_array_equal(dense(as_table(rows).select([1, 0])), VALUES[:, [0, 3]])
-    renamed = FRAME.rename(columns={"a": "no identifier"}).itertuples(index=False)
-    assert as_table(list(renamed)).names is None
+def as_named_tuples(frame):
+    return list(frame.rename(columns=lambda name: name.replace(" ", "_")).itertuples(index=False))
 
 
-@pytest.mark.parametrize(
-    ("second", "error", "message"),
-    [
-        (FRAME.iloc[1, 1:], InputError, "row 1 has other labels"),
-        (FRAME.iloc[1].rename({"a": "e"}), InputError, "row 1 has other labels"),
-        (VALUES[1], InputTypeError, "row 1 has no labels"),
-    ],
-)
-def test_series_that_do_not_share_their_labels_are_refused(second, error, message):
-    with pytest.raises(error, match=message):
-        as_table([FRAME.iloc[0], second])
+SPACED = FRAME.rename(columns={"a": "a z"})
+LINEAR = vecshap.LinearExplainer((pd.Series([1.0, 2, 3, 4], SPACED.columns), 0), SPACED)
 
 
-def test_named_tuples_that_differ_are_refused():
-    rows = [next(frame.itertuples(index=False)) for frame in (FRAME, FRAME.iloc[:, ::-1])]
-    with pytest.raises(InputError, match="row 1 has other fields"):
-        as_table(rows)
+@pytest.mark.parametrize("listed", [as_series, as_named_tuples])
+def test_labelled_rows_in_another_order_are_matched_by_name(listed):
+    rows, expected = listed(SPACED.iloc[:, ::-1]), LINEAR(SPACED)[:, ::-1]
+    nameless = vecshap.LinearExplainer(([1.0, 2, 3, 4], 0), SPACED)
+    for result in LINEAR(rows), nameless(rows):
+        assert result.feature_names == expected.feature_names
+        assert_array_equal(result.values, expected.values)
+    assert_array_equal(LINEAR.shap_values(rows[0]), expected.values[0])
+    with pytest.raises(InputError, match="label their values in different ways"):
+        LINEAR([*rows, *listed(SPACED)])
+    with pytest.raises(InputError, match="lack column 'b'"):
+        LINEAR(listed(SPACED.iloc[:, ::-1].rename(columns={"b": "e"})))
+
+
+@pytest.mark.parametrize("listed", [as_series, as_named_tuples])
+def test_rows_with_labels_of_their_own_are_a_plain_list(listed):
+    rows = [*listed(SPACED.rename(columns={"b": "e"})[:1]), *listed(SPACED[1:2]), *VALUES[2:]]
+    result = LINEAR(rows)
+    assert result.feature_names == list(SPACED)
+    assert_array_equal(result.values, LINEAR.shap_values(VALUES))
+    first_column = vecshap.ExactExplainer(lambda array: array[:, 0], listed(SPACED))
+    assert first_column.expected_value == pytest.approx(VALUES[:, 0].mean())
 
 
 def test_a_list_of_masked_rows_keeps_its_masks():

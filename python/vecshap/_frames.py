@@ -1,7 +1,6 @@
 """Tables over pandas, Polars and Arrow. None of them is imported before the caller has done so."""
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from vecshap._columns import (
     read_array,
     read_objects,
 )
-from vecshap._errors import InputError, InputTypeError
+from vecshap._errors import InputTypeError
 from vecshap._table import ArrayTable, FloatType, Table, as_floats
 
 # Up to here, a Python loop over text is quicker than a call into the frame's library.
@@ -152,22 +151,6 @@ def _few_labels(categories: Any) -> list[Any] | None:
 
 def _coded_categorical(values: Any) -> Labels:
     return Labels(values.codes, values.dtype.categories.array, is_category=True)
-
-
-def stacked_series(rows: Sequence[Any]) -> Table:
-    """Each pandas Series is a row, and its labels name the columns."""
-    pandas = sys.modules["pandas"]
-    for number, row in enumerate(rows):
-        if not isinstance(row, pandas.Series):
-            raise InputTypeError(f"row {number} has no labels, but others are pandas Series")
-        if not row.index.equals(rows[0].index) and not _is_reordering(row.index, rows[0].index):
-            raise InputError(f"row {number} has other labels than row 0")
-    frame = pandas.DataFrame(list(rows))
-    return PandasTable(frame, _as_names(frame.columns))
-
-
-def _is_reordering(labels: Any, others: Any) -> bool:
-    return bool(labels.is_unique and others.is_unique and set(labels) == set(others))
 
 
 class PandasRow(ArrayTable):

@@ -19,6 +19,8 @@ _NAMES_SHOWN = 5
 def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
     """For each of the model's features, its column in the table. The result is read-only."""
     wanted, given = schema.names, table.names
+    if wanted is not None and table.row_fields:
+        given = _fields_in_another_order(wanted, table.row_fields)
     if wanted is not None and given is not None and wanted != given:
         if (spelled := table.tuple_names) and not set(wanted).isdisjoint(spelled):
             given = spelled
@@ -32,6 +34,23 @@ def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
             f"{what.format(table.n_columns)}, but the model has {schema.n_features} features"
         )
     return every_column(schema.n_features)
+
+
+def _fields_in_another_order(
+    wanted: tuple[str, ...], row_fields: frozenset[tuple[str, ...]]
+) -> tuple[str, ...] | None:
+    """The rows' fields, if one of them names a feature that the model has elsewhere."""
+    spelled = [name.replace(" ", "_") for name in wanted]  # A named tuple allows no spaces.
+    known = set(spelled)
+    for fields in row_fields:
+        pairs = zip((field.replace(" ", "_") for field in fields), spelled, strict=False)
+        is_moved = any(field in known and field != name for field, name in pairs)
+        if is_moved and len(fields) == len(wanted):
+            if len(row_fields) > 1:
+                raise InputError("the rows label their values in different ways: pass a data frame")
+            original = dict(zip(spelled, wanted, strict=True))
+            return tuple(each if each in wanted else original.get(each, each) for each in fields)
+    return None
 
 
 def _with_underscores(given: tuple[str, ...], wanted: set[str]) -> tuple[str, ...]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._encoding import match_columns
 from vecshap._errors import InputError, InputTypeError
+from vecshap._matching import match_columns
 from vecshap._schema import Schema
 from vecshap._table import Table, every_column
 
@@ -52,6 +52,8 @@ class Players:
 
     def columns_in(self, table: Table) -> NDArray[np.intp]:
         """For each feature, its column in the table."""
+        if table.row_fields:
+            return self._match(table)
         if table.names is None or table.names == self.schema.names:
             return match_columns(self.schema, table)
         last = self._last_match  # Read once, as other threads may replace it.
@@ -63,6 +65,8 @@ class Players:
         schema = self.schema
         if table.names is not None and (names := self._borrowed_names(table.names)):
             schema = replace(schema, names=names)
+        elif table.row_fields and schema.names is None:
+            schema = replace(schema, names=self._labels or self._background_names)
         return match_columns(schema, table)
 
     def _borrowed_names(self, given: tuple[str, ...]) -> tuple[str, ...] | None:

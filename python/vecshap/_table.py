@@ -37,6 +37,9 @@ class Table:
 
     is_frame = False
     is_sparse = False
+    row_fields: frozenset[tuple[str, ...]] = frozenset()
+    """The ways in which a list's rows label their values. Unlike `names`, they need not be the
+    model's, and serve only to notice another order."""
 
     def __init__(
         self, source: Any, names: tuple[str, ...] | None = None, *, is_one_row: bool = False
@@ -90,6 +93,7 @@ class Table:
         table = self._copy()
         table._picked = picked if self._picked is None else self._picked[picked]
         table.n_columns = len(picked)
+        table.row_fields = frozenset()
         if self.names is not None:
             table.names = tuple(map(self.names.__getitem__, picked.tolist()))
         return table
@@ -192,29 +196,23 @@ def _wrong_shape(shape: tuple[int, ...]) -> InputError:
 def _list_table(rows: Sequence[Any]) -> Table:
     """numpy would drop the rows' labels and masks without a word."""
     kinds = set(map(type, rows))
-    if (pandas := sys.modules.get("pandas")) and any(issubclass(k, pandas.Series) for k in kinds):
-        from vecshap._frames import stacked_series
-
-        return stacked_series(rows)
     has_masks = any(kind.__name__ == "MaskedArray" for kind in kinds)
-    table = _unnamed_list_table([_unmask(np.ma.asarray(r)) for r in rows] if has_masks else rows)
+    table = _plain_list_table([_unmask(np.ma.asarray(r)) for r in rows] if has_masks else rows)
     if table.is_one_row:
-        table.names = _field_names(rows)
+        table.row_fields = frozenset({_fields(rows)} - {()})
     elif not kinds <= {list, tuple, np.ndarray}:
-        table.names = _field_names(rows[0])
-        for number, row in enumerate(rows):
-            if _field_names(row) != table.names:
-                raise InputError(f"row {number} has other fields than row 0, or in another order")
+        table.row_fields = frozenset(map(_fields, rows))
     return table
 
 
-def _field_names(row: Any) -> tuple[str, ...] | None:
-    """Of a named tuple or a Spark row. `_1` and the like stand for names that were lost."""
-    fields = getattr(row, "__fields__", None) or getattr(row, "_fields", None)
-    return None if not fields or any(name.startswith("_") for name in fields) else tuple(fields)
+def _fields(row: Any) -> tuple[str, ...]:
+    """Of a pandas Series, a Spark row or a named tuple."""
+    if (pandas := sys.modules.get("pandas")) and isinstance(row, pandas.Series):
+        return tuple(map(str, row.index.tolist()))
+    return tuple(getattr(row, "__fields__", None) or getattr(row, "_fields", ()))
 
 
-def _unnamed_list_table(rows: Sequence[Any]) -> Table:
+def _plain_list_table(rows: Sequence[Any]) -> Table:
     try:
         array = np.array(rows)
     except ValueError as error:
