@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import catboost
 import numpy as np
@@ -79,6 +80,19 @@ def test_every_mode(model):
     assert_explains(
         model, ROWS, raw(model, ROWS), tolerance=1e-12, background=TRAIN[:15], combinations="share"
     )
+
+
+def test_a_group_takes_a_share_for_each_of_its_columns():
+    """Every split is moved to one combination of three columns, which so earns everything."""
+    rows = np.random.default_rng(0).integers(3, size=(600, 3))
+    model = fit_combinations(rows.sum(axis=1) % 3, rows=rows, cat_features=[0, 1, 2])
+    conversion = convert(model, combinations="share")
+    column = conversion.schema.derivation.sources.index((0, 1, 2))
+    arrays = replace(conversion.arrays, column=np.full_like(conversion.arrays.column, column))
+    ensemble = TreeEnsemble._of(replace(conversion, arrays=arrays, probe=None))
+    pair, alone = TreeExplainer(ensemble, groups={"pair": [0, 2]}).shap_values(rows[:9]).T
+    assert alone.all()
+    assert_close(pair, 2 * alone)
 
 
 def test_zero_rows(model):

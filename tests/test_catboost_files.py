@@ -72,6 +72,17 @@ def test_saved_ensemble_keeps_the_categories(model, tmp_path):
     assert_close(ensemble.predict(MANY_ROWS), raw(model, MANY_ROWS))
 
 
+def test_a_missing_value_counts_as_infinity_which_is_not_above_an_infinite_border(tmp_path):
+    def raise_borders(document):
+        age = document["features_info"]["float_features"][0]
+        age["borders"] = [1e39] * len(age["borders"])
+
+    model = fit(nan_mode="Max")
+    path = edited(model, tmp_path, raise_borders)
+    reloaded = type(model)().load_model(path, format="json")
+    assert_close(TreeEnsemble.from_model(reloaded).predict(MANY_ROWS), raw(reloaded, MANY_ROWS))
+
+
 @pytest.mark.parametrize(
     ("simple_type", "gpu_type"),
     [("Counter", "FeatureFreq"), ("BinarizedTargetMeanValue", "FloatTargetMeanValue")],

@@ -227,6 +227,7 @@ def test_the_long_layout(e, pairs, tmp_path):
     frame = through_parquet(e.to_frame(long=True), tmp_path)
     assert list(frame) == ["row", "feature", "output", "value", "shap", "error_std", "base_value"]
     np.testing.assert_array_equal(frame["shap"], e.values.ravel())
+    np.testing.assert_array_equal(frame["base_value"], np.tile(e.base_values, 3).ravel())
     assert frame.iloc[3, :4].tolist() == ["a", "town", "yes", "Oslo"]
     assert frame["value"].isna().sum() == 4
     line = pairs.to_frame(long=True).iloc[11]

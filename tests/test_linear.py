@@ -65,6 +65,12 @@ def test_sparse_rows_and_coefficients_match_shap():
     assert_close(pickle.loads(pickle.dumps(explainer)).shap_values(X), theirs, 1)
 
 
+def test_a_sparse_background_is_weighed():
+    weights = np.arange(60)
+    explainer = vecshap.LinearExplainer((np.ones(4), 0), sparse.csr_array(X), weights=weights)
+    assert_close(explainer.shap_values(X), X - np.average(X, axis=0, weights=weights), 1)
+
+
 def test_columns_are_matched_by_name_and_groups_are_summed():
     frame = pd.DataFrame(X, columns=list("abcd"))
     model = linear_model.Ridge().fit(frame, AMOUNT)

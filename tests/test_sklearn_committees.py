@@ -72,6 +72,13 @@ def test_bagging_regression(member, options):
     assert_explains(model, X[:8], model.predict(X[:8]), tolerance=tolerance)
 
 
+def test_a_committee_has_a_squared_loss_only_if_every_member_has():
+    X, y = numbers()
+    model = voting(histogram(), histogram(loss="absolute_error")).fit(X, y)
+    with pytest.raises(vecshap.InputError, match="the loss is defined for"):
+        vecshap.TreeExplainer(model, X, "log_loss")
+
+
 def test_bagging_places_members_that_saw_fewer_classes():
     X, y = numbers()
     # A Pipeline takes no sample weights, so each member sees its drawn rows alone.
