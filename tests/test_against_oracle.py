@@ -1,5 +1,7 @@
 """The fast explainer, the enumerator and the oracle agree on random trees."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -82,13 +84,14 @@ def test_groups_are_true_players(case, interventional):
         )
 
 
-@given(cases(), st.booleans(), st.sampled_from([3, MANY]))
-def test_chosen_pairs_are_cells_of_the_matrix(case, interventional, n_rows):
+@given(cases(), st.booleans(), st.booleans(), st.sampled_from([3, MANY]))
+def test_chosen_pairs_are_cells_of_the_matrix(case, interventional, banzhaf, n_rows):
     explainer = vecshap.TreeExplainer(case.ensemble, **options_for(case, interventional))
+    _, get_matrices = methods(explainer, banzhaf)
     rows = random_rows(case.random, n_rows, case.n_columns)
     first, second = case.random.integers(case.n_columns, size=(2, 3))
-    chosen = explainer.shap_interaction_values(rows, pairs=zip(first, second, strict=True))
-    assert_close(chosen, explainer.shap_interaction_values(rows)[:, first, second], case.scale)
+    chosen = get_matrices(rows, pairs=zip(first, second, strict=True))
+    assert_close(chosen, get_matrices(rows)[:, first, second], case.scale)
 
 
 @pytest.mark.parametrize("n_background", [0, 1, 70, 300, 700])
@@ -110,6 +113,20 @@ def test_large_trees_against_enumeration(n_columns, depth, stop, n_background):
             assert_close(getattr(fast, method)(rows[-n_rows:])[-2:], expected[-n_rows:], 1)
 
 
+@pytest.mark.parametrize("interventional", [False, True])
+def test_two_probabilities_that_add_up_to_one(interventional):
+    """Only the first is computed."""
+    random = np.random.default_rng(0)
+    arrays = as_arrays([random_tree(random, 4, 5, stop=0.1)], 4)
+    first = random.random(len(arrays["value"]))
+    arrays |= {"value": np.c_[first, 1 - first], "base_value": [0, 0], "link": "probabilities"}
+    ensemble = vecshap.TreeEnsemble.from_arrays(**arrays)
+    data, rows = random_rows(random, 3, 4) if interventional else None, random_rows(random, 50, 4)
+    fast, exact = vecshap.TreeExplainer(ensemble, data), vecshap.ExactExplainer(ensemble, data)
+    for some in (rows[:1], rows):
+        assert_close(fast.shap_values(some), exact.shap_values(some), 1)
+
+
 @pytest.mark.parametrize("n_background", [1, 63, 64, 65, 4097, 9000])
 def test_equal_weights_are_counted_as_any_others(n_background):
     """They are counted in bits, and unequal ones in histograms."""
@@ -119,6 +136,17 @@ def test_equal_weights_are_counted_as_any_others(n_background):
     weighed = vecshap.TreeExplainer(ensemble, data, weights=np.arange(len(data)) > 0)
     counted = vecshap.TreeExplainer(ensemble, data[1:])
     assert_close(counted.shap_values(rows), weighed.shap_values(rows), 3)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-12), ("float32", 1e-5)])
+@pytest.mark.parametrize("n_rows", [33, 34, 35])
+def test_a_last_block_of_few_rows(n_rows, dtype, tolerance):
+    """So many outputs make blocks of 32 rows. A call with few rows would not go through tiles."""
+    random = np.random.default_rng(0)
+    ensemble = as_ensemble([random_tree(random, 4, 5, width=600, stop=0.1)], 4)
+    rows = random_rows(random, n_rows, 4)
+    values = vecshap.TreeExplainer(ensemble, dtype=dtype).shap_values(rows)
+    assert_close(values, vecshap.ExactExplainer(ensemble).shap_values(rows), 1, tolerance)
 
 
 def test_one_row_of_many_trees_agrees_with_a_batch():
@@ -134,15 +162,22 @@ def test_one_row_of_many_trees_agrees_with_a_batch():
     assert_close(singly, explainer.shap_values(rows), len(trees))
 
 
-@pytest.mark.parametrize("n_background", [1, 32, 33, 64, 65, 128, 129, 256, 257, 600])
+@cache
+def trees_of_every_depth(n_columns):
+    random = np.random.default_rng(0)
+    trees = [random_tree(random, n_columns, depth, stop=0.45) for depth in (7, 14, 35) * 20]
+    return as_ensemble(trees, n_columns)
+
+
+@pytest.mark.parametrize("n_background", [1, 32, 33, 64, 65, 128, 129, 256, 257, 600, 2100])
 @pytest.mark.parametrize("n_columns", [5, 30])
 def test_one_row_against_a_background_agrees_with_a_batch(n_columns, n_background):
-    """Its kernel comes in several widths, and leaves paths of over 16 players to the batch's."""
+    """Its kernel comes in several widths, and leaves paths of over 16 players to the batch's.
+    Against the largest background, tables take some of the leaves."""
     random = np.random.default_rng(n_background)
-    trees = [random_tree(random, n_columns, depth, stop=0.45) for depth in (7, 14, 60) * 20]
     data, rows = random_rows(random, n_background, n_columns), random_rows(random, 5, n_columns)
     explainer = vecshap.TreeExplainer(
-        as_ensemble(trees, n_columns), data, weights=random.random(n_background)
+        trees_of_every_depth(n_columns), data, weights=random.random(n_background)
     )
     for method in (explainer.shap_values, explainer.banzhaf_values):
         assert_close([method(row) for row in rows], method(rows), 10)

@@ -99,19 +99,24 @@ def chain(columns, thresholds, side_values, last_value, share):
     )
 
 
-@pytest.mark.parametrize("n", [17, 76, 77, 150, 1000])
+@pytest.mark.parametrize("n", [*range(1, 19), 76, 77, 150, 1000])
 @pytest.mark.parametrize("share", [0, 1e-3, 0.5, 0.999])
 def test_a_conjunction_of_many_players_has_its_closed_form(n, share):
-    """A share near 0 makes the integrand t**(n - 1), which needs the most points."""
+    """A share near 0 makes the integrand t**(n - 1), which needs the most points. Each count of
+    points up to 8 has kernels of its own."""
     ensemble = chain(np.arange(n), np.zeros(n), np.zeros(n), 1.0, share)
     explainer = vecshap.TreeExplainer(ensemble)
-    for n_rows in (1, 9):
+    for n_rows in (1, 2, 9):
         values = explainer.shap_values(np.ones((n_rows, n)))
         assert_close(values, np.full((n_rows, n), (1 - share**n) / n), 1)
 
 
-@pytest.mark.parametrize(("n_present", "n_absent"), [(1, 40), (20, 3), (70, 2), (150, 0), (6, 7)])
+@pytest.mark.parametrize(
+    ("n_present", "n_absent"),
+    [(1, 2), (2, 2), (5, 6), (6, 6), (6, 7), (1, 40), (20, 3), (70, 2), (150, 0)],
+)
 def test_a_long_path_against_a_background_row_has_its_closed_form(n_present, n_absent):
+    """The kernel for one row changes after 8 players on a path, and ends at 16."""
     n = n_present + n_absent + 5
     ensemble = chain(np.arange(n), np.zeros(n), np.zeros(n), 1.0, 0.5)
     row, other = np.ones((2, n))
@@ -122,6 +127,7 @@ def test_a_long_path_against_a_background_row_has_its_closed_form(n_present, n_a
     expected[:n_present] = 1 / (n_present * orders)
     expected[n - n_absent :] = -1 / (max(n_absent, 1) * orders)
     assert_close(explainer.shap_values(row), expected, 1, tolerance=1e-15)
+    assert_close(explainer.shap_values([other, row]), [0 * expected, expected], 1, tolerance=1e-15)
     assert_close(explainer.shap_interaction_values(row).sum(axis=1), expected, 1)
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import vecshap
 from checks import assert_close
+from oracle import Leaf, Split
 from random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
 
 TOLERANCE = 1e-5
@@ -53,6 +54,28 @@ def scaled_model(scale):
 def test_leaves_near_the_ends_of_the_range(scale, n_rows):
     rows = random_rows(np.random.default_rng(3), n_rows, 4)
     assert_same_in_single(scaled_model(scale), rows, scale)
+
+
+def stump(low, high, **fields):
+    leaves = (Leaf(np.array([value]), 1) for value in (low, high))
+    return as_ensemble([Split(0, 0.5, *leaves)], 1, **fields)
+
+
+@pytest.mark.parametrize("n_rows", [50, 3000])
+def test_values_in_the_range_from_leaves_whose_gap_is_past_it(n_rows):
+    assert_same_in_single(stump(-2.5e38, 2.5e38), np.ones((n_rows, 1)), 2.5e38)
+
+
+def test_a_link_that_takes_small_leaves_past_the_range_is_refused():
+    explainer = vecshap.TreeExplainer(stump(0, 100, link="exp"), [[0]], "response", dtype="float32")
+    with pytest.raises(vecshap.InputError, match="too large for float32"):
+        explainer.shap_values([1], check_additivity=False)
+
+
+def test_top_interactions_lose_no_digits_over_many_rows():
+    explainer = vecshap.TreeExplainer(scaled_model(1), dtype="float32")
+    one, many = (explainer.top_interactions(np.ones((n, 4)))[0][2] for n in (1, 100_000))
+    assert_close(many, one, one, TOLERANCE)
 
 
 def test_values_past_the_range_are_refused():

@@ -120,6 +120,37 @@ def test_probabilities_add_up_for_many_rows_and_any_spread_of_margins(link, widt
     assert result.units == "probability"
 
 
+@pytest.mark.parametrize("n_rows", [1, 140])
+@pytest.mark.parametrize(
+    ("link", "output", "width"),
+    [("logistic", "log_loss", 1), ("softmax", "log_loss", 3), ("softmax", "probability", 3)],
+)
+def test_a_large_background_gives_the_weighted_mean_of_its_parts(link, output, width, n_rows):
+    """Rows go in blocks of up to 128, and the background in chunks of 256."""
+    random = np.random.default_rng(0)
+    rows, y = random_rows(random, n_rows, 3), random.integers(2, size=n_rows)
+    background, weights = random_rows(random, 260, 3), random.random(260)
+
+    def values(part):
+        return linked(link, output, background[part], width, weights=weights[part])(rows, y).values
+
+    parts = slice(200), slice(200, None)
+    mean = np.average([*map(values, parts)], axis=0, weights=[weights[p].sum() for p in parts])
+    assert_close(values(slice(None)), mean, 10)
+
+
+@pytest.mark.parametrize("kind", [TreeExplainer, ExactExplainer])
+@pytest.mark.parametrize("slice_cells", [1, 2**23])
+def test_each_of_many_rows_keeps_its_own_label(kind, slice_cells, monkeypatch):
+    monkeypatch.setattr("vecshap._running._SLICE_CELLS", slice_cells)
+    random = np.random.default_rng(0)
+    rows, y = random_rows(random, 300, 3), random.integers(2, size=300)
+    ensemble = as_ensemble(trees_of(1), 3, link="logistic")
+    result = kind(ensemble, BACKGROUND, model_output="log_loss")(rows, y)
+    expected = cross_entropy(ensemble.predict(rows), y)
+    assert_close(result.base_values + result.values.sum(axis=1), expected, 1)
+
+
 def linked(link="logistic", output="probability", data=BACKGROUND, width=1, **options):
     return TreeExplainer(as_ensemble(trees_of(width), 3, link=link), data, output, **options)
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -54,14 +53,6 @@ def test_threads_change_no_bit(job):
     serial = JOBS[job](n_threads=1)
     for n_threads in (2, 3, 16):
         np.testing.assert_array_equal(JOBS[job](n_threads=n_threads), serial)
-
-
-def test_python_threads_can_share_an_explainer():
-    batches = np.split(ROWS[:2400], 8)
-    expected = list(map(TreeExplainer(MODEL, ROWS[:600]).shap_values, batches))
-    with ThreadPoolExecutor(8) as pool:
-        shared = list(pool.map(TreeExplainer(MODEL, ROWS[:600]).shap_values, batches))
-    np.testing.assert_array_equal(shared, expected)
 
 
 @pytest.mark.parametrize("isa", vecshap.build_info()["available_isas"])

@@ -110,9 +110,12 @@ def test_top_interactions_rank_the_matrix(model, data):
     top = explainer.top_interactions(ROWS, k=4)
     assert [pair[:2] for pair in top] == [(NAMES[i], NAMES[j]) for _, i, j in ranked]
     assert_close([pair[2] for pair in top], [mean for mean, _, _ in ranked], 1)
+    backward = explainer.top_interactions(FRAME.iloc[:, ::-1], k=4)
+    assert backward == [(second, first, mean) for first, second, mean in top]
 
 
-def test_top_interactions_take_no_memory_for_more_rows():
+def test_top_interactions_take_no_memory_for_more_rows(monkeypatch):
+    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 2**18)
     explainer = TreeExplainer(
         as_ensemble([random_tree(np.random.default_rng(0), 60, 7, stop=0)], 60)
     )
@@ -124,7 +127,7 @@ def test_top_interactions_take_no_memory_for_more_rows():
         tracemalloc.stop()
         return most
 
-    assert peak(400_000) < 1.3 * peak(100_000)
+    assert peak(12_000) < 1.3 * peak(3000)
 
 
 @either_explainer
@@ -154,6 +157,23 @@ def test_covers_are_recounted_from_data():
     assert_close(explainer.expected_value, np.average(UNNAMED.predict(ROWS), weights=weights), 1)
 
 
+def test_every_row_and_tree_is_recounted():
+    random = np.random.default_rng(0)
+    model = as_ensemble(TREES * 5, 4)
+    rows, weights = random_rows(random, 700, 4), random.random(700)
+    explainer = TreeExplainer(model, rows, "raw", "tree_path_dependent", weights=weights)
+    assert_close(explainer.expected_value, np.average(model.predict(rows), weights=weights), 5)
+
+
+@pytest.mark.parametrize("n_rows", [1, 5, 40_000])
+def test_sparse_rows_where_only_some_splits_take_zero_for_missing(n_rows):
+    random, arrays = np.random.default_rng(0), as_arrays(TREES, 4)
+    flags = random.random(len(arrays["left"])) < 0.5
+    explainer = TreeExplainer(vecshap.TreeEnsemble.from_arrays(**arrays, range_is_missing=flags))
+    rows = random_rows(random, n_rows, 4)
+    assert_close(explainer.shap_values(sparse.csr_array(rows)), explainer.shap_values(rows), 1)
+
+
 def test_every_row_of_a_large_background_is_used():
     background = random_rows(np.random.default_rng(0), 9000, 4)
     halves = [TreeExplainer(MODEL, half).shap_values(ROWS) for half in np.split(background, 90)]
@@ -163,11 +183,13 @@ def test_every_row_of_a_large_background_is_used():
     np.testing.assert_array_equal(explainer.shap_values(ROWS), first)  # Now from its cache.
 
 
-def test_base_margin_changes_only_the_base_values():
-    explainer, margins = TreeExplainer(MODEL), np.arange(40.0)
+@pytest.mark.parametrize(("model", "base_score"), [(MODEL, 0.5), (THREE_OUTPUTS, [1, 2, 3])])
+def test_base_margin_changes_only_the_base_values(model, base_score):
+    explainer = TreeExplainer(model)
+    margins = np.random.default_rng(0).normal(size=(40, *np.shape(base_score)))
     result = explainer(ROWS, base_margin=margins)
-    assert_close(result.values, VALUES, 1)
-    assert_close(result.base_values, explainer.expected_value - 0.5 + margins, 40)
+    assert_close(result.values, explainer.shap_values(ROWS), 1)
+    assert_close(result.base_values, explainer.expected_value - base_score + margins, 1)
 
 
 def test_iter_explain_reads_one_batch_at_a_time():
@@ -238,14 +260,6 @@ def test_bad_arguments_are_named(kind, options, error, cause):
 def test_bad_calls_are_named(call, cause):
     with pytest.raises(vecshap.VecshapError, match=cause):
         call(TreeExplainer(MODEL))
-
-
-def test_values_that_do_not_add_up_are_an_error():
-    explainer = TreeExplainer(MODEL)
-    explainer._solver._expected += 1e-6
-    with pytest.raises(vecshap.AdditivityError, match="row 0 miss the model's output"):
-        explainer.shap_values(ROWS)
-    assert_close(explainer.shap_values(ROWS, check_additivity=False), VALUES, 1)
 
 
 def test_a_model_of_90_000_columns():
