@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import vecshap
 from checks import assert_close
@@ -212,6 +212,17 @@ class SharedCases:
         result = cluster.explain(TreeExplainer(booster()), cluster.spread(pa.table(rows)))
         with pytest.raises(Exception, match="column 'city' holds 'Rome'"):
             cluster.gather(result)
+
+    def test_a_step_of_ones_own_must_not_look_across_rows(self, cluster):
+        def explainer_with(function):
+            steps = make_column_transformer((FunctionTransformer(function), ["a.b"]))
+            forest = RandomForestRegressor(2, random_state=0)
+            return TreeExplainer(make_pipeline(steps, forest).fit(X, TARGET))
+
+        explainer = explainer_with(lambda column: column * 2)
+        assert_same(explained(cluster, explainer), explainer(X).to_frame())
+        with pytest.raises(Exception, match="depends on the other rows"):
+            explained(cluster, explainer_with(lambda column: column.cumsum()))
 
     def test_each_worker_rebuilds_once_and_keeps_to_its_cores(self, cluster, tmp_path):
         def note(word):

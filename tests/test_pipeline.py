@@ -440,15 +440,25 @@ def test_an_empty_pipeline_is_named():
         vecshap.TreeExplainer(Pipeline([]))
 
 
-@pytest.mark.parametrize("looks_across_rows", [False, True])
+@pytest.mark.parametrize("sparse_threshold", [0, 1])
+@pytest.mark.parametrize(
+    ("function", "looks_across_rows"),
+    [
+        (lambda column: column - 1, False),
+        (lambda column: column - column.mean(), True),
+        (lambda column: column.cumsum(axis=0), True),
+        (lambda column: pd.DataFrame(column).where(column > -1).ffill().fillna(0), True),
+    ],
+)
 def test_a_step_that_looks_across_rows_is_never_given_them_in_slices(
-    looks_across_rows, monkeypatch
+    function, looks_across_rows, sparse_threshold, monkeypatch
 ):
-    def shifted(column):
-        return column - (column.mean() if looks_across_rows else 1)
-
     rows = np.random.default_rng(0).normal(size=(200, 2))
-    steps = make_column_transformer((FunctionTransformer(shifted), [0]), remainder="passthrough")
+    steps = make_column_transformer(
+        (FunctionTransformer(function), [0]),
+        (KBinsDiscretizer(strategy="uniform"), [1]),
+        sparse_threshold=sparse_threshold,
+    )
     model = make_pipeline(steps, RandomForestRegressor(2, random_state=0)).fit(rows, rows[:, 0])
     ensemble = vecshap.TreeEnsemble.from_model(model)
     np.testing.assert_allclose(ensemble.predict(rows), model.predict(rows), rtol=0, atol=1e-12)

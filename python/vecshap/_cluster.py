@@ -42,6 +42,7 @@ class Job:
 
     def results(self, explainer: BaseExplainer, inputs: Table) -> Any:
         """An Arrow table of all that follows the kept columns."""
+        inputs.is_part = True
         step = self.batch_rows
         starts = range(0, max(inputs.n_rows, 1), step)
         return pa.concat_tables(

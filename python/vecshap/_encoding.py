@@ -38,8 +38,7 @@ def encode(schema: Schema, table: Table) -> Matrix:
     """Encode a table that holds exactly the model's features, in the model's order."""
     if schema.derivation is not None:
         derived = as_table(schema.derivation(table))
-        description = schema.derivation.description
-        return encode_derived(_plain(schema), derived, table.first_row, description)
+        return encode_derived(_plain(schema), derived, table, schema.derivation.description)
     is_narrow = schema.precision == "float32" or (
         schema.precision == "float32_for_arrays" and not table.is_frame
     )
@@ -56,9 +55,9 @@ def encode(schema: Schema, table: Table) -> Matrix:
     return matrix
 
 
-def encode_derived(schema: Schema, derived: Table, first_row: int, maker: str) -> Matrix:
+def encode_derived(schema: Schema, derived: Table, source: Table, maker: str) -> Matrix:
     """Encode columns that the caller never saw, so errors say what made them."""
-    derived.first_row = first_row
+    derived.first_row, derived.is_part = source.first_row, source.is_part
     try:
         return encode(schema, derived)
     except (InputError, InputTypeError) as error:

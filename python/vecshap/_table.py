@@ -56,6 +56,8 @@ class Table:
         """The caller gave a 1-D row, so results have no row axis."""
         self.first_row = 0
         """Where this slice starts in the caller's table."""
+        self.is_part = False
+        """The caller gave more rows, which were cut into slices or partitions."""
 
     @property
     def native(self) -> Any:
@@ -81,6 +83,7 @@ class Table:
         table._source = self._slice(start, stop)
         table.n_rows = stop - start
         table.first_row += start
+        table.is_part = True
         return table
 
     def select(self, columns: Sequence[int] | NDArray[np.intp]) -> Self:

@@ -26,7 +26,8 @@ from vecshap.converters.pipeline_lineage import (
 from vecshap.converters.sklearn_classes import require_fitted, require_own_prediction
 from vecshap.converters.sklearn_inputs import column_sources, feature_names
 
-_ROWS_TRIED_ALONE = 8
+# Fewer rows change a batch's statistics, and another order changes each row's neighbours.
+_TRIAL_ROWS = slice(None, None, -2)
 
 
 @dataclass(frozen=True)
@@ -41,57 +42,55 @@ class _Transform:
     description: str = "a scikit-learn Pipeline"
 
     def __call__(self, table: Table) -> Any:
-        columns = self._columns(table)
+        if not table.n_rows:  # scikit-learn refuses to transform nothing.
+            return np.empty((0, len(self.sources)))
+        columns = self._columns(self._as_in_training(table), table)
         # Rows that come in one piece are transformed just as the Pipeline's own `predict` does it.
-        if self.custom_steps and table.first_row and table.n_rows > _ROWS_TRIED_ALONE:
-            self._require_same(columns, self._columns(table.rows(0, _ROWS_TRIED_ALONE)))
+        if self.custom_steps and table.is_part and table.n_rows > 1:
+            self._require_row_by_row(table, columns)
         return columns
 
-    def _require_same(self, among_others: Any, alone: Any) -> None:
-        first, second = (
-            each if isinstance(each, np.ndarray) else each.toarray()
-            for each in (among_others[:_ROWS_TRIED_ALONE], alone)
-        )
-        # A step may round differently in batches of other sizes.
-        if not np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True):
+    def _require_row_by_row(self, table: Table, columns: Any) -> None:
+        rows = self._as_in_training(table)[_TRIAL_ROWS]
+        if isinstance(table, ArrowTable) and hasattr(rows, "reset_index"):
+            rows = rows.reset_index(drop=True)  # Steps may count on the index that Arrow gives.
+        if not _are_close(self._columns(rows, table), columns[_TRIAL_ROWS]):
             raise UnsupportedModelError(
                 f"what the Pipeline's step {' or '.join(map(repr, self.custom_steps))} makes of a "
-                "row depends on the other rows, and these are too many to transform at once. "
+                "row depends on the other rows, and these cannot all be transformed at once. "
                 "Use TreeExplainer(pipeline[-1]) on pipeline[:-1].transform(X)."
             )
 
-    def _columns(self, table: Table) -> Any:
-        if not table.n_rows:  # scikit-learn refuses to transform nothing.
-            return np.empty((0, len(self.sources)))
-        transformed = as_table(self._transform(self._as_in_training(table)))
-        if (transformed.n_rows, transformed.n_columns) != (table.n_rows, self.final.n_features):
+    def _columns(self, rows: Any, source: Table) -> Any:
+        n_rows = rows.shape[0]
+        transformed = as_table(self._transform(rows))
+        if (transformed.n_rows, transformed.n_columns) != (n_rows, self.final.n_features):
             raise InputError(
-                f"the Pipeline's steps turned {table.n_rows} rows into {transformed.n_rows} rows "
+                f"the Pipeline's steps turned {n_rows} rows into {transformed.n_rows} rows "
                 f"of {transformed.n_columns} columns, but its model has {self.final.n_features}"
             )
-        matrix = encode_derived(self.final, transformed, table.first_row, self.description)
+        matrix = encode_derived(self.final, transformed, source, self.description)
         if not isinstance(matrix, SparseRows):
             return matrix
         from scipy.sparse import csr_array
 
         entries = matrix.values, matrix.columns, matrix.row_offsets
-        return csr_array(entries, shape=(table.n_rows, matrix.n_columns))
+        return csr_array(entries, shape=(n_rows, matrix.n_columns))
 
     def _as_in_training(self, table: Table) -> Any:
-        """A copy of the rows, as steps may write to them, with the names that the steps know."""
+        """The rows, with the names that the steps know."""
         if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
-            rows = table.native
-        elif self.names is not None and not table.is_sparse and find_spec("pandas"):
-            rows = _as_pandas(table).set_axis(self.names, axis=1)
-        else:
-            rows = table.to_numpy()
-        return rows.copy() if hasattr(rows, "copy") else rows
+            return table.native
+        if self.names is not None and not table.is_sparse and find_spec("pandas"):
+            return _as_pandas(table).set_axis(self.names, axis=1)
+        return table.to_numpy()
 
     def _are_known(self, labels: Iterable[Any]) -> bool:
         """scikit-learn keeps only labels that are text."""
         return (tuple(label for label in labels if isinstance(label, str)) or None) == self.names
 
     def _transform(self, rows: Any) -> Any:
+        rows = rows.copy() if hasattr(rows, "copy") else rows  # Steps may write to them.
         for name, step in self.steps:
             try:
                 rows = step.transform(rows)
@@ -99,6 +98,15 @@ class _Transform:
                 kind = InputError if isinstance(error, ValueError) else InputTypeError
                 raise kind(f"the Pipeline's step {name!r} refused the rows: {error}") from error
         return rows
+
+
+def _are_close(first: Any, second: Any) -> bool:
+    if not isinstance(first, np.ndarray):
+        if not all(map(np.array_equal, first.nonzero(), second.nonzero())):
+            return False
+        first, second = (each.data[each.data != 0] for each in (first, second))
+    # A step may round differently in batches of other sizes.
+    return np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True)
 
 
 def _as_pandas(table: Table) -> Any:
