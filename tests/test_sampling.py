@@ -42,17 +42,15 @@ def test_about_95_percent_lie_within_two_standard_errors(kind, fit, n_background
     assert 0.85 < np.sqrt(np.mean(errors**2) / np.mean(stated**2)) < 1.15
 
 
-def test_errors_are_stated_truly_for_two_orders_and_uneven_weights():
+@each_sampler
+def test_errors_are_stated_truly_for_a_small_budget_and_uneven_weights(kind):
     function, row, background = network(8), normal(1, 8), normal(8, 8, 1)
     options = {"data": background, "weights": [20, *[1] * 7]}
     truth = vecshap.ExactExplainer(function, **options).shap_values(row)
-    results = [
-        vecshap.PermutationExplainer(function, seed=seed, **options)(row, max_evals=28)
-        for seed in range(150)
-    ]
+    results = [kind(function, seed=seed, **options)(row, max_evals=56) for seed in range(150)]
     errors = np.array([result.values - truth for result in results])
     stated = np.array([result.error_std for result in results])
-    assert 0.85 < np.sqrt(np.mean(errors**2) / np.mean(stated**2)) < 1.15
+    assert 0.9 < np.sqrt(np.mean(errors**2) / np.mean(stated**2)) < 1.1
 
 
 def test_each_slice_of_rows_gets_its_own_values(monkeypatch):
