@@ -81,6 +81,12 @@ def pipeline():
     return model.fit(TRAINING[MIXED].astype({"city": ROWS["city"].dtype}), TARGET)
 
 
+def encoding_last_column(rows, target):
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    steps = make_column_transformer((encoder, [-1]), remainder="passthrough")
+    return make_pipeline(steps, RandomForestRegressor(2, random_state=0)).fit(rows, target)
+
+
 def cat_model():
     model = catboost.CatBoostRegressor(9, verbose=0, allow_writing_files=False, thread_count=1)
     return model.fit(ROWS[["label", "zip", "a.b"]], TARGET, cat_features=["label", "zip"])
@@ -212,6 +218,28 @@ class SharedCases:
         result = cluster.explain(TreeExplainer(booster()), cluster.spread(pa.table(rows)))
         with pytest.raises(Exception, match="column 'city' holds 'Rome'"):
             cluster.gather(result)
+
+    @pytest.mark.parametrize(("gap", "named"), [(None, True), (np.nan, True), (None, False)])
+    def test_a_null_is_the_gap_that_a_pipeline_knows(self, cluster, gap, named):
+        rows = X.assign(city=ROWS["city"].astype(object).where(ROWS["city"].notna(), gap))
+        rows = rows if named else rows.to_numpy()
+        model = encoding_last_column(rows, TARGET + 9 * ROWS["city"].isna())
+        result = explained(cluster, TreeExplainer(model), ROWS[["id", *NUMBERS, "city"]])
+        assert_close(result.sum(axis=1), model.predict(rows), scale=10)
+
+    @pytest.mark.parametrize("gap", [None, np.nan])
+    def test_a_null_is_the_gap_that_a_functions_background_has(self, cluster, gap):
+        background = pd.DataFrame({"city": ["Oslo", gap]}, dtype=object)
+        explainer = vecshap.ExactExplainer(
+            lambda rows: np.array([type(city) is type(gap) for city in rows["city"]]), background
+        )
+        assert_close(explained(cluster, explainer).sum(axis=1), ROWS["city"].isna(), scale=1)
+
+    def test_text_is_refused_where_a_pipeline_knows_other_labels(self, cluster):
+        rows = X.assign(member=ROWS["member"].to_numpy(object, na_value=np.nan))
+        explainer = TreeExplainer(encoding_last_column(rows, TARGET))
+        with pytest.raises(InputTypeError, match=r"'member' holds text, but .* of type bool"):
+            explained(cluster, explainer, ROWS.astype({"member": str}))
 
     def test_a_step_of_ones_own_must_not_look_across_rows(self, cluster):
         def explainer_with(function):

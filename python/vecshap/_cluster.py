@@ -42,7 +42,7 @@ class Job:
 
     def results(self, explainer: BaseExplainer, inputs: Table) -> Any:
         """An Arrow table of all that follows the kept columns."""
-        inputs.is_part = True
+        inputs.is_part, inputs.tells_gaps_apart = True, False
         step = self.batch_rows
         starts = range(0, max(inputs.n_rows, 1), step)
         return pa.concat_tables(

@@ -1,7 +1,7 @@
 """Finds a lazy frame's features, and refuses those whose type alone shows a mistake."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +15,9 @@ from vecshap._schema import Categories
 from vecshap._selection import abridged
 from vecshap._table import as_table
 
-Holds = Literal["numbers", "objects", "categories", "unlisted categories", "nested", "other"]
+Holds = Literal[
+    "numbers", "text", "objects", "categories", "unlisted categories", "nested", "other"
+]
 
 _AMBIGUOUS = "plain numbers, which could be the training labels or their codes: for labels, pass"
 
@@ -78,6 +80,7 @@ def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
                 f"column {name!r} has other category codes in each partition, and the model stores "
                 "no labels: pass the training codes as numbers, or in Dask, the training dtype"
             )
+    _check_encoded_text(getattr(schema.derivation, "label_types", {}), features)
     if isinstance(solver, FunctionSolver) or schema.derivation:
         return
     if schema.unplaced_categories:
@@ -85,13 +88,28 @@ def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
         return
     for feature, (name, holds, kind) in enumerate(features):
         categories = schema.categories.get(feature)
-        if categories is None and holds == "other":
+        if categories is None and holds in ("text", "other"):
             raise InputTypeError(
                 f"column {name!r} is of type {kind}, but the model reads it as a number"
             )
         may_be_codes = categories and categories.lookup == "labelled" and categories.resemble_codes
         if may_be_codes and holds == "numbers":
             raise InputTypeError(f"column {name!r} holds {_AMBIGUOUS} categories=[{name!r}]")
+
+
+def _check_encoded_text(
+    label_types: Mapping[int, frozenset[type]], features: Sequence[FrameColumn]
+) -> None:
+    """A Pipeline's encoder may pass over "True" as a new category, though it knows True."""
+    for feature, types in label_types.items():
+        name, holds, _ = features[feature]
+        others = {each.__name__ for each in types} - {"NoneType", "NAType", "float"}
+        if holds == "text" and others and not any(issubclass(each, str) for each in types):
+            raise InputTypeError(
+                f"column {name!r} holds text, but the Pipeline's labels for it are of type "
+                f"{' and '.join(sorted(others))}. Dask turns all objects into text unless its "
+                "setting dataframe.convert-string is False."
+            )
 
 
 def _check_unplaced(unplaced: Sequence[Categories], features: Sequence[FrameColumn]) -> None:

@@ -35,7 +35,10 @@ class FrameLibrary(ABC):
             if given is not None and self._dtype(given[position]) == self._dtype(known):
                 stacked.append(self._concatenate(known, given[position]))
             else:
-                stacked.append(self._append(known, _items_of(rows, position), position))
+                items = _items_of(rows, position)
+                if isinstance(rows, ArrowTable | PolarsTable) or not rows.tells_gaps_apart:
+                    items = _with_gaps_like(self._items(known), items)
+                stacked.append(self._append(known, items, position))
         return stacked
 
     def _append(self, known: Any, items: list[Any], position: int) -> Any:
@@ -191,6 +194,12 @@ def _is_gap(item: Any) -> bool:
 
 def _with_none(items: list[Any]) -> list[Any]:
     return [None if _is_gap(item) else item for item in items]
+
+
+def _with_gaps_like(known: list[Any], items: list[Any]) -> list[Any]:
+    """A null could be None or NaN, and scikit-learn's encoders tell them apart."""
+    gap = next(filter(_is_gap, known), np.nan)
+    return [gap if _is_gap(item) else item for item in items]
 
 
 def _are_same(first: Any, second: Any) -> bool:

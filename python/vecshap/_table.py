@@ -58,6 +58,8 @@ class Table:
         """Where this slice starts in the caller's table."""
         self.is_part = False
         """The caller gave more rows, which were cut into slices or partitions."""
+        self.tells_gaps_apart = True
+        """None and NaN are as the caller wrote them. A cluster has one null for both."""
 
     @property
     def native(self) -> Any:

@@ -86,6 +86,8 @@ def _described(name: str, no_rows: Any) -> FrameColumn:
         holds = "unlisted categories"
     elif str(dtype) in ("object", "null[pyarrow]"):
         holds = "objects"
+    elif pandas.api.types.is_string_dtype(dtype):
+        holds = "text"
     return FrameColumn(name, holds, str(dtype))
 
 

@@ -94,6 +94,8 @@ def _described(field: Any) -> FrameColumn:
     holds: Holds = "other"
     if isinstance(kind, types.NumericType | types.BooleanType | types.NullType):
         holds = "numbers"
+    elif isinstance(kind, types.StringType):
+        holds = "text"
     elif isinstance(
         kind, types.ArrayType | types.MapType | types.StructType | types.UserDefinedType
     ):

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from vecshap._schema import Schema
 from vecshap._table import Table, as_table
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.pipeline_lineage import (
+    LabelTypes,
     Step,
     first_reader,
     runs_custom_code,
@@ -39,6 +41,7 @@ class _Transform:
     final: Schema
     sources: tuple[tuple[int, ...], ...]
     custom_steps: tuple[str, ...]
+    label_types: LabelTypes
     description: str = "a scikit-learn Pipeline"
 
     def __call__(self, table: Table) -> Any:
@@ -78,6 +81,10 @@ class _Transform:
         return csr_array(entries, shape=(n_rows, matrix.n_columns))
 
     def _as_in_training(self, table: Table) -> Any:
+        rows = self._named(table)
+        return rows if table.tells_gaps_apart else _with_known_gaps(rows, self.label_types)
+
+    def _named(self, table: Table) -> Any:
         """The rows, with the names that the steps know."""
         if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
             return table.native
@@ -109,6 +116,24 @@ def _are_close(first: Any, second: Any) -> bool:
     return np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True)
 
 
+def _with_known_gaps(rows: Any, label_types: LabelTypes) -> Any:
+    """Spell missing labels as None or NaN, whichever the encoders know. They would take the other
+    for a new category."""
+    import pandas
+
+    is_array = isinstance(rows, np.ndarray)
+    frame = pandas.DataFrame(rows, dtype=rows.dtype if is_array else None, copy=True)
+    for position, types in label_types.items():
+        column = frame.iloc[:, position]
+        gap: Any = None if NoneType in types else np.nan
+        knows_one = types and not types >= {NoneType, float}
+        if knows_one and pandas.api.types.is_string_dtype(column.dtype) and column.hasnans:
+            labels = np.where(column.isna(), gap, column.to_numpy(object))
+            respelled: Any = pandas.Series(labels, frame.index, object)
+            frame.isetitem(position, respelled)
+    return frame.to_numpy() if is_array else frame
+
+
 def _as_pandas(table: Table) -> Any:
     """scikit-learn tells None from NaN, so neither may depend on the other rows of a batch."""
     import pandas
@@ -138,7 +163,8 @@ def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Con
         require_fitted(steps[0][1])
         raise untraceable(*steps[0], "does not say how many columns it reads")
     n_features, names = int(reader.n_features_in_), feature_names(reader)
-    features = trace(steps, np.arange(n_features), final.schema.n_features)
+    label_types: LabelTypes = {}
+    features = trace(steps, np.arange(n_features), final.schema.n_features, label_types)
     # Raw rows that reach a given threshold cannot be made up, so only the last step is probed.
     check_conversion(final)
     derivation = _Transform(
@@ -148,6 +174,7 @@ def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Con
         final=final.schema,
         sources=tuple(column_sources(final.schema, features.tolist())),
         custom_steps=tuple(name for name, step in steps if runs_custom_code(step)),
+        label_types=label_types,
     )
     schema = Schema(
         n_features=n_features, names=names, absent=final.schema.absent, derivation=derivation

@@ -14,6 +14,10 @@ Sources = NDArray[np.intp]
 
 Step = tuple[str, Any]
 
+LabelTypes = dict[int, frozenset[type]]
+"""For raw columns, the types of the labels that their first encoder knows, gaps included. There are
+none if a step that may compute anything comes first."""
+
 _ELEMENTWISE = (None, np.nan_to_num, np.clip, np.round, np.asarray, np.array)
 
 
@@ -115,18 +119,32 @@ def first_reader(step: Any) -> Any:
     return next((reader for reader in map(first_reader, parts) if reader is not None), None)
 
 
-def trace(steps: Sequence[Step], sources: Sources, n_out: int | None, path: str = "") -> Sources:
-    """Follow steps in turn. `n_out` is the width of the last one's output, where that is known."""
+def trace(
+    steps: Sequence[Step], sources: Sources, n_out: int | None, types: LabelTypes, path: str = ""
+) -> Sources:
+    """Follow steps in turn, and fill `types` in. `n_out` is the width of the last one's output,
+    where that is known."""
     widths = [getattr(first_reader(step), "n_features_in_", None) for _, step in steps[1:]]
     for (name, step), width in zip(steps, [*widths, n_out], strict=False):
-        sources = _trace_step(thaw(step), sources, width, path + name)
+        sources = _trace_step(thaw(step), sources, width, types, path + name)
     return sources
 
 
-def _trace_step(step: Any, sources: Sources, n_out: int | None, path: str) -> Sources:
+def _known_labels(step: Any, n_columns: int) -> Sequence[Sequence[Any]]:
+    if is_a(step, "SimpleImputer") and step.missing_values is None:
+        return [[None]] * n_columns
+    return [each.tolist() for each in getattr(step, "categories_", ())]
+
+
+def _trace_step(
+    step: Any, sources: Sources, n_out: int | None, types: LabelTypes, path: str
+) -> Sources:
     traced: ArrayLike | None = None
     if not overrides(step, "transform"):
-        traced = _by_structure(step, sources, n_out, path)
+        traced = _by_structure(step, sources, n_out, types, path)
+    known = [()] * len(sources) if traced is None else _known_labels(step, len(sources))
+    for source, labels in zip(sources.tolist(), known, strict=False):
+        types.setdefault(source, frozenset(map(type, labels)))
     if traced is None:
         traced = _from_one_column(step, sources, n_out, path)
     result = np.asarray(traced, np.intp)
@@ -138,17 +156,19 @@ def _trace_step(step: Any, sources: Sources, n_out: int | None, path: str) -> So
     return result
 
 
-def _by_structure(step: Any, sources: Sources, n_out: int | None, path: str) -> ArrayLike | None:
+def _by_structure(
+    step: Any, sources: Sources, n_out: int | None, types: LabelTypes, path: str
+) -> ArrayLike | None:
     if is_a(step, "Pipeline"):
-        return trace(transforming_steps(step, with_final=True), sources, n_out, f"{path}__")
+        return trace(transforming_steps(step, with_final=True), sources, n_out, types, f"{path}__")
     if is_a(step, "FeatureUnion"):
         return _stack(
-            _trace_step(thaw(part), sources, None, f"{path}__{name}")
+            _trace_step(thaw(part), sources, None, types, f"{path}__{name}")
             for name, part, _ in step._iter()
         )
     if is_a(step, "ColumnTransformer"):
         require_fitted(step)
-        return _stack(_branches(step, sources, path))
+        return _stack(_branches(step, sources, types, path))
     if (rule := look_up(_RULES, step)) is None:
         return None
     require_fitted(step)
@@ -159,12 +179,13 @@ def _stack(parts: Iterable[Sources]) -> Sources:
     return np.concatenate([np.empty(0, np.intp), *parts])
 
 
-def _branches(step: Any, sources: Sources, path: str) -> Iterable[Sources]:
+def _branches(step: Any, sources: Sources, types: LabelTypes, path: str) -> Iterable[Sources]:
     for name, branch, _ in step.transformers_:
         place = step.output_indices_[name]
         if place.stop > place.start:
             given = sources[step._transformer_to_input_indices[name]]
-            yield _trace_step(thaw(branch), given, place.stop - place.start, f"{path}__{name}")
+            width = place.stop - place.start
+            yield _trace_step(thaw(branch), given, width, types, f"{path}__{name}")
 
 
 def _from_one_column(step: Any, sources: Sources, n_out: int | None, path: str) -> Sources:
