@@ -11,8 +11,10 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from vecshap._cityhash import catboost_hashes
-from vecshap._encoding import column_hashes, encode, match_columns
+from vecshap._encoding import encode
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
+from vecshap._matching import match_columns
+from vecshap._recoding import column_hashes
 from vecshap._schema import Categories, CutLabels, Schema
 from vecshap._table import as_table
 

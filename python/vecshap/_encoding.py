@@ -1,4 +1,4 @@
-"""Matches a table's columns to a model's features, and encodes them as the trees read them."""
+"""Encodes a table's columns as the trees read them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from vecshap._columns import REAL_KINDS, Column, Labels
 from vecshap._errors import InputError, InputTypeError
 from vecshap._matching import match_columns
-from vecshap._recoding import Codes, Place, column_hashes, holds_codes, labels_as_numbers, look_up
+from vecshap._recoding import Codes, Place, holds_codes, labels_as_numbers, look_up
 from vecshap._schema import Categories, Schema
 from vecshap._table import FloatType, Table, as_floats, as_table
 
-__all__ = ["Matrix", "SparseRows", "column_hashes", "encode", "encode_derived", "match_columns"]
+__all__ = ["Matrix", "SparseRows", "encode", "encode_derived", "match_columns"]
 
 # The least float64 that rounds to infinity in float32.
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103

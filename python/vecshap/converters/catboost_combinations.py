@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._encoding import SparseRows, column_hashes, encode
+from vecshap._encoding import SparseRows, encode
 from vecshap._errors import UnsupportedModelError
+from vecshap._recoding import column_hashes
 from vecshap._schema import Schema
 from vecshap._table import Table
 from vecshap.converters.catboost_ctr import Ctr, CtrTable, table_keys
