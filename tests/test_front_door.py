@@ -221,7 +221,7 @@ def test_a_file_is_read_as_trees_or_refused(tmp_path):
     xgboost.XGBRegressor(n_estimators=2, n_jobs=1).fit(X, AMOUNT).save_model(path)
     assert isinstance(vecshap.Explainer(path, X), vecshap.TreeExplainer)
     path.write_bytes(path.read_bytes()[:500])
-    with pytest.raises(vecshap.ModelError, match=r"model\.json: it is truncated"):
+    with pytest.raises(vecshap.ModelError, match=r"model\.json: the model is truncated"):
         vecshap.Explainer(path, X)
     REFUSED_AS_TREES["gblinear"][0]().save_model(path)
     with pytest.raises(vecshap.UnsupportedModelError, match=r"model\.json: .*gblinear"):
