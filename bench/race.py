@@ -108,7 +108,9 @@ class _Field:
         rounding = None
         if self._job.dtype:
             exact = child.run(_values, replace(self._job, dtype=""), n_rows)
-            rounding = float(row_errors(exact, ours.values).max())
+            rounding = max(
+                float(row_errors([a], [b])[0]) for a, b in zip(exact, ours.values, strict=True)
+            )
         return Race(self._job, size, n_rows, ours.seconds, entries, rounding)
 
     def _drop(self, name: str, error: NoResultError) -> None:

@@ -185,6 +185,13 @@ TARGETS = (
         )
         for name in _BUILT
     ),
+    # On models this small, checking the conversion takes most of the time.
+    *(
+        _floor(
+            f"building an explainer, {name}", partial(_building, name, with_first_row=False), "shap"
+        )
+        for name in ("extra-trees", "deep-sparse", "single-tree", "tiny")
+    ),
     _floor("import vecshap", _importing, "numpy", most_seconds=0.05),
     _floor("enumeration, table of 25 players", _payoff_table, most_seconds=1),
     _floor("enumeration, one row of noise-20", _enumerating_trees, most_seconds=1),

@@ -183,6 +183,23 @@ def test_one_row_against_a_background_agrees_with_a_batch(n_columns, n_backgroun
         assert_close([method(row) for row in rows], method(rows), 10)
 
 
+def test_a_last_block_of_one_row():
+    """So many outputs make short blocks. Chains that are mostly zero are worth tables even for one
+    row, while stumps take the soft tree."""
+    zero, one = oracle.Leaf(np.zeros(1), 2), oracle.Leaf(np.ones(1), 1)
+    chain = one
+    for depth in range(200):
+        chain = oracle.Split(depth % 2, -5 - depth / 1000, zero, chain)
+    trees = [chain] * 20 + [oracle.Split(column, 0, zero, one) for column in range(50)]
+    outputs = {"base_value": np.zeros(1000), "tree_output": [0] * 20 + [*range(50)]}
+    explainer = vecshap.TreeExplainer(as_ensemble(trees, 50, **outputs))
+    rows = np.random.default_rng(0).normal(size=(129, 50))
+    for n_rows in (33, 65, 97, 129):
+        assert_close(
+            explainer.shap_values(rows[:n_rows])[-1], explainer.shap_values(rows[n_rows - 1]), 20
+        )
+
+
 def count_leaves(node):
     return (
         1 if isinstance(node, oracle.Leaf) else count_leaves(node.left) + count_leaves(node.right)

@@ -44,6 +44,22 @@ def test_deep_trees(n_rows):
     assert_same_in_single(as_ensemble(trees, 24), random_rows(random, n_rows, 24), 1)
 
 
+@pytest.mark.parametrize("n_rows", [50, 4000])
+def test_one_huge_leaf_spoils_no_other_row(n_rows):
+    random = np.random.default_rng(4)
+    rows = random.normal(size=(n_rows, 6))
+
+    def grow(column, is_last):
+        if column == 6:
+            return Leaf(np.array([1e7 if is_last else random.normal()]), 1e-9 if is_last else 1)
+        return Split(column, 5 * is_last, grow(column + 1, False), grow(column + 1, is_last))
+
+    model = as_ensemble([grow(0, True)], 6)
+    for data in (None, rows[:40]):
+        single = vecshap.TreeExplainer(model, data, dtype="float32").shap_values(rows)
+        assert_close(single, vecshap.TreeExplainer(model, data).shap_values(rows), 1, TOLERANCE)
+
+
 def scaled_model(scale):
     arrays = as_arrays([random_tree(np.random.default_rng(2), 4, 5, stop=0)], 4)
     return vecshap.TreeEnsemble.from_arrays(**{**arrays, "value": arrays["value"] * scale})

@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 import oracle
 import vecshap
 from checks import assert_close
-from random_trees import as_ensemble, random_rows, random_tree
+from random_trees import as_arrays, as_ensemble, random_rows, random_tree
 from vecshap import ExactExplainer, InputError, TreeExplainer
 
 RANDOM = np.random.default_rng(2)
@@ -196,3 +196,17 @@ def test_the_loss_takes_a_classifiers_own_labels():
         result = TreeExplainer(model, rows, "log_loss")(rows, y)
         expected = -model.predict_log_proba(rows)[y[:, None] == model.classes_]
         assert_close(result.base_values + result.values.sum(axis=1), expected, 1)
+
+
+@pytest.mark.parametrize(("offset", "spread"), [(1e10, 1e3), (1.7e12, 1e4)])
+def test_the_loss_of_large_targets_passes_the_additivity_check(offset, spread):
+    """The margin's rounding is no fault, though the loss's slope enlarges it."""
+    random = np.random.default_rng(0)
+    arrays = as_arrays([random_tree(random, 3, 4, stop=0) for _ in range(20)], 3)
+    fields = {"value": arrays["value"] * spread / 5, "base_value": offset, "link": "least_squares"}
+    ensemble = vecshap.TreeEnsemble.from_arrays(**{**arrays, **fields})
+    rows = random_rows(random, 40, 3)
+    y = ensemble.predict(rows) + spread * random.normal(size=40)
+    result = vecshap.TreeExplainer(ensemble, rows, model_output="log_loss")(rows, y)
+    losses = (ensemble.predict(rows) - y) ** 2
+    assert_close(result.base_values + result.values.sum(axis=1), losses, spread**2, 1e-6)

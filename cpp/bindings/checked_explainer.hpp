@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <map>
 #include <sstream>
 #include <vector>
 
@@ -34,33 +34,52 @@ class Checked : public Explainer {
     constexpr std::size_t kRowsChecked = 32;
     rows.n_rows = std::min(rows.n_rows, kRowsChecked);
     const std::size_t n_raw = ensemble_.n_outputs(), width = transform_.n_outputs();
-    std::vector<double> raw(rows.n_rows * n_raw), outputs(width), misses(width), expected_loss;
+    std::vector<double> raw(rows.n_rows * n_raw), outputs(rows.n_rows * width),
+        misses(outputs.size());
     ensemble_.predict(rows, raw.data(), {1, nullptr});
+    std::map<std::vector<double>, std::vector<double>> losses;
+    double scale = 0, rounding = 0;
     for (std::size_t row = 0; row < rows.n_rows; ++row) {
       const double* own_targets = targets ? targets + row * n_raw : nullptr;
-      if (!expected) expected_loss = this->expected_value(own_targets);
-      const double* base = expected ? expected : expected_loss.data();
-      transform_.apply(&raw[row * n_raw], own_targets, outputs.data());
-      double scale = 0;
+      const double* base = expected ? expected : expected_loss(own_targets, losses);
+      double *output = &outputs[row * width], *miss = &misses[row * width];
+      transform_.apply(&raw[row * n_raw], own_targets, output);
+      rounding = std::max(rounding, rounding_at<Real>(&raw[row * n_raw], own_targets));
       for (std::size_t k = 0; k < width; ++k) {
-        misses[k] = base[k] - outputs[k];
-        scale = std::max({scale, std::abs(base[k]), std::abs(outputs[k])});
+        miss[k] = base[k] - output[k];
+        scale = std::max({scale, std::abs(base[k]), std::abs(output[k])});
       }
       for (std::size_t cell = 0; cell < n_cells; ++cell)
-        for (std::size_t k = 0; k < width; ++k) misses[k] += *values++;
-      for (std::size_t k = 0; k < width; ++k)
-        if (!(std::abs(misses[k]) <= tolerance<Real>(scale)) || std::isinf(scale))
-          fail(first_row + row, outputs[k], misses[k]);
+        for (std::size_t k = 0; k < width; ++k) miss[k] += *values++;
     }
+    // The last terms allow for underflow.
+    const double tolerance =
+        rounding + (sizeof(Real) == 4 ? 1e-3 * scale + 1e-36 : 1e-9 * scale + 1e-300);
+    for (std::size_t i = 0; i < misses.size(); ++i)
+      if (!std::isfinite(misses[i]) || std::abs(misses[i]) > tolerance)
+        fail(first_row + i / width, outputs[i], misses[i]);
   }
 
  private:
-  /// Outputs near zero can be sums of large leaves, whose rounding is no fault, and tiny ones
-  /// underflow.
+  /// Each takes a pass over the background, and a classifier's rows have few distinct targets.
+  const double* expected_loss(const double* targets,
+                              std::map<std::vector<double>, std::vector<double>>& known) const {
+    std::vector<double>& loss = known[{targets, targets + ensemble_.n_outputs()}];
+    if (loss.empty()) loss = this->expected_value(targets);
+    return loss.data();
+  }
+
+  /// Outputs near zero can be sums of large leaves, whose rounding is no fault. A link can enlarge
+  /// it.
   template <typename Real>
-  double tolerance(double scale) const {
-    if (sizeof(Real) == 4) return 1e-3 * scale + 1e-5 * ensemble_.output_bound() + 1e-36;
-    return 1e-9 * scale + 1e-13 * ensemble_.output_bound() + 1e-300;
+  double rounding_at(const double* raw, const double* targets) const {
+    double steepest = 1;
+    if (!transform_.is_identity() && !transform_.mixes_inputs()) {
+      std::vector<double> slopes(transform_.n_inputs());
+      transform_.mean_slopes(raw, raw, targets, slopes.data());
+      for (const double slope : slopes) steepest = std::max(steepest, std::abs(slope));
+    }
+    return ensemble_.output_bound() * ((sizeof(Real) == 4 ? 1e-6 : 0) + 1e-13 * steepest);
   }
 
   [[noreturn]] static void fail(std::size_t row, double output, double miss) {

@@ -46,7 +46,7 @@ class TreeExplainer(BaseExplainer):
     max_pairs
         Behind a link, time grows as rows x background rows; a call with more pairs is refused.
     dtype
-        Of the values. "float32" halves their memory and is faster, with about six digits.
+        Of the values. "float32" halves their memory and can be faster, with about six digits.
     n_threads
         By default OpenMP's setting, within the container's CPU quota. It changes no result.
     progress

@@ -17,8 +17,7 @@ class IndexWeights {
 
   /// Calls `visit(points, weights, n)` for runs of up to kMaxPoints points, which together
   /// integrate over the chance t that a player is present. Only for games with no background.
-  /// Weightless points
-  /// follow the last run, so that kernels can read whole vectors.
+  /// Weightless points follow the last run, so that kernels can read whole vectors.
   template <typename Visit>
   void for_each_pass(const Piece& piece, Visit&& visit) const {
     const std::size_t n = n_points(piece);

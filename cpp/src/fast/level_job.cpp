@@ -1,6 +1,7 @@
 #include "fast/level_job.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -12,6 +13,8 @@ namespace {
 using std::size_t;
 
 constexpr size_t kMostRows = 16;
+
+size_t mean_points(const Plan& plan) { return points_for(std::lround(plan.mean_players)); }
 
 double cycles_per_split(size_t n_points) { return 4 + 18.0 * n_points / kernels().lanes; }
 
@@ -81,8 +84,10 @@ bool suits_levels(const TreeJob& job) {
   if (job.game.has_background() || job.layout.pairs) return false;
   if (job.n_slots() > std::numeric_limits<std::int32_t>::max() / kSumCopies) return false;
   // A lone chain would leave all but one lane empty.
-  if (plan.most_levels > 64 && plan.n_splits < plan.most_levels * kernels().lanes / 2) return false;
-  const size_t n_rows = job.rows.n_rows, n_points = points_for(plan.most_players);
+  const double chain_work =
+      1.0 * plan.most_levels * points_for(plan.most_players) * kernels().lanes;
+  if (plan.most_levels > 64 && plan.n_splits * mean_points(plan) < chain_work / 2) return false;
+  const size_t n_rows = job.rows.n_rows, n_points = mean_points(plan);
   const double by_tiles =
       kCyclesPerPiece * plan.pieces.size() +
       plan.n_splits *
@@ -92,7 +97,7 @@ bool suits_levels(const TreeJob& job) {
 }
 
 void run_level_job(const TreeJob& job, const LevelPlan& levels) {
-  const double cycles = job.plan.n_splits * cycles_per_split(points_for(job.plan.most_players));
+  const double cycles = job.plan.n_splits * cycles_per_split(mean_points(job.plan));
   SumJob sum_job;
   sum_job.n_blocks = job.rows.n_rows;
   sum_job.n_sums = job.n_slots();

@@ -4,6 +4,7 @@
 
 #include "dispatch.hpp"
 #include "fast/condition_list.hpp"
+#include "quadrature.hpp"
 
 namespace vecshap {
 
@@ -15,23 +16,34 @@ namespace {
 constexpr size_t kBundleSplits = 512, kLeastWidth = 40, kMostBundleSplits = 1 << 16;
 constexpr size_t kRosterSize = 4096, kStoreSplits = 1 << 17;
 
+/// The pieces of one bundle.
 struct Run {
-  Span<Piece> pieces;
+  Span<const Piece*> pieces;
   size_t n_splits, n_levels;
 };
 
-std::vector<std::vector<Run>> runs_by_store(const std::vector<Piece>& pieces) {
+size_t n_points(const Piece* piece) { return points_for(piece->most_players); }
+
+/// A bundle takes the points of its last piece, so it ends where those are far more than its
+/// first's.
+Run run_from(const Piece* const* first, const Piece* const* end) {
+  Run run{{first, 0}, 0, 0};
+  for (auto next = first; next < end && 2 * n_points(*next) <= 3 * n_points(*first) + 1; ++next) {
+    ++run.pieces.size;
+    run.n_splits += (*next)->splits.size;
+    run.n_levels = std::max(run.n_levels, (*next)->n_levels());
+    if (run.n_splits >= std::clamp(kLeastWidth * run.n_levels, kBundleSplits, kMostBundleSplits))
+      break;
+  }
+  return run;
+}
+
+std::vector<std::vector<Run>> runs_by_store(const std::vector<const Piece*>& pieces) {
   std::vector<std::vector<Run>> stores;
   size_t in_store = kStoreSplits;
-  for (const Piece *next = pieces.data(), *end = next + pieces.size(); next < end;) {
-    Run run{{next, 0}, 0, 0};
-    for (; next < end &&
-           run.n_splits < std::clamp(kLeastWidth * run.n_levels, kBundleSplits, kMostBundleSplits);
-         ++next) {
-      ++run.pieces.size;
-      run.n_splits += next->splits.size;
-      run.n_levels = std::max(run.n_levels, next->n_levels());
-    }
+  for (auto next = pieces.data(), end = next + pieces.size(); next < end;) {
+    const Run run = run_from(next, end);
+    next += run.pieces.size;
     if (in_store >= kStoreSplits) {
       stores.emplace_back();
       in_store = 0;
@@ -68,12 +80,7 @@ class LevelPlan::Writer {
     bundle.level_ends = order_by_level(run.n_levels);
     bundle.n_splits = order_.size();
     copy_splits(bundle);
-    const auto by_players = [](const Piece& a, const Piece& b) {
-      return a.most_players < b.most_players;
-    };
-    store_.bundles.push_back(
-        {bundle, &roster(),
-         std::max_element(run.pieces.data, run.pieces.data + run.pieces.size, by_players)});
+    store_.bundles.push_back({bundle, &roster(), run.pieces[run.pieces.size - 1]});
   }
 
   void close_roster() {
@@ -112,7 +119,7 @@ class LevelPlan::Writer {
     conditions_.clear();
     int32_t n_places = 0;
     for (size_t i = 0; i < run.pieces.size; ++i) {
-      const Piece& piece = run.pieces[i];
+      const Piece& piece = *run.pieces[i];
       members_.push_back({piece.splits.data, n_places, static_cast<int32_t>(conditions_.size()),
                           static_cast<int32_t>(piece.output * slots_per_output_)});
       n_places += static_cast<int32_t>(piece.splits.size);
@@ -206,7 +213,11 @@ class LevelPlan::Writer {
 
 LevelPlan::LevelPlan(const Plan& plan, size_t slots_per_output, const RunOptions& options) {
   constexpr double kCyclesPerSplit = 50;
-  const std::vector<std::vector<Run>> runs = runs_by_store(plan.pieces);
+  std::vector<const Piece*> pieces;
+  for (const Piece& piece : plan.pieces) pieces.push_back(&piece);
+  std::stable_sort(pieces.begin(), pieces.end(),
+                   [](const Piece* a, const Piece* b) { return n_points(a) < n_points(b); });
+  const std::vector<std::vector<Run>> runs = runs_by_store(pieces);
   stores_.resize(runs.size());
   run_tasks(runs.size(), kCyclesPerSplit * plan.n_splits, options, [&](Worker& worker) {
     while (const auto task = worker.next_task()) {

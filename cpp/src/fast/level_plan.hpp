@@ -20,7 +20,7 @@ struct Roster {
 struct PlannedBundle {
   Bundle bundle;
   const Roster* roster;
-  const Piece* deepest;  ///< The piece with the most players on a path.
+  const Piece* deepest;  ///< A piece that needs as many points as any.
 };
 
 class LevelPlan {

@@ -25,7 +25,7 @@ class MatchRoute {
   /// Rough cycles for the leaf that ends the walker's path.
   double cost(const Piece& piece, const PathWalker& path, std::size_t n_rows) const;
 
-  /// Whether a single row costs a third of what a few rows do.
+  /// Whether the kernel for single rows can serve. It takes a third of the time of that for a few.
   bool has_row_kernel(std::size_t most_players, std::size_t n_targets) const {
     return !layout_.pairs && n_targets == 1 && most_players <= kMostRowMatchPlayers;
   }

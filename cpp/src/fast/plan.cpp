@@ -262,7 +262,9 @@ Plan::Plan(const Game& game, const RunOptions& options)
     most_splits = std::max(most_splits, piece.splits.size);
     most_levels = std::max(most_levels, piece.n_levels());
     n_splits += piece.splits.size;
+    mean_players += 1.0 * piece.most_players * piece.splits.size;
   }
+  mean_players /= std::max<size_t>(n_splits, 1);
   // Neighbouring pieces then add to the same sums.
   std::stable_sort(pieces.begin(), pieces.end(),
                    [](const Piece& a, const Piece& b) { return a.output < b.output; });

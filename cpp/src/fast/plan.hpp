@@ -47,8 +47,9 @@ struct Plan {
   std::vector<Piece> pieces;
   /// The second of two class probabilities moves opposite to the first, and has no pieces.
   bool mirrors_second_output;
-  std::size_t most_players = 0, most_splits = 0, most_levels = 0,
-              n_splits = 0;  ///< Over the pieces.
+  /// Over the pieces.
+  std::size_t most_players = 0, most_splits = 0, most_levels = 0, n_splits = 0;
+  double mean_players = 0;  ///< Of the pieces' `most_players`, weighted by their splits.
 
  private:
   std::list<PieceStore> stores_;

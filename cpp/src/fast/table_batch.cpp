@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "dispatch.hpp"
+
 namespace vecshap {
 
 using std::int32_t, std::size_t;
@@ -34,7 +36,7 @@ double* TableBatch::allocate_table(size_t size) {
 }
 
 TableBatch::Column& TableBatch::column_for(int n_unplaced) {
-  const int lanes = arithmetic_.slot_lanes;
+  const int lanes = kernels().lanes;
   // Taking fewer slots than this would cost the fragment one more table.
   const int fewest = (n_unplaced - 1) % lanes + 1;
   Column* best = nullptr;
@@ -62,7 +64,7 @@ Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits,
       (tiles_for(n_rows_) | 1) * kTileRows;  // Odd, to spread over the cache's sets.
   Pattern* offsets = offsets_.reserve(kMostFragments * stride) + n_fragments_++ * stride;
 
-  const int lanes = arithmetic_.slot_lanes;
+  const int lanes = kernels().lanes;
   int n_unplaced = 0;
   for (const int32_t slot : slots) n_unplaced += !std::exchange(is_unplaced_[slot], true);
   fragment_tables_.clear();
@@ -79,7 +81,7 @@ Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits,
       column.slots[column.n_slots] = *next;
       place(column.n_slots++);
     }
-    fragment_tables_.push_back(allocate_table(size_t(arithmetic_.entry_size) << n_bits));
+    fragment_tables_.push_back(allocate_table(size_t(lanes) << n_bits));
     column.lookups.push_back({fragment_tables_.back(), offsets});
   }
   return offsets;
@@ -88,8 +90,8 @@ Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits,
 void TableBatch::flush(Worker& worker) {
   for (size_t i = 0; i < n_columns_; ++i) {
     const Column& column = columns_[i];
-    arithmetic_.add_lookups(column.lookups.data(), column.lookups.size(), column.slots,
-                            column.n_slots, n_rows_, sums_);
+    kernels().add_lookups(column.lookups.data(), column.lookups.size(), column.slots,
+                          column.n_slots, n_rows_, sums_);
     worker.spend(2.0 * n_rows_ * (column.lookups.size() + 3));
   }
   n_columns_ = n_fragments_ = n_used_ = 0;

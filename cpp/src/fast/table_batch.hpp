@@ -18,13 +18,11 @@ class TableBatch {
     std::int32_t lane;
   };
 
-  explicit TableBatch(const Arithmetic& arithmetic) : arithmetic_(arithmetic) {}
-
   /// Sets the rows and the sums that the next tables are for. The batch must be empty.
   void start(std::size_t n_rows, Sums sums, std::size_t n_slots);
 
   /// Adds a zeroed table of 2^n_bits entries for each column that these slots need. Returns where
-  /// to write each row's offset into them, in doubles.
+  /// to write each row's offset into them, which is its entry times the lanes.
   Pattern* add_fragment(const std::vector<std::int32_t>& slots, int n_bits, Worker& worker);
   /// Of the last fragment.
   const std::vector<double*>& tables() const { return fragment_tables_; }
@@ -43,7 +41,6 @@ class TableBatch {
   Column& column_for(int n_unplaced);
   double* allocate_table(std::size_t size);
 
-  const Arithmetic& arithmetic_;
   std::size_t n_rows_ = 0;
   Sums sums_{};
   std::vector<Column> columns_;

@@ -92,12 +92,9 @@ void TableCut::consider_table(Subtree& subtree, int n_conditions) const {
   if (!subtree.fits_a_table) return;
   const int n_players = subtree.n_above + std::min(subtree.n_new, n_conditions);
   const int n_slots = with_pairs_ ? n_players * (n_players + 1) / 2 : n_players;
-  // Memory traffic sets the pace, and an entry of floats may take less than a whole vector.
-  const double width = 0.25 + 0.75 * arithmetic_.entry_size / kernels().lanes;
-  const double per_table =
-      kPerTable + kPerTerm * subtree.n_terms +
-      width * (kPerEntry * (1 << n_bits) + (with_pairs_ ? kPerPairLookup : kPerLookup) * n_rows_);
-  const double cost = divide_up(n_slots, arithmetic_.slot_lanes) * per_table + subtree.leaves_cost +
+  const double per_table = kPerTable + kPerEntry * (1 << n_bits) + kPerTerm * subtree.n_terms +
+                           (with_pairs_ ? kPerPairLookup : kPerLookup) * n_rows_;
+  const double cost = divide_up(n_slots, kernels().lanes) * per_table + subtree.leaves_cost +
                       subtree.n_terms + kPerIndexBit * n_bits * n_rows_;
   if (cost >= subtree.cost) return;
   subtree.cost = cost;

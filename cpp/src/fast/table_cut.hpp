@@ -13,9 +13,8 @@ namespace vecshap {
 class TableCut {
  public:
   /// `matches` takes the leaves that no table is worth; it is null if there is no background.
-  TableCut(const Arithmetic& arithmetic, SlotLayout layout, const LeafShares& shares,
-           const MatchRoute* matches)
-      : arithmetic_(arithmetic), with_pairs_(layout.pairs), shares_(shares), matches_(matches) {}
+  TableCut(SlotLayout layout, const LeafShares& shares, const MatchRoute* matches)
+      : with_pairs_(layout.pairs), shares_(shares), matches_(matches) {}
 
   /// Returns the rough cycles of the best cut: infinite if a leaf fits neither route.
   double choose(const Piece& piece, std::size_t n_rows);
@@ -42,7 +41,6 @@ class TableCut {
   int count_conditions(const Piece& piece, std::int32_t first, std::int32_t n_splits);
   void mark_matched_leaves(const Piece& piece);
 
-  const Arithmetic& arithmetic_;
   bool with_pairs_;
   const LeafShares& shares_;
   const MatchRoute* matches_;

@@ -66,7 +66,7 @@ void TableRoute::add_fragment(int32_t edge, int32_t split, Worker& worker) {
   int n_bits = 0;
   for (; n_bits < n_above_; ++n_bits) bit_rows[n_bits] = routed_.edge(walker_.edges()[n_bits]);
   for (const int32_t condition : conditions_) bit_rows[n_bits++] = routed_.condition(condition);
-  kernels().gather_patterns(bit_rows, n_bits, rows_->n_tiles(), arithmetic_.entry_size,
+  kernels().gather_patterns(bit_rows, n_bits, rows_->n_tiles(), kernels().lanes,
                             batch_.add_fragment(slots_, n_bits, worker));
 
   if (split < 0) {
@@ -74,7 +74,7 @@ void TableRoute::add_fragment(int32_t edge, int32_t split, Worker& worker) {
   } else {
     walker_.walk_leaves(split, [&](int32_t leaf) { add_leaf(leaf, split); });
   }
-  for (double* table : batch_.tables()) arithmetic_.sum_subsets(table, n_bits);
+  for (double* table : batch_.tables()) kernels().sum_subsets(table, n_bits);
   worker.spend(rows_->n_rows() + (batch_.tables().size() * 16 << n_bits));
 }
 
@@ -129,8 +129,8 @@ void TableRoute::add_leaf(int32_t edge, int32_t first_split) {
   job.shares = shares_.of_leaf(*piece_, edge, walker_);
   job.n_terms = list_terms(first_split);
   job.terms = terms_.data();
-  job.value_weights = value_weights;
-  job.pair_weights = pair_weights;
+  job.value_weights = value_weights + 2;
+  job.pair_weights = pair_weights + 2;
   for (size_t table = 0; table < lanes_.size(); ++table) {
     const Lanes& lanes = lanes_[table];
     job.table = batch_.tables()[table];
@@ -138,7 +138,7 @@ void TableRoute::add_leaf(int32_t edge, int32_t first_split) {
     job.second_lanes = lanes.second;
     job.value_lanes = lanes.values;
     job.pair_lanes = lanes.pairs;
-    if (lanes.values | lanes.pairs) arithmetic_.add_leaf_terms(job);
+    if (lanes.values | lanes.pairs) kernels().add_leaf_terms(job);
   }
 }
 

@@ -13,14 +13,8 @@ namespace vecshap {
 
 class TableRoute {
  public:
-  TableRoute(const IndexWeights& weights, const Arithmetic& arithmetic, SlotLayout layout,
-             LeafShares& shares)
-      : weights_(weights),
-        arithmetic_(arithmetic),
-        layout_(layout),
-        shares_(shares),
-        walker_(layout),
-        batch_(arithmetic) {}
+  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares)
+      : weights_(weights), layout_(layout), shares_(shares), walker_(layout) {}
 
   /// `sums` has `n_slots` slots over all outputs. They are complete only after `finish`.
   void start(const RowBlock& rows, Sums sums, std::size_t n_slots);
@@ -42,7 +36,6 @@ class TableRoute {
   void add_leaf(std::int32_t edge, std::int32_t first_split);
 
   const IndexWeights& weights_;
-  const Arithmetic& arithmetic_;
   SlotLayout layout_;
   LeafShares& shares_;
   PathWalker walker_;

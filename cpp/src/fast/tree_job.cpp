@@ -13,7 +13,7 @@ namespace {
 
 using std::size_t;
 
-/// How a job is cut. It depends on the model and the number of rows, and on nothing else.
+/// How a job is cut. It depends neither on the number of threads nor on earlier calls.
 struct Schedule {
   size_t n_slots;  ///< Over all outputs.
   size_t block_rows;
@@ -30,8 +30,8 @@ struct Routes {
         soft(job.weights, job.arithmetic, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
         shares(job.game, job.cache),
-        cut(job.arithmetic, job.layout, shares, has_background ? &matches : nullptr),
-        tables(job.weights, job.arithmetic, job.layout, shares) {}
+        cut(job.layout, shares, has_background ? &matches : nullptr),
+        tables(job.weights, job.layout, shares) {}
 
   double soft_cost(const Piece& piece, size_t n_rows) const {
     return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
@@ -66,11 +66,13 @@ class PieceAdder : public PartAdder {
   Sums sums_of(size_t output) const { return from_slot(sums_, output * job_.layout.size()); }
 
   void add_raw(Span<Piece> pieces) {
-    if (schedule_.tries_tables) routes_.tables.start(rows_, sums_, schedule_.n_slots);
+    // The soft tree spreads a lone row's sums over lanes in which tables would write other rows.
+    const bool tries_tables =
+        schedule_.tries_tables && (routes_.has_background || rows_.n_rows() > 1);
+    if (tries_tables) routes_.tables.start(rows_, sums_, schedule_.n_slots);
     for (const Piece* piece = pieces.data; piece < pieces.data + pieces.size; ++piece) {
       const size_t n_rows = rows_.n_rows();
-      if (schedule_.tries_tables &&
-          routes_.cut.choose(*piece, n_rows) < routes_.soft_cost(*piece, n_rows)) {
+      if (tries_tables && routes_.cut.choose(*piece, n_rows) < routes_.soft_cost(*piece, n_rows)) {
         if (routes_.cut.has_fragments()) routes_.tables.add(*piece, routes_.cut, worker_);
         if (routes_.cut.has_matched_leaves()) match(*piece, routes_.cut.matched_leaves());
       } else if (routes_.has_background) {

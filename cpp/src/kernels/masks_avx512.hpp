@@ -28,9 +28,6 @@ VECSHAP_INLINE Vec select(Mask mask, Vec yes, Vec no) {
 VECSHAP_INLINE Vector<float> select(MaskOf<float> mask, Vector<float> yes, Vector<float> no) {
   return _mm512_mask_blend_ps(mask, no, yes);
 }
-VECSHAP_INLINE Entry<float> select(MaskOf<float> mask, Entry<float> yes, Entry<float> no) {
-  return _mm256_mask_blend_ps(mask, no, yes);
-}
 VECSHAP_INLINE Vec keep(Mask mask, Vec x) { return _mm512_maskz_mov_pd(mask, x); }
 VECSHAP_INLINE Vector<float> keep(MaskOf<float> mask, Vector<float> x) {
   return _mm512_maskz_mov_ps(mask, x);

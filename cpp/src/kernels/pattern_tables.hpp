@@ -30,9 +30,8 @@ void gather_patterns(const RowBits* const* shared_rows, int n_bits, std::size_t 
     gather_tile(bit_rows, Bits, tile, unit, out + tile * kTileRows);
 }
 
-template <typename Real, bool WithPairs>
+template <bool WithPairs>
 VECSHAP_INLINE void add_terms(const LeafTermsJob job) {
-  using Vec = Entry<Real>;
   // For each coalition: its size, then the lanes whose first and second players it holds.
   std::uint32_t facts[1 << kMaxTableBits];
   facts[0] = 0;
@@ -40,38 +39,31 @@ VECSHAP_INLINE void add_terms(const LeafTermsJob job) {
     const std::uint32_t joined = 1 | job.first_lanes[player] << 8 | job.second_lanes[player] << 16;
     for (int i = 0; i < 1 << player; ++i) facts[(1 << player) + i] = facts[i] + joined;
   }
-  Real value_weights[kMaxTableBits + 3], pair_weights[kMaxTableBits + 3];
-  for (int i = 0; i <= job.n_players + 2; ++i) {
-    value_weights[i] = job.value_weights[i];
-    if constexpr (WithPairs) pair_weights[i] = job.pair_weights[i];
-  }
-  const auto in = [](unsigned lanes) { return low_lanes<Real>(lanes); };
   Vec* table = reinterpret_cast<Vec*>(job.table);
-  const Vec signs[2] = {select(in(job.value_lanes | job.pair_lanes), Vec{} + 1, Vec{}), -signs[0]};
+  const Vec signs[2] = {keep(low_lanes(job.value_lanes | job.pair_lanes), splat(1)), -signs[0]};
   for (std::size_t i = 0; i < job.n_terms; ++i) {
     const std::uint32_t term = job.terms[i], coalition = term >> 16, fact = facts[coalition];
     const int size = fact & 0xff;
     const unsigned first = fact >> 8, second = fact >> 16;
-    Vec weight =
-        select(in(first), value_weights[size + 1] - Vec{}, -(value_weights[size + 2] - Vec{}));
+    Vec weight = select(low_lanes(first), splat(job.value_weights[size - 1]),
+                        -splat(job.value_weights[size]));
     if constexpr (WithPairs) {
-      const Real* by_size = pair_weights + size;
-      const Vec pair = select(in(first & second), by_size[0] - Vec{},
-                              select(in(first | second), -by_size[1] - Vec{}, by_size[2] - Vec{}));
-      weight = select(in(job.pair_lanes), pair, weight);
+      const double* by_size = job.pair_weights + size;
+      const Vec pair = select(low_lanes(first & second), splat(by_size[-2]),
+                              select(low_lanes(first | second), splat(-by_size[-1]),  //
+                                     splat(by_size[0])));
+      weight = select(low_lanes(job.pair_lanes), pair, weight);
     }
-    table[term & 0x7fff] +=
-        weight * (signs[term >> 15 & 1] * static_cast<Real>(job.shares[coalition]));
+    table[term & 0x7fff] += weight * (signs[term >> 15 & 1] * job.shares[coalition]);
   }
 }
 
-template <typename Real>
 void add_leaf_terms(const LeafTermsJob& job) {
-  job.pair_lanes ? add_terms<Real, true>(job) : add_terms<Real, false>(job);
+  job.pair_lanes ? add_terms<true>(job) : add_terms<false>(job);
 }
 
 /// Sums subsets over `Bits` bits of the index at once, from the bit worth `stride`.
-template <int Bits, typename Vec>
+template <int Bits>
 void sum_subsets_over(Vec* table, std::size_t size, std::size_t stride) {
   for (std::size_t high = 0; high < size; high += stride << Bits) {
     for (Vec *entry = table + high, *end = entry + stride; entry < end; ++entry) {
@@ -87,9 +79,8 @@ void sum_subsets_over(Vec* table, std::size_t size, std::size_t stride) {
   }
 }
 
-template <typename Real>
 void sum_subsets(double* entries, int n_bits) {
-  auto* table = reinterpret_cast<Entry<Real>*>(entries);
+  Vec* table = reinterpret_cast<Vec*>(entries);
   const std::size_t size = std::size_t{1} << n_bits;
   int done = 0;
   // Only the first pass is this wide: sixteen far-apart entries would share a cache set.
@@ -99,11 +90,9 @@ void sum_subsets(double* entries, int n_bits) {
   if (n_bits - done == 1) sum_subsets_over<1>(table, size, 1 << done);
 }
 
-template <typename Real>
 void add_lookups(const Lookup* lookups, std::size_t n_lookups, const std::int32_t* slots,
                  int n_slots, std::size_t n_rows, const Sums& shared_sums) {
-  using Vec = Entry<Real>;
-  constexpr int kSize = kSlotsOf<Real>, kRows = kVectorBytes == 64 ? 16 : 8;
+  constexpr int kRows = kLanes == 8 ? 16 : 8;
   const Sums sums = shared_sums;
   for (std::size_t first = 0; first < n_rows; first += kRows) {
     Vec totals[kRows] = {};
@@ -119,12 +108,12 @@ void add_lookups(const Lookup* lookups, std::size_t n_lookups, const std::int32_
         }
       }
     }
-    VECSHAP_UNROLLED(part, kRows / kSize) {
-      if (first + part * kSize >= n_rows) return;
-      transpose<Real>(totals + part * kSize);
-      VECSHAP_UNROLLED(lane, kSize) {
+    VECSHAP_UNROLLED(part, kRows / kLanes) {
+      if (first + part * kLanes >= n_rows) return;
+      transpose(totals + part * kLanes);
+      VECSHAP_UNROLLED(lane, kLanes) {
         if (lane < n_slots)
-          add_to(sums_at(sums, first, slots[lane]) + part * kSize, totals[part * kSize + lane]);
+          add_to(sums_at(sums, first, slots[lane]) + part * kLanes, totals[part * kLanes + lane]);
       }
     }
   }

@@ -6,8 +6,8 @@
 
 namespace vecshap::VECSHAP_TARGET {
 
-/// For a chunk of up to `Words` * 64 background rows, and up to `Players` players on a path.
-template <int Words, int Players>
+/// For a chunk of up to `NWords` * 64 background rows, and up to `Players` players on a path.
+template <int NWords, int Players>
 class RowMatcher {
  public:
   static void run(const RowMatchJob& job) {
@@ -25,17 +25,18 @@ class RowMatcher {
 
   /// A node that the walk has reached. A player's position is its rank on the path.
   struct Visit {
-    std::uint64_t matches[Words];  ///< Background rows that satisfy each player that the row fails.
-    std::int32_t node, parent;     ///< At a leaf, `node` is its side.
-    std::uint32_t failed;          ///< The positions that the row fails.
+    std::uint64_t
+        matches[NWords];        ///< Background rows that satisfy each player that the row fails.
+    std::int32_t node, parent;  ///< At a leaf, `node` is its side.
+    std::uint32_t failed;       ///< The positions that the row fails.
     std::uint32_t n_players;
   };
   /// Entry -1 stands above the root, and before a new player's first split.
   struct AtSplit {
     /// [background row]: the positions that it fails, among those that the row satisfies.
-    Vector<Pattern> patterns[64 * Words / kSize];
+    Vector<Pattern> patterns[64 * NWords / kSize];
     Vec credit[kColumns];  ///< [position], from the leaves below.
-    std::uint64_t followers[2][Words];
+    std::uint64_t followers[2][NWords];
     std::uint32_t position;
   };
   static_assert(sizeof(AtSplit) + 2 * sizeof(Visit) <= kRowMatchBytes);
@@ -47,7 +48,7 @@ class RowMatcher {
         leaves_(visits_ + job.n_splits + 1) {
     at_[-1] = {};
     visits_[0] = {{}, 0, -1, 0, 0};
-    VECSHAP_UNROLLED(w, Words) {
+    VECSHAP_UNROLLED(w, NWords) {
       const std::size_t n = job.n_others - least<std::size_t>(job.n_others, 64 * w);
       at_[-1].followers[1][w] = visits_[0].matches[w] =
           n < 64 ? (std::uint64_t{1} << n) - 1 : ~std::uint64_t{};
@@ -66,8 +67,8 @@ class RowMatcher {
     std::uint8_t follows[2];
     follow_row(left, split.literal, !(visit.failed & bit), follows[0], follows[1]);
 
-    std::uint64_t followers[2][Words];
-    VECSHAP_UNROLLED(w, Words) {
+    std::uint64_t followers[2][NWords];
+    VECSHAP_UNROLLED(w, NWords) {
       const std::uint64_t alive = previous.followers[split.previous_edge & 1][w];
       const std::uint64_t light = route_word(condition, w) ^ -std::uint64_t(split.literal & 1);
       VECSHAP_UNROLLED(side, 2)
@@ -87,7 +88,7 @@ class RowMatcher {
       const std::uint32_t is_leaf = split.child[side] < 0;
       Visit& next = is_leaf ? leaves_[n_leaves_] : visits_[n_visits_];
       std::uint64_t any = 0;
-      VECSHAP_UNROLLED(w, Words)
+      VECSHAP_UNROLLED(w, NWords)
       any |= next.matches[w] =
           visit.matches[w] & (followers[side][w] | -std::uint64_t{follows[side]});
       next.node = split.child[side] + is_leaf * (1 + side);
@@ -118,7 +119,7 @@ class RowMatcher {
     const double* to_lose = job_.coalition_weights[n_failed - (n_failed > 0)].weights;
     Vec gains[kColumns] = {};
     double loss = 0;
-    VECSHAP_UNROLLED(w, Words) {
+    VECSHAP_UNROLLED(w, NWords) {
       for (std::uint64_t bits = leaf.matches[w]; bits; bits &= bits - 1) {
         const std::size_t other = 64 * w + __builtin_ctzll(bits);
         const unsigned pattern =
@@ -150,13 +151,13 @@ class RowMatcher {
   std::size_t n_visits_ = 1, n_leaves_ = 0;
 };
 
-template <int Words = 1>
+template <int NWords = 1>
 void match_row(const RowMatchJob& job) {
-  if constexpr (Words < kChunkWords) {
-    if (job.n_others > 64 * Words) return match_row<2 * Words>(job);
+  if constexpr (NWords < kChunkWords) {
+    if (job.n_others > 64 * NWords) return match_row<2 * NWords>(job);
   }
-  job.most_players <= 8 ? RowMatcher<Words, 8>::run(job)
-                        : RowMatcher<Words, kMostRowMatchPlayers>::run(job);
+  job.most_players <= 8 ? RowMatcher<NWords, 8>::run(job)
+                        : RowMatcher<NWords, kMostRowMatchPlayers>::run(job);
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

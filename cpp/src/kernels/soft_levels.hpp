@@ -135,9 +135,9 @@ void soft_levels(const LevelJob& shared_job) {
     }
   }
   SoftLevels<Q>::run(job);
-  for (std::size_t first = 0; first < bundle.n_splits; first += kLanes)
-    VECSHAP_UNROLLED(lane, kLanes)
-  job.sums[bundle.targets[first + lane]] += job.scratch[first + lane];
+  for (std::size_t first = 0; first < bundle.n_splits; first += kLanes) {
+    VECSHAP_UNROLLED(i, kLanes) job.sums[bundle.targets[first + i]] += job.scratch[first + i];
+  }
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

@@ -167,7 +167,7 @@ struct LevelJob {
 
 using Pattern = std::uint16_t;
 constexpr int kPatternBits = 16;
-/// An entry's offset, in doubles, must fit a Pattern.
+/// A pattern times the lanes of an entry must fit a Pattern.
 constexpr int kMaxTableBits = 13;
 
 /// Adds one leaf's terms to a table whose entries have one lane per slot.
@@ -180,8 +180,8 @@ struct LeafTermsJob {
   const std::uint8_t* first_lanes;   ///< [player]: lanes of its value, and of pairs it is first in.
   const std::uint8_t* second_lanes;  ///< [player]: lanes of pairs it is second in.
   unsigned value_lanes, pair_lanes;
-  /// By the count of other players present, from -2 on, times the leaf's value.
-  const double *value_weights, *pair_weights;
+  const double* value_weights;  ///< By coalition size, from -1, times the leaf's value.
+  const double* pair_weights;   ///< Likewise, from -2.
 };
 
 /// The most rows for `count_subsets`.
@@ -227,22 +227,6 @@ struct MatchCredit {
   Sums sums;
 };
 
-/// The kernels that come in both precisions.
-struct Arithmetic {
-  int row_lanes;   ///< Rows in a vector of the soft tree.
-  int slot_lanes;  ///< Slots in an entry of a table.
-  int entry_size;  ///< In doubles.
-
-  void (*soft_tree)(const SoftTreeJob& job);
-
-  void (*add_leaf_terms)(const LeafTermsJob& job);
-  /// Replaces each entry by the sum of the entries whose index is a subset of its own.
-  void (*sum_subsets)(double* table, int n_bits);
-  /// Adds each row's entries to `sums`, lane i going to slots[i].
-  void (*add_lookups)(const Lookup* lookups, std::size_t n_lookups, const std::int32_t* slots,
-                      int n_slots, std::size_t n_rows, const Sums& sums);
-};
-
 constexpr int kMostRowMatchPlayers = kPatternBits;
 
 /// One row against a chunk of the background, over a whole piece.
@@ -259,6 +243,15 @@ struct RowMatchJob {
   void* scratch;  ///< kRowMatchBytes per split, and for two more.
 };
 constexpr std::size_t kRowMatchBytes = 1024;
+
+// ---- The kernels
+
+/// The soft tree over tiles, in one precision. Tables are always of doubles: their terms cancel, so
+/// floats would leave every row with the rounding error of the largest leaf.
+struct Arithmetic {
+  int row_lanes;
+  void (*soft_tree)(const SoftTreeJob& job);
+};
 
 struct Kernels {
   const char* name;
@@ -283,6 +276,12 @@ struct Kernels {
   /// Writes per row the sum of `unit << i` over the bit rows i that hold it.
   void (*gather_patterns)(const RowBits* const* bit_rows, int n_bits, std::size_t n_tiles,
                           Pattern unit, Pattern* out);
+  void (*add_leaf_terms)(const LeafTermsJob& job);
+  /// Replaces each entry by the sum of the entries whose index is a subset of its own.
+  void (*sum_subsets)(double* table, int n_bits);
+  /// Adds each row's entries to `sums`, lane i going to slots[i].
+  void (*add_lookups)(const Lookup* lookups, std::size_t n_lookups, const std::int32_t* slots,
+                      int n_slots, std::size_t n_rows, const Sums& sums);
   /// Adds to counts[set], for each set of the bit rows, how many of `rows` are in all of the set.
   void (*count_subsets)(const RowBits* rows, std::size_t n_rows, const RowBits* const* bit_rows,
                         int n_bits, std::int32_t* counts);

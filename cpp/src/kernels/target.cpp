@@ -15,15 +15,13 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "vecshap needs a little
 namespace vecshap::VECSHAP_TARGET {
 
 template <typename Real>
-constexpr Arithmetic kArithmetic = {
-    kLanesOf<Real>,   kSlotsOf<Real>,       sizeof(Entry<Real>) / sizeof(double),
-    soft_tree<Real>,  add_leaf_terms<Real>, sum_subsets<Real>,
-    add_lookups<Real>};
+constexpr Arithmetic kArithmetic = {kLanesOf<Real>, soft_tree<Real>};
 
 extern const Kernels kKernels = {
-    VECSHAP_TARGET_NAME, kLanes,        kArithmetic<double>, kArithmetic<float>, route,
-    route_row,           follow_edges,  find_leaves,         soft_row<>,         soft_levels<>,
-    gather_patterns<>,   count_subsets, find_matches,        credit_matches,     match_row<>,
+    VECSHAP_TARGET_NAME, kLanes,         kArithmetic<double>, kArithmetic<float>, route,
+    route_row,           follow_edges,   find_leaves,         soft_row<>,         soft_levels<>,
+    gather_patterns<>,   add_leaf_terms, sum_subsets,         add_lookups,        count_subsets,
+    find_matches,        credit_matches, match_row<>,
 };
 
 }  // namespace vecshap::VECSHAP_TARGET

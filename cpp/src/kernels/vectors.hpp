@@ -33,17 +33,10 @@ template <typename T>
 using Vector = typename VectorOf<T>::Type;
 using Vec = Vector<double>;
 using Words = Vector<std::uint64_t>;
-using HalfFloats = VectorOf<float, kVectorBytes / 2>::Type;
 
 template <typename T>
 constexpr int kLanesOf = VectorOf<T>::kSize;
 constexpr int kLanes = kLanesOf<double>;
-
-/// An entry of a table. Few fragments have more than eight slots, so more lanes would be empty.
-template <typename Real>
-constexpr int kSlotsOf = kLanesOf<Real> < kMaxLanes ? kLanesOf<Real> : kMaxLanes;
-template <typename Real>
-using Entry = typename VectorOf<Real, kSlotsOf<Real> * sizeof(Real)>::Type;
 
 /// The unsigned integer that is as wide as a number.
 template <typename Real>
