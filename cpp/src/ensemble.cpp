@@ -34,7 +34,7 @@ void weigh_leaves(const Model& model, const MatrixView& rows, const std::vector<
       for (size_t first = 0; first < rows.n_rows; first += block_rows) {
         block.load(rows, first, std::min(block_rows, rows.n_rows - first), worker);
         for (size_t tree = *task; tree < model.trees.size(); tree += n_tasks) {
-          block.find_leaves({&model.trees[tree], 1}, 0, block.n_rows(), leaves.data());
+          block.find_leaves({&model.trees[tree], 1}, leaves.data());
           for (size_t row = 0; row < block.n_rows(); ++row)
             leaf_weights[leaves[row]] += weights[first + row];
           worker.spend(kCyclesPerDescent * block_rows);

@@ -165,37 +165,35 @@ void RowBlock::load_as(const MatrixView& rows, size_t first, Worker& worker) {
                model_.set_words.data()};
 }
 
-void RowBlock::find_leaves(Span<Tree> trees, size_t first_row, size_t n_rows, int32_t* out) const {
+void RowBlock::find_leaves(Span<Tree> trees, int32_t* out) const {
   kernels().find_leaves({channels_, model_.conditions.data(), model_.branches.data(), trees.data,
-                         trees.size, first_row, n_rows},
+                         trees.size, n_rows_},
                         out);
 }
 
 void RowBlock::add_predictions(double* out, Worker& worker) const {
-  const size_t n_outputs = model_.base_value.size(), width = model_.traits.leaf_width;
+  const size_t n_outputs = model_.base_value.size(), width = model_.traits.leaf_width,
+               n_rows = n_rows_;
   const std::vector<Tree>& trees = model_.trees;
   int32_t leaves[kMaxDescents];
-  for (size_t first = 0; first < n_rows_; first += kMaxDescents) {
-    const size_t n_rows = std::min<size_t>(kMaxDescents, n_rows_ - first);
-    // A few rows go down several trees at once.
-    const size_t step = n_rows < 2 * kTileRows ? kMaxDescents / n_rows : 1;
-    for (size_t first_tree = 0; first_tree < trees.size(); first_tree += step) {
-      const size_t n_trees = std::min(step, trees.size() - first_tree);
-      find_leaves({&trees[first_tree], n_trees}, first, n_rows, leaves);
-      for (size_t i = 0; i < n_trees; ++i) {
-        double* sums = out + first * n_outputs + trees[first_tree + i].output;
-        const int32_t* reached = leaves + i * n_rows;
-        if (width == 1) {
-          for (size_t row = 0; row < n_rows; ++row)
-            sums[row * n_outputs] += model_.leaf_values[reached[row]];
-          continue;
-        }
+  // A few rows go down several trees at once.
+  const size_t step = n_rows < 2 * kTileRows ? kMaxDescents / n_rows : 1;
+  for (size_t first = 0; first < trees.size(); first += step) {
+    const size_t n_trees = std::min(step, trees.size() - first);
+    find_leaves({&trees[first], n_trees}, leaves);
+    for (size_t i = 0; i < n_trees; ++i) {
+      double* sums = out + trees[first + i].output;
+      const int32_t* reached = leaves + i * n_rows;
+      if (width == 1) {
         for (size_t row = 0; row < n_rows; ++row)
-          for (size_t k = 0; k < width; ++k)
-            sums[row * n_outputs + k] += model_.leaf(reached[row])[k];
+          sums[row * n_outputs] += model_.leaf_values[reached[row]];
+        continue;
       }
-      worker.spend(kCyclesPerDescent * n_trees * n_rows);
+      for (size_t row = 0; row < n_rows; ++row)
+        for (size_t k = 0; k < width; ++k)
+          sums[row * n_outputs + k] += model_.leaf(reached[row])[k];
     }
+    worker.spend(kCyclesPerDescent * n_trees * n_rows);
   }
   for (size_t row = 0; row < n_rows_; ++row)
     for (size_t k = 0; k < n_outputs; ++k) out[row * n_outputs + k] += model_.base_value[k];

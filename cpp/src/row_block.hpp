@@ -29,11 +29,10 @@ class RowBlock {
   explicit RowBlock(const Model& model) : model_(model) {}
 
   void load(const MatrixView& rows, std::size_t first, std::size_t n_rows, Worker& worker);
-  /// Adds the model's raw output to `out`, [row][output].
+  /// Adds the model's raw output to `out`, [row][output], for up to kMaxDescents rows.
   void add_predictions(double* out, Worker& worker) const;
   /// Writes [tree][row]: the leaf that the row reaches, for up to kMaxDescents such pairs.
-  void find_leaves(Span<Tree> trees, std::size_t first_row, std::size_t n_rows,
-                   std::int32_t* out) const;
+  void find_leaves(Span<Tree> trees, std::int32_t* out) const;
 
   const Channels& channels() const { return channels_; }
   std::size_t n_rows() const { return n_rows_; }

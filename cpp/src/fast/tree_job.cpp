@@ -229,7 +229,9 @@ class Scheduler {
     const size_t n_others = job_.game.background.n_rows();
     const size_t most_rows = (1 << 21) / (n_slopes * std::min<size_t>(n_others, kChunkRows));
     const size_t n_rows =
-        matches_singly(n_targets) ? 1 : std::clamp<size_t>(most_rows, 1, rows_within(1 << 20, 128));
+        matches_singly(n_targets)
+            ? 1
+            : std::clamp<size_t>(most_rows, 1, rows_within(1 << 20, kMaxDescents / 4));
     schedule_.block_rows = n_rows;
     schedule_.cycles_per_block = matching_cycles(n_rows * n_targets);
     cycles_per_part_ = n_rows * (40.0 * model_.trees.size() +

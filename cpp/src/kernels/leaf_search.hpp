@@ -32,8 +32,8 @@ VECSHAP_INLINE void descend(const LeafSearch search, std::int32_t* out) {
     n_left = 0;
     for (std::size_t i = 0; i < n; ++i) {
       Descent descent = descents[i];
-      const bool left = goes_left<Key>(search.channels, search.conditions[descent.node],
-                                       search.first_row + descent.row);
+      const bool left =
+          goes_left<Key>(search.channels, search.conditions[descent.node], descent.row);
       descent.node = search.branches[descent.node].child[!left];
       arrive(descent);
     }
@@ -54,8 +54,7 @@ VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t
   leaf_from[1] = ~first_leaf;
   Vector<Pattern> passed[kSweptTiles * kParts] = {};
   for (std::int32_t i = 1, node = tree.root; i <= tree.n_branches; ++i, ++node) {
-    route_condition(search.channels, search.conditions[node], search.first_row / kTileRows, n_tiles,
-                    left);
+    route_condition(search.channels, search.conditions[node], 0, n_tiles, left);
     const auto [first, second] = search.branches[node].child;
     const std::int32_t on_left = second < 0 ? ~second - leaf_from[i] : second - node;
     const std::int32_t places[2] = {first < 0 ? 0 : i + 1, second < 0 ? 0 : i + on_left};

@@ -56,7 +56,7 @@ struct LeafSearch {
   const Condition* conditions;  ///< One per branch.
   const Branch* branches;
   const Tree* trees;
-  std::size_t n_trees, first_row, n_rows;  ///< `first_row` starts a tile.
+  std::size_t n_trees, n_rows;
 };
 
 /// A split of the plan. Side 0 is its lighter child, and edge 2 * split + side leads to a child.
