@@ -34,7 +34,7 @@ def skewed(explainer, by):
         (LARGE_OUTPUTS, "float64", 1e-5),
         (LARGE_OUTPUTS, "float32", 10),
         (CANCELLING_LEAVES, "float64", 1e-7),
-        (CANCELLING_LEAVES, "float32", 10),
+        (CANCELLING_LEAVES, "float32", 1),
     ],
 )
 def test_a_miss_is_measured_against_the_outputs_and_the_leaves(model, dtype, allowed, call):
