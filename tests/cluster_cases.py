@@ -13,7 +13,11 @@ import pyarrow as pa
 import pytest
 import xgboost
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -224,6 +228,15 @@ class SharedCases:
         rows = X.assign(city=ROWS["city"].astype(object).where(ROWS["city"].notna(), gap))
         rows = rows if named else rows.to_numpy()
         model = encoding_last_column(rows, TARGET + 9 * ROWS["city"].isna())
+        result = explained(cluster, TreeExplainer(model), ROWS[["id", *NUMBERS, "city"]])
+        assert_close(result.sum(axis=1), model.predict(rows), scale=10)
+
+    def test_a_null_is_the_category_none_where_a_booster_knows_that(self, cluster):
+        rows = X.assign(city=ROWS["city"].astype(object).where(ROWS["city"].notna(), None))
+        model = HistGradientBoostingRegressor(
+            max_iter=5, min_samples_leaf=2, categorical_features=["city"]
+        )
+        model.fit(rows, TARGET + 9 * ROWS["city"].isna())
         result = explained(cluster, TreeExplainer(model), ROWS[["id", *NUMBERS, "city"]])
         assert_close(result.sum(axis=1), model.predict(rows), scale=10)
 

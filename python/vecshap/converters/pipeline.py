@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from vecshap._schema import Schema
 from vecshap._table import Table, as_table
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.pipeline_lineage import (
-    LabelTypes,
     Step,
     first_reader,
     runs_custom_code,
@@ -26,6 +24,7 @@ from vecshap.converters.pipeline_lineage import (
     untraceable,
 )
 from vecshap.converters.sklearn_classes import require_fitted, require_own_prediction
+from vecshap.converters.sklearn_gaps import LabelTypes, as_pandas, with_known_gaps
 from vecshap.converters.sklearn_inputs import column_sources, feature_names
 
 # Fewer rows change a batch's statistics, and another order changes each row's neighbours.
@@ -82,14 +81,14 @@ class _Transform:
 
     def _as_in_training(self, table: Table) -> Any:
         rows = self._named(table)
-        return rows if table.tells_gaps_apart else _with_known_gaps(rows, self.label_types)
+        return rows if table.tells_gaps_apart else with_known_gaps(rows, self.label_types)
 
     def _named(self, table: Table) -> Any:
         """The rows, with the names that the steps know."""
         if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
             return table.native
         if self.names is not None and not table.is_sparse and find_spec("pandas"):
-            return _as_pandas(table).set_axis(self.names, axis=1)
+            return as_pandas(table).set_axis(self.names, axis=1)
         return table.to_numpy()
 
     def _are_known(self, labels: Iterable[Any]) -> bool:
@@ -114,40 +113,6 @@ def _are_close(first: Any, second: Any) -> bool:
         first, second = (each.data[each.data != 0] for each in (first, second))
     # A step may round differently in batches of other sizes.
     return np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True)
-
-
-def _with_known_gaps(rows: Any, label_types: LabelTypes) -> Any:
-    """Spell missing labels as None or NaN, whichever the encoders know. They would take the other
-    for a new category."""
-    import pandas
-
-    is_array = isinstance(rows, np.ndarray)
-    frame = pandas.DataFrame(rows, dtype=rows.dtype if is_array else None, copy=True)
-    for position, types in label_types.items():
-        column = frame.iloc[:, position]
-        gap: Any = None if NoneType in types else np.nan
-        knows_one = types and not types >= {NoneType, float}
-        if knows_one and pandas.api.types.is_string_dtype(column.dtype) and column.hasnans:
-            labels = np.where(column.isna(), gap, column.to_numpy(object))
-            respelled: Any = pandas.Series(labels, frame.index, object)
-            frame.isetitem(position, respelled)
-    return frame.to_numpy() if is_array else frame
-
-
-def _as_pandas(table: Table) -> Any:
-    """scikit-learn tells None from NaN, so neither may depend on the other rows of a batch."""
-    import pandas
-
-    if isinstance(table, ArrowTable):
-        return table.native.to_pandas(ignore_metadata=True)
-    values = table.to_numpy()
-    given = pandas.DataFrame(values, dtype=values.dtype)
-    inferred = given.infer_objects()
-    # A column with no value may be one of text, which encoders refuse as floats.
-    is_text = inferred.dtypes.map(pandas.api.types.is_string_dtype) | given.isna().all()
-    for position in np.flatnonzero(is_text):
-        inferred[position] = given[position]
-    return inferred
 
 
 def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Conversion:

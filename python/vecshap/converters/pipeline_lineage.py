@@ -8,15 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap.converters.sklearn_classes import is_a, look_up, overrides, require_fitted
+from vecshap.converters.sklearn_gaps import LabelTypes
 
 Sources = NDArray[np.intp]
 """For each column, the raw column that it is made from."""
 
 Step = tuple[str, Any]
-
-LabelTypes = dict[int, frozenset[type]]
-"""For raw columns, the types of the labels that their first encoder knows, gaps included. There are
-none if a step that may compute anything comes first."""
 
 _ELEMENTWISE = (None, np.nan_to_num, np.clip, np.round, np.asarray, np.array)
 

@@ -14,6 +14,7 @@ from vecshap._errors import InputTypeError
 from vecshap._schema import Categories, Label, Schema
 from vecshap._table import Table
 from vecshap.converters.conversion import Probe
+from vecshap.converters.sklearn_gaps import LabelTypes, as_pandas, with_known_gaps
 
 Known = Mapping[int, NDArray[Any]]
 """For each categorical feature, its categories in the order of their codes."""
@@ -60,6 +61,7 @@ class _OwnEncoder:
     encoder: Any
     is_categorical: NDArray[np.bool_]
     description: str
+    label_types: LabelTypes
 
     @property
     def sources(self) -> list[tuple[int, ...]]:
@@ -70,8 +72,12 @@ class _OwnEncoder:
         if table.is_sparse:
             raise InputTypeError(f"{self.description} takes no sparse rows: pass a dense array")
         if table.n_rows:
+            rows = table.native
+            if not table.tells_gaps_apart:
+                names = feature_names(self.encoder) or range(table.n_columns)
+                rows = with_known_gaps(as_pandas(table).set_axis(names, axis=1), self.label_types)
             with _names_unchecked():
-                columns = self.encoder.transform(table.native)
+                columns = self.encoder.transform(rows)
             encoded[:, categorical_first(self.is_categorical)] = columns
         return encoded
 
@@ -92,7 +98,8 @@ def read_schema(model: Any, known: Known, **settings: Any) -> Schema:
         }
         return replace(schema, categories=categories)
     description = f"a {type(model).__name__} with categories that are neither text nor numbers"
-    encoder = _OwnEncoder(model._preprocessor, model.is_categorical_, description)
+    types = {feature: frozenset(map(type, values)) for feature, values in known.items()}
+    encoder = _OwnEncoder(model._preprocessor, model.is_categorical_, description, types)
     return replace(schema, derivation=encoder)
 
 
