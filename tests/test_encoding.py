@@ -13,10 +13,10 @@ from scipy import sparse
 from vecshap._cityhash import catboost_hashes
 from vecshap._encoding import encode
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
+from vecshap._inputs import as_table
 from vecshap._matching import match_columns
 from vecshap._recoding import column_hashes
 from vecshap._schema import Categories, CutLabels, Schema
-from vecshap._table import as_table
 
 NAN = np.nan
 COLOURS = Categories(("red", "green", "blue"), "labelled", "missing")

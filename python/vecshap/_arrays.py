@@ -156,11 +156,11 @@ class TreeArrays:
         fields: dict[str, Any] = {
             name: as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
         }
-        missing_low, missing_high = as_numbers("missing_range", self.missing_range, np.float64, 2)
+        missing_low, missing_high = as_scalars("missing_range", self.missing_range, np.float64, 2)
         value = self.value
         shape = np.shape(value.trees[0] if isinstance(value, ScaledValues) else fields["value"])
         fields.update(
-            n_columns=as_numbers("n_columns", self.n_columns, np.int64, 1)[0],
+            n_columns=as_scalars("n_columns", self.n_columns, np.int64, 1)[0],
             leaf_width=shape[1] if len(shape) == 2 else 1,
             leaf_scale=value.scale if isinstance(value, ScaledValues) else 1.0,
             float32=self.precision == "float32",
@@ -168,9 +168,9 @@ class TreeArrays:
             codes_round_toward_zero=self.category_rounding == "toward_zero",
             missing_low=missing_low,
             missing_high=missing_high,
-            averaged=bool(as_numbers("averaged", self.averaged, np.uint8, 1)[0]),
+            averaged=bool(as_scalars("averaged", self.averaged, np.uint8, 1)[0]),
             link=_core.Link[self.link],
-            link_scale=as_numbers("link_scale", self.link_scale, np.float64, 1)[0],
+            link_scale=as_scalars("link_scale", self.link_scale, np.float64, 1)[0],
             set_offsets=self.sets.offsets,
             set_words=self.sets.words,
         )
@@ -201,7 +201,7 @@ _DTYPES: dict[str, type[np.generic]] = {
 }
 
 
-def as_numbers(name: str, given: Any, dtype: type[np.generic], count: int) -> list[Any]:
+def as_scalars(name: str, given: Any, dtype: type[np.generic], count: int) -> list[Any]:
     array = as_array(name, given, dtype)
     if array is None or array.size != count:
         raise ModelError(f"{name} is {given!r}, but must be {count} number{'s' * (count > 1)}")

@@ -10,10 +10,10 @@ import pyarrow as pa
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explainer import Solver
 from vecshap._function_solver import FunctionSolver
+from vecshap._inputs import as_table
 from vecshap._players import Players
 from vecshap._schema import Categories
 from vecshap._selection import abridged
-from vecshap._table import as_table
 
 Holds = Literal[
     "numbers", "text", "objects", "categories", "unlisted categories", "nested", "other"

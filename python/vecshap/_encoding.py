@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from vecshap._columns import REAL_KINDS, Column, Labels
 from vecshap._errors import InputError, InputTypeError
-from vecshap._matching import match_columns
+from vecshap._inputs import as_table
 from vecshap._recoding import Codes, Place, holds_codes, labels_as_numbers, look_up
 from vecshap._schema import Categories, Schema
-from vecshap._table import FloatType, Table, as_floats, as_table
-
-__all__ = ["Matrix", "SparseRows", "encode", "encode_derived", "match_columns"]
+from vecshap._table import FloatType, Table, as_floats
 
 # The least float64 that rounds to infinity in float32.
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap import _core, converters
-from vecshap._encoding import Matrix, encode, match_columns
+from vecshap._encoding import Matrix, encode
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
-from vecshap._labels import OutputLabels, check_labels
+from vecshap._inputs import as_table
+from vecshap._matching import match_columns
+from vecshap._model_labels import OutputLabels, check_labels
 from vecshap._probing import check_conversion
 from vecshap._reading import FilePath, reading, system_path
 from vecshap._running import Run, RunSettings, allocate
 from vecshap._schema import Schema
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.flat_arrays import convert_arrays
 

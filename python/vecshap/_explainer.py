@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation import Explanation
+from vecshap._inputs import as_table
 from vecshap._players import Layout, Players
 from vecshap._running import FLOAT64, RunSettings, allocate
 from vecshap._schema import Label
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 
 Floats = NDArray[np.float64]
 

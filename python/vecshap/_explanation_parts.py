@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._errors import InputError, InputTypeError
-from vecshap._table import Table, as_table
+from vecshap._inputs import as_table
+from vecshap._table import Table
 
 Floats = NDArray[np.float64]
 

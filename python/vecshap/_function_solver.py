@@ -15,12 +15,13 @@ from vecshap._coalition_plans import Plan
 from vecshap._designs import Design
 from vecshap._errors import InputError, TooLargeError
 from vecshap._explainer import Floats, Query, Solver, background_shares
+from vecshap._inputs import as_table
 from vecshap._mixing import Mixer, make_mixer
 from vecshap._payoffs import Evaluator, Games
 from vecshap._players import Groups, Layout, Players
 from vecshap._prediction import Prediction
 from vecshap._running import Run, RunSettings, require_count
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 
 BATCH_SIZE = 2**14
 MOST_EVALUATIONS = 2 * 10**9

@@ -9,10 +9,11 @@ import numpy as np
 from vecshap._encoding import SparseRows, encode
 from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._explainer import BaseExplainer, Floats, Query, Solver, as_numbers, background_shares
+from vecshap._inputs import as_table
 from vecshap._players import Groups, Layout, Players
 from vecshap._running import Progress, Run, RunSettings
 from vecshap._schema import Label, Schema
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 from vecshap.converters.sklearn_classes import is_a, look_up, overrides, require_fitted
 
 # The scikit-learn classes whose raw output is X @ coef_.T + intercept_, with its units.

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from vecshap._columns import REAL_KINDS, Labels
 from vecshap._encoding import encode
 from vecshap._errors import InputTypeError
+from vecshap._inputs import as_table
 from vecshap._schema import Schema
 from vecshap._stacking import frame_library
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 
 Indices = NDArray[np.intp]
 Members = NDArray[np.bool_]

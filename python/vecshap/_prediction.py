@@ -12,8 +12,9 @@ import numpy as np
 from vecshap._columns import REAL_KINDS
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
 from vecshap._explainer import Floats
+from vecshap._inputs import as_table
 from vecshap._schema import Label, Schema
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 from vecshap.converters import library_of
 from vecshap.converters.sklearn_classes import overrides
 

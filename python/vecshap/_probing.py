@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from vecshap import _core
 from vecshap._arrays import TreeArrays, tree_entries
-from vecshap._encoding import encode, match_columns
-from vecshap._table import as_table
+from vecshap._encoding import encode
+from vecshap._inputs import as_table
+from vecshap._matching import match_columns
 from vecshap.converters.conversion import Conversion, only_as_a_function
 
 _N_TREES = 32

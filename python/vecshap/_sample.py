@@ -6,8 +6,8 @@ import numpy as np
 
 from vecshap._errors import InputError
 from vecshap._frames import ArrowTable, PandasTable
+from vecshap._inputs import as_table
 from vecshap._running import require_count
-from vecshap._table import as_table
 
 
 def sample(X: Any, nsamples: int = 100, random_state: Any = 0) -> Any:

@@ -15,10 +15,10 @@ from vecshap._encoding import Matrix, encode, refused_magnitude
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._explainer import Floats, Query, Solver, background_weights
+from vecshap._inputs import as_table
 from vecshap._model_output import ModelOutput, loss_targets
 from vecshap._players import Groups, Layout, Players
 from vecshap._running import FLOAT64, Run, RunSettings, require_count, require_memory
-from vecshap._table import as_table
 
 # Rows x leaves x background rows. So small a job needs neither slices nor a progress bar.
 _SHORTCUT_WORK = 2**22

@@ -21,9 +21,9 @@ from vecshap._cluster import Job, plan, wrong_frame
 from vecshap._cluster_columns import FrameColumn, Holds
 from vecshap._columns import REAL_KINDS
 from vecshap._explainer import BaseExplainer
+from vecshap._inputs import as_table
 from vecshap._parcel import Parcel
 from vecshap._schema import Label
-from vecshap._table import as_table
 
 __all__ = ["explain"]
 

@@ -21,9 +21,10 @@ from vecshap._cluster import Job, plan, wrong_frame
 from vecshap._cluster_columns import FrameColumn, Holds
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explainer import BaseExplainer
+from vecshap._inputs import as_table
 from vecshap._parcel import Parcel
 from vecshap._schema import Label
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 
 __all__ = ["explain"]
 

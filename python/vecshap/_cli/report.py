@@ -15,7 +15,7 @@ from vecshap._cli.messages import progress_bar, say
 from vecshap._cli.rows import Batch, naming
 from vecshap._errors import InputError
 from vecshap._extras import require
-from vecshap._table import as_table
+from vecshap._inputs import as_table
 
 
 def run(options: Namespace) -> None:

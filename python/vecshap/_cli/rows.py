@@ -15,10 +15,11 @@ from vecshap._cli.numbers import NumberReader
 from vecshap._cli.sources import open_source
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, VecshapError
+from vecshap._inputs import as_table
 from vecshap._result_columns import batch_rows
 from vecshap._schema import Categories
 from vecshap._selection import abridged
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 
 
 class Batch(NamedTuple):

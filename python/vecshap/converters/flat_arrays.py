@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vecshap._arrays import CategorySets, TreeArrays, as_array, as_numbers
+from vecshap._arrays import CategorySets, TreeArrays, as_array, as_scalars
 from vecshap._errors import InputTypeError, ModelError
 from vecshap._schema import Schema
 from vecshap.converters.conversion import Conversion
@@ -23,7 +23,7 @@ def convert_arrays(given: dict[str, Any], feature_names: Any, category_sets: Any
     sets = CategorySets()
     category_set = _read_sets(category_sets, given.get("category_set"), sets)
     arrays = TreeArrays(sets=sets, **given | {"category_set": category_set})
-    (n_columns,) = as_numbers("n_columns", arrays.n_columns, np.int64, 1)
+    (n_columns,) = as_scalars("n_columns", arrays.n_columns, np.int64, 1)
     names = None
     if feature_names is not None:
         names = tuple(map(str, _listed(feature_names, "feature_names must be a list, but is")))

@@ -11,9 +11,10 @@ import numpy as np
 from vecshap._encoding import SparseRows, encode_derived
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
 from vecshap._frames import ArrowTable, PandasTable, PolarsTable
+from vecshap._inputs import as_table
 from vecshap._probing import check_conversion
 from vecshap._schema import Schema
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.pipeline_lineage import (
     Step,

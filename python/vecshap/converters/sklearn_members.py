@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from vecshap._arrays import Link
 from vecshap._encoding import SparseRows, encode
+from vecshap._inputs import as_table
 from vecshap._probing import check_conversion
 from vecshap._schema import Categories, Schema
-from vecshap._table import Table, as_table
+from vecshap._table import Table
 from vecshap.converters import sklearn_inputs as inputs
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.sklearn_classes import require_own_prediction

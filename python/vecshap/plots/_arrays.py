@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from vecshap._errors import InputError
 from vecshap._explanation import Explanation
-from vecshap._table import as_table
+from vecshap._inputs import as_table
 from vecshap.plots._bar import bar
 from vecshap.plots._beeswarm import beeswarm
 from vecshap.plots._interactions import interactions

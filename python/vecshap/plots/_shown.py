@@ -9,8 +9,8 @@ import numpy as np
 
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation import Explanation
+from vecshap._inputs import as_table
 from vecshap._running import require_count
-from vecshap._table import as_table
 from vecshap.plots._features import Feature, Floats
 from vecshap.plots._text import cell, counted
 
