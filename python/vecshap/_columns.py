@@ -47,7 +47,7 @@ class Labels:
         codes, labels = self.used()
         by_code = np.full(len(self.labels) + 1, gap, object)
         by_code[codes] = np.fromiter(labels, object, len(labels))
-        return by_code.take(self.codes)
+        return np.asarray(by_code.take(self.codes))
 
 
 class ListedLabels(Labels):

@@ -92,7 +92,7 @@ def look_up(column: Column, categories: Categories, place: Place) -> Codes:
         # If the model knows every label, there is no need to ask which are in use.
         with suppress(KeyError, TypeError):
             known = [*map(categories.code_of.__getitem__, column.labels.tolist()), np.nan]
-            return np.array(known).take(column.codes)
+            return np.asarray(np.array(known).take(column.codes))
     return _translate(column, lambda label: _code(label, categories), place)
 
 
