@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -55,7 +56,16 @@ def _two_threads(name: str, n_rows: int) -> Measured:
         for n in (2, 1)
     )
     require_same(two(), one(), "itself on one thread", tolerance=0)
-    return _in_turns(two, one, seconds=3)
+    with ThreadPoolExecutor(1) as other_thread:
+
+        def side_by_side() -> None:
+            """What two cores give when the calls share nothing but the machine."""
+            started = other_thread.submit(one)
+            one()
+            started.result()
+
+        ours, alone, both = in_turns(two, one, side_by_side, seconds=8)
+    return Measured(ours, alone, f"two separate calls {2 * alone / both:.2f}x")
 
 
 def _building(name: str, *, with_first_row: bool) -> Measured:
@@ -64,6 +74,7 @@ def _building(name: str, *, with_first_row: bool) -> Measured:
     workload = load(name)
     ours, theirs = (partial(tool.TreeExplainer, workload.model) for tool in (vecshap, shap))
     row = workload.rows(1)
+    row = row.toarray() if hasattr(row, "toarray") else row  # shap takes no sparse rows here.
     require_same(ours().shap_values(row), theirs().shap_values(row), "shap", PEER_TOLERANCE)
     if not with_first_row:
         return _in_turns(ours, theirs, seconds=1.5)

@@ -192,7 +192,7 @@ class Scheduler {
     const size_t n_recounted = job_.cache.keeps_all() ? 0 : job_.game.background.n_rows();
     // Blocks with pairs may spill, since their partners may have to be listed for each.
     const size_t small = rows_within(job_.layout.pairs ? 4 << 20 : 1 << 20, 1024);
-    const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 32) << 20,
+    const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 20) << 20,
                                      std::max(kMostTableRows, n_recounted));
     schedule_.block_rows = small;
     schedule_.cycles_per_block =
