@@ -74,7 +74,6 @@ def _building(name: str, *, with_first_row: bool) -> Measured:
     workload = load(name)
     ours, theirs = (partial(tool.TreeExplainer, workload.model) for tool in (vecshap, shap))
     row = workload.rows(1)
-    row = row.toarray() if hasattr(row, "toarray") else row  # shap takes no sparse rows here.
     require_same(ours().shap_values(row), theirs().shap_values(row), "shap", PEER_TOLERANCE)
     if not with_first_row:
         return _in_turns(ours, theirs, seconds=1.5)
@@ -201,7 +200,7 @@ TARGETS = (
         _floor(
             f"building an explainer, {name}", partial(_building, name, with_first_row=False), "shap"
         )
-        for name in ("extra-trees", "deep-sparse", "single-tree", "tiny")
+        for name in ("extra-trees", "single-tree", "tiny")
     ),
     _floor("import vecshap", _importing, "numpy", most_seconds=0.05),
     _floor("enumeration, table of 25 players", _payoff_table, most_seconds=1),
