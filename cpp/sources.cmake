@@ -21,6 +21,7 @@ target_sources(
           cpp/src/fast/level_plan.cpp
           cpp/src/fast/match_route.cpp
           cpp/src/fast/plan.cpp
+          cpp/src/fast/schedule.cpp
           cpp/src/fast/soft_route.cpp
           cpp/src/fast/table_batch.cpp
           cpp/src/fast/table_cut.cpp

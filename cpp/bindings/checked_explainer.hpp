@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <sstream>
 #include <vector>
 
@@ -13,6 +14,11 @@ namespace vecshap::bindings {
 
 struct NotAdditive : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+struct SumCheck {
+  const double* expected;  ///< [output], or null where it depends on the targets.
+  std::size_t first_row;   ///< The first row's number in the caller's table.
 };
 
 template <typename Explainer>
@@ -26,22 +32,31 @@ class Checked : public Explainer {
 
   const Ensemble& ensemble() const { return ensemble_; }
 
-  /// `values` is [row][cell][output], and `expected` is [output], or null where it depends on the
-  /// targets. Only the first rows are checked. `first_row` is their number in the caller's table.
+  /// Writes `out`, [row][cell][output], and checks the first rows if there is a `check`.
   template <typename Real>
-  void check_sums(MatrixView rows, const Real* values, std::size_t n_cells, const double* expected,
-                  const double* targets, std::size_t first_row) const {
+  void explain(bool interactions, const MatrixView& rows, Real* out, std::size_t n_cells,
+               Request request, const std::optional<SumCheck>& check) const {
     constexpr std::size_t kRowsChecked = 32;
-    rows.n_rows = std::min(rows.n_rows, kRowsChecked);
+    MatrixView checked = rows;
+    checked.n_rows = std::min(rows.n_rows, kRowsChecked);
+    std::vector<double> raw(check ? checked.n_rows * ensemble_.n_outputs() : 0);
+    if (check) request.meanwhile = [&] { ensemble_.predict(checked, raw.data(), {1, nullptr}); };
+    interactions ? this->interactions(rows, out, request) : this->values(rows, out, request);
+    if (check) check_sums(raw, out, n_cells, request.targets, *check);
+  }
+
+ private:
+  template <typename Real>
+  void check_sums(const std::vector<double>& raw, const Real* values, std::size_t n_cells,
+                  const double* targets, SumCheck check) const {
     const std::size_t n_raw = ensemble_.n_outputs(), width = transform_.n_outputs();
-    std::vector<double> raw(rows.n_rows * n_raw), outputs(rows.n_rows * width),
-        misses(outputs.size());
-    ensemble_.predict(rows, raw.data(), {1, nullptr});
+    const std::size_t n_rows = raw.size() / n_raw;
+    std::vector<double> outputs(n_rows * width), misses(outputs.size());
     std::map<std::vector<double>, std::vector<double>> losses;
     double scale = 0, rounding = 0;
-    for (std::size_t row = 0; row < rows.n_rows; ++row) {
+    for (std::size_t row = 0; row < n_rows; ++row) {
       const double* own_targets = targets ? targets + row * n_raw : nullptr;
-      const double* base = expected ? expected : expected_loss(own_targets, losses);
+      const double* base = check.expected ? check.expected : expected_loss(own_targets, losses);
       double *output = &outputs[row * width], *miss = &misses[row * width];
       transform_.apply(&raw[row * n_raw], own_targets, output);
       rounding = std::max(rounding, rounding_at<Real>(&raw[row * n_raw], own_targets));
@@ -57,10 +72,9 @@ class Checked : public Explainer {
         rounding + (sizeof(Real) == 4 ? 1e-3 * scale + 1e-36 : 1e-9 * scale + 1e-300);
     for (std::size_t i = 0; i < misses.size(); ++i)
       if (!std::isfinite(misses[i]) || std::abs(misses[i]) > tolerance)
-        fail(first_row + i / width, outputs[i], misses[i]);
+        fail(check.first_row + i / width, outputs[i], misses[i]);
   }
 
- private:
   /// Each takes a pass over the background, and a classifier's rows have few distinct targets.
   const double* expected_loss(const double* targets,
                               std::map<std::vector<double>, std::vector<double>>& known) const {

@@ -16,13 +16,11 @@ void explain(const Checked<Explainer>& self, py::handle rows, Array<Real> out,
   const size_t n = std::max(request.n_positions, self.n_players()),
                n_cells = Order == 1 ? n : n * n;
   Real* cells = output(out, view.n_rows * n_cells * self.n_outputs());
-  const bool checks = !sums.is_none();
-  const double* expected = checks ? doubles_or_null(sums[py::int_(0)], self.n_outputs()) : nullptr;
-  const size_t first_row = checks ? sums[py::int_(1)].cast<size_t>() : 0;
-  without_gil([&] {
-    Order == 1 ? self.values(view, cells, request) : self.interactions(view, cells, request);
-    if (checks) self.check_sums(view, cells, n_cells, expected, request.targets, first_row);
-  });
+  std::optional<SumCheck> check;
+  if (!sums.is_none())
+    check = {doubles_or_null(sums[py::int_(0)], self.n_outputs()),
+             sums[py::int_(1)].cast<size_t>()};
+  without_gil([&] { self.explain(Order == 2, view, cells, n_cells, request, check); });
 }
 
 template <typename Real>

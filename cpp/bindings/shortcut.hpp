@@ -56,11 +56,10 @@ class Shortcut {
     Array<Real> out(shape);
     Request request;
     request.run = run_options(n_threads_, Py_None);
+    const size_t n_cells = rows.n_columns * (interactions ? rows.n_columns : 1);
+    const auto check = checks ? std::optional(SumCheck{expected_.data(), 0}) : std::nullopt;
     without_gil([&, cells = out.mutable_data()] {
-      interactions ? explainer_.interactions(rows, cells, request)
-                   : explainer_.values(rows, cells, request);
-      const size_t n_cells = rows.n_columns * (interactions ? rows.n_columns : 1);
-      if (checks) explainer_.check_sums(rows, cells, n_cells, expected_.data(), nullptr, 0);
+      explainer_.explain(interactions, rows, cells, n_cells, request, check);
     });
     return std::move(out);
   }

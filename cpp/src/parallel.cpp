@@ -40,20 +40,13 @@ class TaskPool {
   }
 
   void report_progress() {
-    if (!options_.on_progress || std::this_thread::get_id() != caller_) return;
+    if (!options_.on_progress || !is_caller()) return;
     if (Clock::now() < last_report_ + 40ms) return;
     if (!options_.on_progress(static_cast<double>(n_done) / n_tasks)) throw Cancelled();
     last_report_ = Clock::now();
   }
 
-  /// The calling thread stays here, able to report and cancel, until the others have finished.
-  void wait_if_caller() {
-    if (std::this_thread::get_id() != caller_) return;
-    for (const auto start = Clock::now(); n_done < n_tasks && !stopped;) {
-      guard([&] { report_progress(); });
-      Clock::now() < start + 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
-    }
-  }
+  bool is_caller() const { return std::this_thread::get_id() == caller_; }
 
   const std::size_t n_tasks;
   std::atomic<std::size_t> n_taken{0}, n_done{0};
@@ -81,6 +74,15 @@ void Worker::poll() {
   if (pool_.stopped) throw Cancelled();
   pool_.report_progress();
 }
+
+void Worker::wait_until(const std::function<bool()>& is_over) {
+  for (const auto start = Clock::now(); !is_over();) {
+    poll();
+    Clock::now() < start + 2ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
+  }
+}
+
+bool Worker::is_caller() const { return pool_.is_caller(); }
 
 #if defined(_OPENMP)
 
@@ -149,24 +151,29 @@ int default_thread_count() { return 1; }
 
 #endif
 
-void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
-               const std::function<void(Worker&)>& work) {
-  // About what waking a thread costs, and more threads than any machine that OpenMP serves well.
-  constexpr double kCyclesPerThread = 2e5, kMostThreads = 1024;
+std::size_t thread_limit(const RunOptions& options) {
+  constexpr int kMostThreads = 1024;  // More than any machine that OpenMP serves well.
   if (options.n_threads < 0)
     throw InvalidInput(message("n_threads is ", options.n_threads, ", but cannot be negative"));
-  if (n_tasks == 0) return;
-  const double wanted = options.n_threads ? options.n_threads : default_thread_count();
+  if (!has_openmp()) return 1;
+  return std::min(options.n_threads ? options.n_threads : default_thread_count(), kMostThreads);
+}
+
+void run_tasks(std::size_t n_tasks, std::size_t most_threads, double cycles,
+               const RunOptions& options, const std::function<void(Worker&)>& work) {
+  constexpr double kCyclesPerThread = 2e5;  // About what waking one costs.
   const auto n_threads = static_cast<int>(
-      std::min({wanted, static_cast<double>(n_tasks), cycles / kCyclesPerThread, kMostThreads}));
+      std::min<double>(std::min(thread_limit(options), most_threads), cycles / kCyclesPerThread));
+  if (n_tasks == 0) return;
 
   TaskPool pool(n_tasks, options);
   const auto body = [&] {
     pool.guard([&] {
       Worker worker(pool);
       work(worker);
+      // The caller stays able to report and cancel until the others have finished.
+      if (pool.is_caller()) worker.wait_until([&] { return pool.n_done == n_tasks; });
     });
-    pool.wait_if_caller();
   };
   n_threads > 1 ? run_on_threads(n_threads, body) : body();
   if (pool.error) std::rethrow_exception(pool.error);

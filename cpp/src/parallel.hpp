@@ -11,6 +11,8 @@ namespace vecshap {
 
 bool has_openmp();
 int default_thread_count();
+/// The most threads that a call with these options uses.
+std::size_t thread_limit(const RunOptions& options);
 
 class TaskPool;
 
@@ -27,6 +29,9 @@ class Worker {
     if ((unpolled_cycles_ += cycles) > 2e5) poll();
   }
   void poll();
+  /// Polls meanwhile, and leaves the core to other threads.
+  void wait_until(const std::function<bool()>& is_over);
+  bool is_caller() const;
 
  private:
   TaskPool& pool_;
@@ -36,8 +41,13 @@ class Worker {
 
 /// Calls `work` once on each thread; it should take tasks until there are none. A job of few
 /// `cycles` stays on the calling thread. The first exception stops the rest and is rethrown.
-void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
-               const std::function<void(Worker&)>& work);
+void run_tasks(std::size_t n_tasks, std::size_t most_threads, double cycles,
+               const RunOptions& options, const std::function<void(Worker&)>& work);
+
+inline void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
+                      const std::function<void(Worker&)>& work) {
+  run_tasks(n_tasks, n_tasks, cycles, options, work);
+}
 
 /// Runs `work` on the calling thread. It can be stopped, but counts for no progress.
 void run_alone(const RunOptions& options, const std::function<void(Worker&)>& work);

@@ -185,6 +185,9 @@ class TreeEnsemble:
         # What may be sparse is far smaller than its columns suggest.
         may_be_sparse = features.is_sparse or self._schema.derivation is not None
         n_cells = min(self._trees.n_columns, 2**13) if may_be_sparse else self._trees.n_columns
+        # Slices bound the copies, but leave each thread fewer rows to pay for its tables.
+        if features.floats_need_no_copy and self._schema.reads_floats_as_given:
+            n_cells = 0
         for rows in run.slices(n_cells + more_cells_per_row):
             yield rows, encode(self._schema, features.rows(rows.start, rows.stop))
 

@@ -146,6 +146,10 @@ class Schema:
     """When given, it does all the encoding, and only `absent`, `precision` and the `allows_`
     fields apply to its result."""
 
+    @property
+    def reads_floats_as_given(self) -> bool:
+        return not (self.derivation or self.categories or self.unplaced_categories)
+
     def to_json(self) -> dict[str, Any]:
         """Every field but `derivation`, in strict JSON."""
         return {

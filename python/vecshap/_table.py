@@ -109,6 +109,10 @@ class Table:
         """All the columns as by `as_floats`, or None where they must be read one at a time."""
         return None
 
+    @property
+    def floats_need_no_copy(self) -> bool:
+        return False
+
     def column(self, position: int) -> Column:
         return self._read(position if self._picked is None else int(self._picked[position]))
 
@@ -135,6 +139,11 @@ class ArrayTable(Table):
         if self._source.dtype.kind not in REAL_KINDS:
             return None
         return as_floats(self._pick(self._source), dtype)
+
+    @property
+    def floats_need_no_copy(self) -> bool:
+        source = self._source
+        return self._picked is None and source.dtype in _CORE_DTYPES and source.flags.aligned
 
 
 class ListTable(ArrayTable):

@@ -136,8 +136,7 @@ class TreeSolver(Solver):
     def _shortcut(self) -> _core.Shortcut | None:
         """For arrays that the trees read as they are, and values that need no rearranging."""
         schema, trees = self.players.schema, self.ensemble._trees
-        needs_encoding = schema.derivation or schema.categories or schema.unplaced_categories
-        if needs_encoding or self.players.group_names or self.is_linked:
+        if not schema.reads_floats_as_given or self.players.group_names or self.is_linked:
             return None
         if self.output.adds_first_class:
             return None

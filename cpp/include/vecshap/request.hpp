@@ -32,6 +32,9 @@ struct Request {
   /// [row][raw output], for `Output::loss`.
   const double* targets = nullptr;
   RunOptions run;
+  /// Other work for the calling thread, such as predicting the rows. If there are rows, it runs
+  /// once, while the other threads start on them.
+  std::function<void()> meanwhile{};
 };
 
 }  // namespace vecshap

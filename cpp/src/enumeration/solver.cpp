@@ -172,11 +172,11 @@ void solve(const Enumeration& job, double* out, const Request& request) {
   sum_job.make_adder = [&](Worker& worker) {
     return std::make_unique<SliceAdder>(job, request.index, n_low, worker);
   };
-  sum_job.finish = [&](size_t game, const double* sums, Worker&) {
+  sum_job.finish = [&](size_t game, size_t, const double* sums, Worker&) {
     std::fill_n(out + game * game_size, game_size, 0.0);
     write_game(job, sums, out + game * game_size);
   };
-  run_sum_job(sum_job, request.run);
+  run_sum_job(sum_job, request);
 }
 
 }  // namespace vecshap

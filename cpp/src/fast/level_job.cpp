@@ -107,10 +107,10 @@ void run_level_job(const TreeJob& job, const LevelPlan& levels) {
   sum_job.make_adder = [&](Worker& worker) {
     return std::make_unique<BundleAdder>(job, levels, sum_job.n_parts, worker);
   };
-  sum_job.finish = [&](size_t row, const double* sums, Worker&) {
+  sum_job.finish = [&](size_t row, size_t, const double* sums, Worker&) {
     job.write_row(row, {sums, 1, job.layout.size(), job.plan.mirrors_second_output});
   };
-  run_sum_job(sum_job, job.request.run);
+  run_sum_job(sum_job, job.request);
 }
 
 }  // namespace vecshap

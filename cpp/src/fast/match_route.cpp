@@ -75,7 +75,10 @@ bool MatchRoute::find_matches() {
 }
 
 void MatchRoute::add_row(const Piece& piece, const RowBlock& row, size_t first_other,
-                         size_t end_other, const Target& target, Worker& worker) {
+                         size_t end_other, Span<Target> targets, Worker& worker) {
+  if (!has_row_kernel(piece.most_players, targets.size) || piece.splits.size >= kMostRowMatchSplits)
+    return add(piece, nullptr, row, first_other, end_other, targets, worker);
+  const Target& target = targets[0];
   void* scratch = row_scratch_.reserve((piece.splits.size + 2) * kRowMatchBytes);
   for (size_t other = first_other; other < end_other; other += kChunkRows) {
     const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
@@ -89,9 +92,6 @@ void MatchRoute::add_row(const Piece& piece, const RowBlock& row, size_t first_o
 
 void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& rows,
                      size_t first_other, size_t end_other, Span<Target> targets, Worker& worker) {
-  if (rows.n_rows() == 1 && !wanted && has_row_kernel(piece.most_players, targets.size) &&
-      piece.splits.size < kMostRowMatchSplits)
-    return add_row(piece, rows, first_other, end_other, targets[0], worker);
   for (size_t first = 0; first < rows.n_rows(); first += kRowsAtOnce) {
     const size_t n_rows = std::min(kRowsAtOnce, rows.n_rows() - first);
     routed_rows_.route(piece, rows, first, n_rows);

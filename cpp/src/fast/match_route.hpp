@@ -35,9 +35,11 @@ class MatchRoute {
   void add(const Piece& piece, const char* wanted, const RowBlock& rows, std::size_t first_other,
            std::size_t end_other, Span<Target> targets, Worker& worker);
 
- private:
+  /// The same for all the leaves and a block of one row, whose last digits can differ.
   void add_row(const Piece& piece, const RowBlock& row, std::size_t first_other,
-               std::size_t end_other, const Target& target, Worker& worker);
+               std::size_t end_other, Span<Target> targets, Worker& worker);
+
+ private:
   void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
   void read_others(std::int32_t edge, std::uint64_t* followers) const;
   bool may_match_below(const Piece& piece, std::int32_t edge);

@@ -53,10 +53,6 @@ void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
   });
 }
 
-void SoftRoute::add(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker) {
-  rows.n_rows() == 1 ? add_row(piece, rows, sums, worker) : add_tiles(piece, rows, sums, worker);
-}
-
 void SoftRoute::finish(Sums sums, size_t n_slots) {
   if (!std::exchange(has_spread_sums_, false)) return;
   for (double* slot = sums.data; n_slots-- > 0; slot += sums.slot_stride)

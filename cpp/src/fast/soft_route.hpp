@@ -37,15 +37,14 @@ class SoftRoute {
         cache_(cache),
         walker_(layout) {}
 
-  /// Rough cycles for `add`.
+  /// Rough cycles, by `add_row` for one row and by `add_tiles` for more.
   double cost(const Piece& piece, std::size_t n_rows) const;
-  /// The sums are complete only after `finish`, which takes those of all outputs.
-  void add(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
+  void add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
+  /// These sums are complete only after `finish`, which takes those of all outputs.
+  void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
   void finish(Sums sums, std::size_t n_slots);
 
  private:
-  void add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
-  void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
   const PiecePartners& partners_of(const Piece& piece);
   void list_partners(const Piece& piece, PiecePartners& out);
 

@@ -1,4 +1,4 @@
-// One call of the fast explainer: how its rows and pieces are cut, and which route each takes.
+// One call of the fast explainer: which route each piece takes.
 #pragma once
 
 #include <functional>

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <limits>
+
+#include "fast/match_route.hpp"
+#include "fast/soft_route.hpp"
+#include "fast/table_route.hpp"
+#include "fast/tree_job.hpp"
+
+namespace vecshap {
+
+/// One thread's routes.
+struct Routes {
+  explicit Routes(const TreeJob& job)
+      : has_background(job.game.has_background()),
+        soft(job.weights, job.arithmetic, job.layout, job.partners),
+        matches(job.game, job.weights, job.layout),
+        shares(job.game, job.cache),
+        cut(job.layout, shares, has_background ? &matches : nullptr),
+        tables(job.weights, job.layout, shares) {}
+
+  double soft_cost(const Piece& piece, std::size_t n_rows) const {
+    return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
+  }
+
+  bool has_background;
+  SoftRoute soft;
+  MatchRoute matches;
+  LeafShares shares;
+  TableCut cut;
+  TableRoute tables;
+};
+
+}  // namespace vecshap
