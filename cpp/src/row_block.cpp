@@ -140,6 +140,7 @@ std::vector<double> checked_weights(const Model& model, const Background& backgr
 
 void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows, Worker& worker) {
   n_rows_ = n_rows;
+  ++n_loads_;
   if (model_.traits.float32) {
     rows.is_double ? load_as<double, float>(rows, first, worker)
                    : load_as<float, float>(rows, first, worker);

@@ -36,6 +36,8 @@ class RowBlock {
 
   const Channels& channels() const { return channels_; }
   std::size_t n_rows() const { return n_rows_; }
+  /// Changes whenever the rows do.
+  std::size_t n_loads() const { return n_loads_; }
   std::size_t n_tiles() const { return tiles_for(n_rows_); }
 
  private:
@@ -43,7 +45,7 @@ class RowBlock {
   void load_as(const MatrixView& rows, std::size_t first, Worker& worker);
 
   const Model& model_;
-  std::size_t n_rows_ = 0;
+  std::size_t n_rows_ = 0, n_loads_ = 0;
   Channels channels_{};
   Scratch<std::byte> keys_, codes_;
   ColumnReaders key_readers_, code_readers_;

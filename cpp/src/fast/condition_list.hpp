@@ -9,15 +9,23 @@
 
 namespace vecshap {
 
+inline bool is_same(const Condition& a, const Condition& b) {
+  return !((a.limit ^ b.limit) | (a.channel ^ b.channel) | (a.missing_right ^ b.missing_right) |
+           (a.categorical ^ b.categorical));
+}
+
+/// Its high bits are the best mixed.
+inline std::uint64_t hash_of(const Condition& condition) {
+  return (std::uint64_t(condition.limit) * 0x9e3779b97f4a7c15 + std::uint64_t(condition.channel)) *
+         0xd1342543de82ef95;
+}
+
 /// Conditions without most of their repeats. One that slips through only costs routing it twice.
 class ConditionList {
  public:
   /// The index of `condition`, which is added if need be.
   std::int32_t index_of(const Condition& condition) {
-    const std::uint64_t mixed =
-        (std::uint64_t(condition.limit) * 0x9e3779b97f4a7c15 + std::uint64_t(condition.channel)) *
-        0xd1342543de82ef95;
-    std::uint32_t& recent = recent_[mixed >> (64 - kBits)];
+    std::uint32_t& recent = recent_[hash_of(condition) >> (64 - kBits)];
     // Whether it is new is too random to branch on.
     if (size_ == conditions_.size()) conditions_.resize(2 * size_ + 64);
     conditions_[size_] = condition;
@@ -31,11 +39,6 @@ class ConditionList {
   void clear() { size_ = 0; }
 
  private:
-  static bool is_same(const Condition& a, const Condition& b) {
-    return !((a.limit ^ b.limit) | (a.channel ^ b.channel) | (a.missing_right ^ b.missing_right) |
-             (a.categorical ^ b.categorical));
-  }
-
   static constexpr int kBits = 12;
   std::vector<Condition> conditions_;
   std::uint32_t size_ = 0, recent_[1 << kBits] = {};

@@ -4,6 +4,7 @@
 
 #include "dispatch.hpp"
 #include "fast/plan.hpp"
+#include "fast/route_cache.hpp"
 #include "row_block.hpp"
 #include "scratch.hpp"
 
@@ -32,9 +33,13 @@ class RoutedPiece {
   void route_conditions(const Piece& piece, const RowBlock& rows, std::size_t first_row,
                         std::size_t n_rows) {
     n_tiles_ = tiles_for(n_rows);
-    kernels().route(rows.channels(), piece.conditions.data, piece.conditions.size,
-                    first_row / kTileRows, n_tiles_,
-                    conditions_.reserve(piece.conditions.size * n_tiles_));
+    const std::size_t first_tile = first_row / kTileRows;
+    RowBits* out = conditions_.reserve(piece.conditions.size * n_tiles_);
+    if (n_tiles_ < RouteCache::kFewestTiles)
+      return kernels().route(rows.channels(), piece.conditions.data, piece.conditions.size,
+                             first_tile, n_tiles_, out);
+    for (std::size_t i = 0; i < piece.conditions.size; ++i)
+      cache_.route(rows, piece.conditions[i], first_tile, n_tiles_, out + i * n_tiles_);
   }
 
   std::size_t n_tiles() const { return n_tiles_; }
@@ -46,6 +51,7 @@ class RoutedPiece {
  private:
   std::size_t n_tiles_ = 0;
   Scratch<RowBits> conditions_, edges_;
+  RouteCache cache_;
 };
 
 /// The same sums, from a later row (that starts a tile) or slot.
