@@ -100,3 +100,24 @@ TEST_CASE("a cancelled call leaves the explainer as it was") {
   const TreeEnumerator enumerator(ensemble);
   check_stops([&](const Request& request) { enumerator.values(many.view(), out.data(), request); });
 }
+
+TEST_CASE("other work runs once, on the calling thread") {
+  const Ensemble ensemble = random_forest(kShape).ensemble();
+  for (const size_t n_rows : {1, 500}) {
+    const Rows rows = random_rows(kShape, n_rows);
+    std::vector<std::thread::id> callers;
+    Request request = on_threads(4);
+    request.meanwhile = [&] { callers.push_back(std::this_thread::get_id()); };
+    values_of(TreeExplainer(ensemble), rows.view(), request);
+    values_of(TreeEnumerator(ensemble), rows.view(), request);
+    CHECK((callers == std::vector(2, std::this_thread::get_id())));
+  }
+}
+
+TEST_CASE("an exception in other work ends the call, and no thread waits for its share") {
+  struct Mine {};
+  Request request = on_threads(4);
+  request.meanwhile = [] { throw Mine(); };
+  const TreeExplainer explainer(random_forest(kShape).ensemble());
+  CHECK_THROWS_AS(values_of(explainer, random_rows(kShape, 5000).view(), request), Mine);
+}

@@ -1,0 +1,62 @@
+"""However a call's rows and trees are cut, each row gets its own values."""
+
+import numpy as np
+import pytest
+
+from checks import assert_close
+from oracle import Leaf, Split
+from random_trees import as_ensemble, random_rows, random_tree
+from vecshap import TreeExplainer
+
+SETUPS = {
+    "covers": lambda rows: {},
+    "float32": lambda rows: {"dtype": "float32"},
+    "small background": lambda rows: {"data": rows[:3]},
+    "large background": lambda rows: {"data": rows[:700]},
+    "link": lambda rows: {"data": rows[:5], "model_output": "predict_proba"},
+}
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize(("n_columns", "depth", "width"), [(6, 5, 1), (300, 4, 3), (24, 11, 1)])
+def test_blocks_cut_to_suit_the_threads_change_no_bit(setup, n_columns, depth, width):
+    random = np.random.default_rng(n_columns)
+    trees = [
+        random_tree(random, n_columns, depth, width=width, stop=0.1) for _ in range(500 // depth**2)
+    ]
+    model = as_ensemble(trees, n_columns, link="logistic" if width == 1 else "softmax")
+    rows = random_rows(random, 2049, n_columns)
+    serial, *parallel = (
+        TreeExplainer(model, n_threads=n, **SETUPS[setup](rows)) for n in (1, 2, 5, 48)
+    )
+    # These sizes leave a last block of one row.
+    calls = [("shap_values", n) for n in (33, 65, 257, 2049)]
+    if setup != "link" and n_columns < 100:
+        calls += [("shap_interaction_values", n) for n in (33, 129)]
+    for method, n_rows in calls:
+        expected = getattr(serial, method)(rows[:n_rows])
+        for explainer in parallel:
+            np.testing.assert_array_equal(getattr(explainer, method)(rows[:n_rows]), expected)
+
+
+def stump(random, threshold):
+    leaves = [Leaf(random.normal(size=1), random.uniform(1, 2)) for _ in range(2)]
+    members = frozenset([int(threshold) % 7]) if random.random() < 0.1 else None
+    return Split(int(random.integers(2)), threshold, *leaves, random.random() < 0.5, members)
+
+
+@pytest.mark.parametrize(
+    ("n_thresholds", "n_rows", "n_background"),
+    [(5, 70_000, 0), (5, 1000, 9000), (9000, 700, 0), (3000, 30_000, 0)],
+    ids=["several blocks", "several runs of background", "too many to list", "too long to keep"],
+)
+def test_repeated_conditions_route_each_row_afresh(n_thresholds, n_rows, n_background):
+    random = np.random.default_rng(0)
+    trees = [stump(random, float(random.integers(n_thresholds))) for _ in range(100 + n_thresholds)]
+    model = as_ensemble(trees, 2)
+    rows = random.integers(-1, n_thresholds, (n_rows + n_background, 2)).astype(float)
+    rows[rows < 0] = np.nan
+    data = rows[n_rows:] if n_background else None
+    explainer = TreeExplainer(model, data, n_threads=1)
+    totals = explainer.shap_values(rows[:n_rows]).sum(axis=1) + explainer.expected_value
+    assert_close(totals, model.predict(rows[:n_rows]), len(trees) ** 0.5)
