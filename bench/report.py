@@ -1,13 +1,12 @@
 """Writes the results as the generated parts of a Markdown page."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from growth import GROWTHS, MOST_BYTES_FOR_ROWS, MOST_SLOWDOWN, Cost, Growth
 from jobs import FLOOR_AGAINST_FASTEST, FLOOR_SCALE, GOAL_AGAINST_FASTEST, JOBS, Aim
+from pages import figure, table, verdict
 from race import Entry, Race
 from targets import TARGETS, Measured, Target
 
@@ -35,16 +34,10 @@ class Results:
         return sorted(cells, key=lambda race: race.ratio(race.fastest))
 
 
-def fill(page: str, parts: dict[str, str]) -> str:
-    """Replaces what lies between `<!-- generated: NAME -->` and `<!-- end -->`."""
-    pattern = r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)"
-    return re.sub(pattern, lambda m: f"{m[1]}\n{parts[m[2]]}\n\n{m[3]}", page, flags=re.DOTALL)
-
-
 def parts(results: Results) -> dict[str, str]:
     found = results.found
     made = {"setting": _setting(results), "ranking": _ranking(results.cells)}
-    made["usual"] = _table(
+    made["usual"] = table(
         ("Job", "Rows", "vecshap, µs/row", "Usual tool, µs/row", "Ratio", "Floor", "Goal", "Met"),
         (
             _aim_line(race, aim, FLOOR_SCALE[results.isa])
@@ -57,7 +50,7 @@ def parts(results: Results) -> dict[str, str]:
     for section in dict.fromkeys(job.section for job in JOBS):
         made[section] = _grid([each for each in results.races if each[0].job.section == section])
     for section, aim in (("floors", "Floor"), ("prediction", "Goal")):
-        made[section] = _table(
+        made[section] = table(
             ("Job", "vecshap, ms", "Against, ms", "Outcome", aim, "Met"),
             (
                 _target_line(target, found[target.name])
@@ -65,7 +58,7 @@ def parts(results: Results) -> dict[str, str]:
                 if target.section == section and target.name in found
             ),
         )
-    made["growth"] = _table(
+    made["growth"] = table(
         ("Job", "Time, ms", "Ratio", "Memory, MB", "Most allowed, MB", "Met"),
         (_growth_line(each, *found[each.name]) for each in GROWTHS if each.name in found),
     )
@@ -107,7 +100,7 @@ def _ranking(cells: list[Race]) -> str:
         if rank < _N_WEAKEST or rank >= len(cells) - _N_BEST
     )
     columns = ("Rank", "Job", "Rows", "vecshap, µs/row", "Fastest peer, µs/row", "Ratio")
-    return f"{summary}\n\n{_table(columns, lines)}"
+    return f"{summary}\n\n{table(columns, lines)}"
 
 
 def _comparison(race: Race, entry: Entry) -> list[str]:
@@ -125,7 +118,7 @@ def _grid(jobs: list[list[Race]]) -> str:
     """A line for each job and a column for each batch size, which the jobs share."""
     sizes = [race.size for races in jobs[:1] for race in races]
     lines = [[races[0].job.name, *map(_grid_cell, races)] for races in jobs]
-    return _table(["Job", *(f"{n:,} row{'s' * (n > 1)}" for n in sizes)], lines)
+    return table(["Job", *(f"{n:,} row{'s' * (n > 1)}" for n in sizes)], lines)
 
 
 def _grid_cell(race: Race) -> str:
@@ -147,15 +140,15 @@ def _target_line(target: Target, measured: Measured) -> list[str]:
         aim = f"at most {target.most_seconds * 1e3:{sign},g} ms"
         is_met = ours - theirs <= target.most_seconds
     elif target.most_ratio:
-        outcome, aim = f"{_figure(ours / theirs)} times as long", f"at most {target.most_ratio:g}"
+        outcome, aim = f"{figure(ours / theirs)} times as long", f"at most {target.most_ratio:g}"
         is_met = ours / theirs <= target.most_ratio
     else:
         least = target.least_ratio or 0
-        outcome, aim = f"{_figure(theirs / ours)}x", f"{least:g}x" * bool(least)
+        outcome, aim = f"{figure(theirs / ours)}x", f"{least:g}x" * bool(least)
         is_met = theirs / ours >= least
-    against = f"{target.reference} {_figure(theirs * 1e3)}" if theirs else ""
+    against = f"{target.reference} {figure(theirs * 1e3)}" if theirs else ""
     outcome += f"; {measured.note}" * bool(measured.note)
-    return [target.name, _figure(ours * 1e3), against, outcome, aim, aim and _verdict(is_met)]
+    return [target.name, figure(ours * 1e3), against, outcome, aim, aim and verdict(is_met)]
 
 
 def _growth_line(growth: Growth, small: Cost, large: Cost) -> list[str]:
@@ -164,11 +157,11 @@ def _growth_line(growth: Growth, small: Cost, large: Cost) -> list[str]:
     fits = all(cost.n_bytes <= cost.most_bytes for cost in (small, large))
     return [
         growth.name,
-        f"{_figure(small.seconds * 1e3)} to {_figure(large.seconds * 1e3)}",
-        _figure(slowdown),
+        f"{figure(small.seconds * 1e3)} to {figure(large.seconds * 1e3)}",
+        figure(slowdown),
         f"{small.n_bytes / 1e6:.0f} to {large.n_bytes / 1e6:.0f}",
         f"{large.most_bytes / 1e6:.0f}",
-        _verdict(slowdown <= MOST_SLOWDOWN and is_flat and fits),
+        verdict(slowdown <= MOST_SLOWDOWN and is_flat and fits),
     ]
 
 
@@ -179,7 +172,7 @@ def _peers(cells: list[Race]) -> str:
             if entry.remark:
                 faults[entry.tool][not entry.is_wrong].add(race.job.workload)
     lines = ([tool, *(", ".join(sorted(on)) for on in faults[tool])] for tool in sorted(faults))
-    return _table(("Peer", "Wrong in some job on", "No result in some job on"), lines)
+    return table(("Peer", "Wrong in some job on", "No result in some job on"), lines)
 
 
 def _name(entry: Entry) -> str:
@@ -187,7 +180,7 @@ def _name(entry: Entry) -> str:
 
 
 def _ratio(race: Race, entry: Entry) -> str:
-    return f"{'>' * entry.is_lower_bound}{_figure(race.ratio(entry))}x"
+    return f"{'>' * entry.is_lower_bound}{figure(race.ratio(entry))}x"
 
 
 def _peer_time(entry: Entry, n_rows: int) -> str:
@@ -198,17 +191,4 @@ def _peer_time(entry: Entry, n_rows: int) -> str:
 
 
 def _per_row(seconds: float, n_rows: int) -> str:
-    return _figure(seconds / n_rows * 1e6)
-
-
-def _figure(number: float) -> str:
-    """Three significant digits, with no exponent."""
-    return f"{float(f'{number:.3g}'):,.10g}"
-
-
-def _verdict(is_met: bool) -> str:
-    return "yes" if is_met else "**no**"
-
-
-def _table(columns: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(c)} |" for c in (columns, ["---"] * len(columns), *lines))
+    return figure(seconds / n_rows * 1e6)

@@ -9,8 +9,6 @@ import argparse
 import compileall
 import os
 import pickle
-import platform
-import re
 import sys
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
@@ -21,6 +19,7 @@ from typing import Any
 import c_library
 import chart
 import child
+import pages
 import report
 from agreement import DisagreementError
 from growth import GROWTHS, Growth
@@ -50,7 +49,6 @@ _PACKAGES = (
     "fasttreeshap-fixed",
 )
 _OLDEST_XGBOOST = (3, 5)
-_DOCS = Path(__file__).parents[1] / "docs"
 _SAVED = CACHE / "results.pickle"
 
 
@@ -76,9 +74,8 @@ def main() -> int:
     if is_trial:
         print(*(part for part in parts.values() if not part.endswith("--- |")), sep="\n\n")
     else:
-        page = _DOCS / "performance.md"
-        page.write_text(report.fill(page.read_text(), parts))
-        chart.draw(results.cells, _DOCS / "images/performance.png")
+        pages.fill(pages.DOCS / "performance.md", parts)
+        chart.draw(results.cells, pages.DOCS / "images/performance.png")
     return 1 if results.failures else 0
 
 
@@ -120,14 +117,7 @@ def _setting() -> str:
             f"XGBoost {versions['xgboost']} explains several times more slowly than 3.5, so ratios "
             "to it would mislead. Install bench/requirements.txt, with Python 3.12 or later."
         )
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
-    return (
-        "- Command: `python bench/run.py`\n"
-        f"- Hardware: {processor[1] if processor else platform.machine()}, {os.cpu_count()} CPUs, "
-        f"{platform.system()}; instruction set {vecshap.build_info()['isa']}\n"
-        f"- Versions: Python {platform.python_version()}, vecshap {vecshap.__version__}, {listed}"
-    )
+    return pages.setting("run.py", versions)
 
 
 def _measure_all(items: list[Item], results: Results, *, is_saved: bool) -> None:

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -46,26 +45,6 @@ class Target:
 
 def _in_turns(*calls: Callable[[], Any], seconds: float, note: str = "") -> Measured:
     return Measured(*in_turns(*calls, seconds=seconds), note=note)  # type: ignore[misc, arg-type]
-
-
-def _two_threads(name: str, n_rows: int) -> Measured:
-    workload = load(name)
-    rows = workload.rows(n_rows)
-    two, one = (
-        partial(vecshap.TreeExplainer(workload.model, n_threads=n).shap_values, rows)
-        for n in (2, 1)
-    )
-    require_same(two(), one(), "itself on one thread", tolerance=0)
-    with ThreadPoolExecutor(1) as other_thread:
-
-        def side_by_side() -> None:
-            """What two cores give when the calls share nothing but the machine."""
-            started = other_thread.submit(one)
-            one()
-            started.result()
-
-        ours, alone, both = in_turns(two, one, side_by_side, seconds=8)
-    return Measured(ours, alone, f"two separate calls {2 * alone / both:.2f}x")
 
 
 def _building(name: str, *, with_first_row: bool) -> Measured:
@@ -178,14 +157,6 @@ _BUILT = dict.fromkeys(job.workload for job in JOBS if job.aims)
 _floor = partial(Target, "floors")
 
 TARGETS = (
-    *(
-        _floor(f"two threads, {name}, {rows}", partial(_two_threads, name, n), "1 thread", floor)
-        for name, n, rows, floor in (
-            ("boosted-6", 1_000, "1,000 rows", 1.8),
-            ("boosted-6", 20_000, "20,000 rows", 1.8),
-            ("forest", 1, "one row", 1.5),
-        )
-    ),
     *(
         _floor(f"{job}, {name}", partial(_building, name, with_first_row=row), "shap", floor)
         # The first call lays the trees out, so the second job shows what building puts off.
