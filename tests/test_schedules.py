@@ -47,7 +47,7 @@ def stump(random, threshold):
 
 @pytest.mark.parametrize(
     ("n_thresholds", "n_rows", "n_background"),
-    [(5, 70_000, 0), (5, 1000, 9000), (9000, 700, 0), (3000, 30_000, 0)],
+    [(5, 70_000, 50), (5, 1000, 9000), (9000, 700, 50), (3000, 30_000, 50)],
     ids=["several blocks", "several runs of background", "too many to list", "too long to keep"],
 )
 def test_repeated_conditions_route_each_row_afresh(n_thresholds, n_rows, n_background):
@@ -56,7 +56,6 @@ def test_repeated_conditions_route_each_row_afresh(n_thresholds, n_rows, n_backg
     model = as_ensemble(trees, 2)
     rows = random.integers(-1, n_thresholds, (n_rows + n_background, 2)).astype(float)
     rows[rows < 0] = np.nan
-    data = rows[n_rows:] if n_background else None
-    explainer = TreeExplainer(model, data, n_threads=1)
+    explainer = TreeExplainer(model, rows[n_rows:], n_threads=1)
     totals = explainer.shap_values(rows[:n_rows]).sum(axis=1) + explainer.expected_value
     assert_close(totals, model.predict(rows[:n_rows]), len(trees) ** 0.5)
