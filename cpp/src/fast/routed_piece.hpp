@@ -22,12 +22,19 @@ class RoutedPiece {
   /// `first_row` starts a tile.
   void route(const Piece& piece, const RowBlock& rows, std::size_t first_row, std::size_t n_rows) {
     route_conditions(piece, rows, first_row, n_rows);
-    // A chunk's worth of bits may be read from any edge, the last too, and masked afterwards.
-    constexpr std::size_t kSpare = kChunkRows / kTileRows;
-    const std::size_t size = 2 * piece.splits.size * n_tiles_;
-    std::fill_n(edges_.reserve(size + kSpare) + size, kSpare, 0);
-    kernels().follow_edges(piece.splits.data, piece.splits.size, conditions_.data(), n_tiles_,
-                           edges_.data());
+    follow_edges(piece);
+  }
+
+  /// For made-up rows, which go left at condition i if bit i of their number is set.
+  void route_patterns(const Piece& piece, std::size_t first_row, std::size_t n_rows) {
+    static constexpr RowBits kLowBits[] = {0xaaaaaaaa, 0xcccccccc, 0xf0f0f0f0, 0xff00ff00,
+                                           0xffff0000};
+    n_tiles_ = tiles_for(n_rows);
+    RowBits* out = conditions_.reserve(piece.conditions.size * n_tiles_);
+    for (std::size_t i = 0; i < piece.conditions.size; ++i)
+      for (std::size_t row = first_row; row < first_row + n_rows; row += kTileRows)
+        *out++ = i < std::size(kLowBits) ? kLowBits[i] : -RowBits(row >> i & 1);
+    follow_edges(piece);
   }
 
   void route_conditions(const Piece& piece, const RowBlock& rows, std::size_t first_row,
@@ -49,6 +56,15 @@ class RoutedPiece {
   const RowBits* edge(std::size_t index) const { return edges_.data() + index * n_tiles_; }
 
  private:
+  void follow_edges(const Piece& piece) {
+    // A chunk's worth of bits may be read from any edge, the last too, and masked afterwards.
+    constexpr std::size_t kSpare = kChunkRows / kTileRows;
+    const std::size_t size = 2 * piece.splits.size * n_tiles_;
+    std::fill_n(edges_.reserve(size + kSpare) + size, kSpare, 0);
+    kernels().follow_edges(piece.splits.data, piece.splits.size, conditions_.data(), n_tiles_,
+                           edges_.data());
+  }
+
   std::size_t n_tiles_ = 0;
   Scratch<RowBits> conditions_, edges_;
   RouteCache cache_;

@@ -16,8 +16,9 @@ struct Routes {
         soft(job.weights, job.arithmetic, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
         shares(job.game, job.cache),
-        cut(job.layout, shares, has_background ? &matches : nullptr),
-        tables(job.weights, job.layout, shares) {}
+        cut(job.layout, shares, has_background ? &matches : nullptr,
+            has_background ? nullptr : &soft),
+        tables(job.weights, job.layout, shares, soft) {}
 
   double soft_cost(const Piece& piece, std::size_t n_rows) const {
     return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);

@@ -75,6 +75,41 @@ void SoftRoute::add_row(const Piece& piece, const RowBlock& row, Sums sums, Work
 }
 
 void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker) {
+  const PiecePartners* listed = layout_.pairs ? &partners_of(piece) : nullptr;
+  const size_t step = RoutedPiece::rows_at_once(piece, 512);
+  for (size_t first = 0; first < rows.n_rows(); first += step) {
+    const size_t n_rows = std::min(step, rows.n_rows() - first);
+    routed_.route(piece, rows, first, n_rows);
+    add_routed(piece, listed, n_rows, from_row(sums, first), worker);
+  }
+}
+
+const std::vector<int32_t>& SoftRoute::start_patterns(const Piece& piece) {
+  for (const int32_t slot : pattern_slots_) is_listed_[slot] = false;
+  pattern_slots_.clear();
+  is_listed_.resize(layout_.size());
+  const auto list = [&](int32_t slot) {
+    if (!std::exchange(is_listed_[slot], true)) pattern_slots_.push_back(slot);
+  };
+  for (size_t i = 0; i < piece.splits.size; ++i) list(piece.splits[i].slot);
+  pattern_partners_ = layout_.pairs ? &partners_of(piece) : nullptr;
+  if (pattern_partners_)
+    for (const Partner& partner : pattern_partners_->partners) list(partner.slot);
+  return pattern_slots_;
+}
+
+const double* SoftRoute::solve_patterns(const Piece& piece, size_t first, size_t n_patterns,
+                                        Worker& worker) {
+  double* sums = pattern_sums_.reserve(layout_.size() * kPatternsAtOnce);
+  for (const int32_t slot : pattern_slots_)
+    std::fill_n(sums + slot * kPatternsAtOnce, kPatternsAtOnce, 0.0);
+  routed_.route_patterns(piece, first, n_patterns);
+  add_routed(piece, pattern_partners_, n_patterns, {sums, kTileRows, kPatternsAtOnce}, worker);
+  return sums;
+}
+
+void SoftRoute::add_routed(const Piece& piece, const PiecePartners* listed, size_t n_rows,
+                           Sums sums, Worker& worker) {
   SoftTreeJob job{};
   job.splits = piece.splits.data;
   job.n_splits = piece.splits.size;
@@ -84,29 +119,23 @@ void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, W
   job.frames =
       frames_.reserve(piece.n_frames * std::min<size_t>(weights_.n_points(piece), kMaxPoints) *
                       std::min<size_t>(sums.slot_stride, kTileRows));
+  job.n_rows = n_rows;
+  job.edges = routed_.edge(0);
+  job.sums = sums;
   size_t n_credits = piece.splits.size;
-  if (layout_.pairs) {
-    const PiecePartners& listed = partners_of(piece);
-    n_credits += listed.partners.size();
-    job.partner_offsets = listed.offsets.data();
-    job.partners = listed.partners.data();
+  if (listed) {
+    n_credits += listed->partners.size();
+    job.partner_offsets = listed->offsets.data();
+    job.partners = listed->partners.data();
     job.ratios = ratios_.reserve(2 * kMaxPoints * piece.splits.size);
   }
-
-  const size_t step = RoutedPiece::rows_at_once(piece, 512);
-  for (size_t first = 0; first < rows.n_rows(); first += step) {
-    job.n_rows = std::min(step, rows.n_rows() - first);
-    routed_.route(piece, rows, first, job.n_rows);
-    job.edges = routed_.edge(0);
-    job.sums = from_row(sums, first);
-    weights_.for_each_pass(piece, [&](const double* points, const double* weights, int n_points) {
-      job.points = points;
-      job.weights = weights;
-      job.n_points = n_points;
-      arithmetic_.soft_tree(job);
-      worker.spend((20.0 + 3 * job.n_rows) * n_credits);
-    });
-  }
+  weights_.for_each_pass(piece, [&](const double* points, const double* weights, int n_points) {
+    job.points = points;
+    job.weights = weights;
+    job.n_points = n_points;
+    arithmetic_.soft_tree(job);
+    worker.spend((20.0 + 3 * n_rows) * n_credits);
+  });
 }
 
 }  // namespace vecshap

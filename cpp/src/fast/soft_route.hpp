@@ -44,7 +44,17 @@ class SoftRoute {
   void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
   void finish(Sums sums, std::size_t n_slots);
 
+  // A pattern is a made-up row, as for `RoutedPiece::route_patterns`.
+  static constexpr std::size_t kPatternsAtOnce = 64;
+  /// Returns the slots of one output that the piece adds to.
+  const std::vector<std::int32_t>& start_patterns(const Piece& piece);
+  /// Returns [slot][kPatternsAtOnce], of which only those slots are written.
+  const double* solve_patterns(const Piece& piece, std::size_t first, std::size_t n_patterns,
+                               Worker& worker);
+
  private:
+  void add_routed(const Piece& piece, const PiecePartners* listed, std::size_t n_rows, Sums sums,
+                  Worker& worker);
   const PiecePartners& partners_of(const Piece& piece);
   void list_partners(const Piece& piece, PiecePartners& out);
 
@@ -58,6 +68,11 @@ class SoftRoute {
   Scratch<std::uint8_t> flags_;
   PiecePartners uncached_;
   bool has_spread_sums_ = false;
+
+  std::vector<std::int32_t> pattern_slots_;
+  std::vector<char> is_listed_;
+  const PiecePartners* pattern_partners_ = nullptr;
+  Scratch<double> pattern_sums_;
 };
 
 }  // namespace vecshap

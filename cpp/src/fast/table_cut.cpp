@@ -23,6 +23,29 @@ constexpr double kPerEntry = 9, kPerTerm = 5, kPerTable = 500, kPerLeaf = 400;
 
 double TableCut::choose(const Piece& piece, size_t n_rows) {
   n_rows_ = n_rows;
+  const double whole = soft_table_cost(piece);
+  // Fragments would cost more than this before their first look-up, so they are not tried.
+  const double cut = whole < kPerLeaf * piece.splits.size ? kNever : cut_into_fragments(piece);
+  is_one_soft_table_ = whole < cut;
+  return std::min(whole, cut) + kPerCondition * piece.conditions.size * n_rows;
+}
+
+// Where many leaves share few conditions, as in a symmetric tree, it is quicker to explain every
+// pattern as if it were a row than to list each leaf's terms.
+double TableCut::soft_table_cost(const Piece& piece) const {
+  if (!soft_ || piece.conditions.size > kMaxTableBits) return kNever;
+  const auto n_bits = static_cast<int>(piece.conditions.size);
+  return soft_->cost(piece, size_t{1} << n_bits) + tables_cost(n_bits, n_bits, 0);
+}
+
+double TableCut::tables_cost(int n_players, int n_bits, double filling_each) const {
+  const int n_slots = with_pairs_ ? n_players * (n_players + 1) / 2 : n_players;
+  const double each = kPerTable + kPerEntry * (1 << n_bits) + filling_each +
+                      (with_pairs_ ? kPerPairLookup : kPerLookup) * n_rows_;
+  return divide_up(n_slots, kernels().lanes) * each + kPerIndexBit * n_bits * n_rows_;
+}
+
+double TableCut::cut_into_fragments(const Piece& piece) {
   const auto n_splits = static_cast<int32_t>(piece.splits.size);
   subtrees_.resize(2 * n_splits + 1);
   edge_into_.resize(n_splits);
@@ -40,7 +63,7 @@ double TableCut::choose(const Piece& piece, size_t n_rows) {
     subtree = join(piece, split, subtree.n_above);
   }
   mark_matched_leaves(piece);
-  return subtrees_.back().cost + kPerCondition * piece.conditions.size * n_rows;
+  return subtrees_.back().cost;
 }
 
 TableCut::Subtree TableCut::leaf(const Piece& piece, int32_t edge) {
@@ -91,11 +114,8 @@ void TableCut::consider_table(Subtree& subtree, int n_conditions) const {
   subtree.fits_a_table = n_bits <= kMaxTableBits && n_conditions <= kMostConditions;
   if (!subtree.fits_a_table) return;
   const int n_players = subtree.n_above + std::min(subtree.n_new, n_conditions);
-  const int n_slots = with_pairs_ ? n_players * (n_players + 1) / 2 : n_players;
-  const double per_table = kPerTable + kPerEntry * (1 << n_bits) + kPerTerm * subtree.n_terms +
-                           (with_pairs_ ? kPerPairLookup : kPerLookup) * n_rows_;
-  const double cost = divide_up(n_slots, kernels().lanes) * per_table + subtree.leaves_cost +
-                      subtree.n_terms + kPerIndexBit * n_bits * n_rows_;
+  const double cost = tables_cost(n_players, n_bits, kPerTerm * subtree.n_terms) +
+                      subtree.leaves_cost + subtree.n_terms;
   if (cost >= subtree.cost) return;
   subtree.cost = cost;
   subtree.is_fragment = subtree.has_fragments = true;

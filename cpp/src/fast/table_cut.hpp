@@ -7,22 +7,27 @@
 #include "fast/leaf_shares.hpp"
 #include "fast/match_route.hpp"
 #include "fast/path_walker.hpp"
+#include "fast/soft_route.hpp"
 
 namespace vecshap {
 
 class TableCut {
  public:
-  /// `matches` takes the leaves that no table is worth; it is null if there is no background.
-  TableCut(SlotLayout layout, const LeafShares& shares, const MatchRoute* matches)
-      : with_pairs_(layout.pairs), shares_(shares), matches_(matches) {}
+  /// With a background, `matches` takes the leaves that no table is worth, and `soft` is null.
+  /// Without one it is the other way round, and `soft` can fill a table for a whole piece.
+  TableCut(SlotLayout layout, const LeafShares& shares, const MatchRoute* matches,
+           const SoftRoute* soft)
+      : with_pairs_(layout.pairs), shares_(shares), matches_(matches), soft_(soft) {}
 
   /// Returns the rough cycles of the best cut: infinite if a leaf fits neither route.
   double choose(const Piece& piece, std::size_t n_rows);
 
-  /// Of the last cut. The edge after the last one stands for the whole piece.
+  /// Of the last cut.
+  bool is_one_soft_table() const { return is_one_soft_table_; }
+  bool has_fragments() const { return is_one_soft_table_ || subtrees_.back().has_fragments; }
+  bool has_matched_leaves() const { return matches_ && subtrees_.back().has_matched_leaves; }
+  /// The edge after the last one stands for the whole piece.
   bool is_fragment(std::int32_t edge) const { return subtrees_[edge].is_fragment; }
-  bool has_fragments() const { return subtrees_.back().has_fragments; }
-  bool has_matched_leaves() const { return subtrees_.back().has_matched_leaves; }
   const char* matched_leaves() const { return is_matched_.data(); }
 
  private:
@@ -35,6 +40,9 @@ class TableCut {
     bool fits_a_table, is_fragment, has_fragments, has_matched_leaves;
   };
 
+  double soft_table_cost(const Piece& piece) const;
+  double tables_cost(int n_players, int n_bits, double filling_each) const;
+  double cut_into_fragments(const Piece& piece);
   Subtree leaf(const Piece& piece, std::int32_t edge);
   Subtree join(const Piece& piece, std::int32_t split, std::int32_t n_above);
   void consider_table(Subtree& subtree, int n_conditions) const;
@@ -44,7 +52,9 @@ class TableCut {
   bool with_pairs_;
   const LeafShares& shares_;
   const MatchRoute* matches_;
+  const SoftRoute* soft_;
   std::size_t n_rows_ = 0;
+  bool is_one_soft_table_ = false;
   PathWalker walker_;
   std::vector<Subtree> subtrees_;  ///< [edge]
   std::vector<std::int32_t> edge_into_, last_counted_by_;

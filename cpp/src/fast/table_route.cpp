@@ -12,6 +12,7 @@ void TableRoute::start(const RowBlock& rows, Sums sums, size_t n_slots) {
 }
 
 void TableRoute::add(const Piece& piece, const TableCut& cut, Worker& worker) {
+  if (cut.is_one_soft_table()) return add_soft_table(piece, worker);
   piece_ = &piece;
   shares_.start(piece, cut.matched_leaves(), worker);
   walker_.start(piece);
@@ -24,6 +25,36 @@ void TableRoute::add(const Piece& piece, const TableCut& cut, Worker& worker) {
     if (cut.is_fragment(edge)) add_fragment(edge, piece.child(edge), worker);
     return !cut.is_fragment(edge);
   });
+}
+
+void TableRoute::add_soft_table(const Piece& piece, Worker& worker) {
+  constexpr size_t kStep = SoftRoute::kPatternsAtOnce;
+  const auto n_bits = static_cast<int>(piece.conditions.size);
+  const auto first_slot = static_cast<int32_t>(piece.output * layout_.size());
+  slots_ = soft_.start_patterns(piece);
+  for (int32_t& slot : slots_) slot += first_slot;
+  routed_.route_conditions(piece, *rows_, 0, rows_->n_rows());
+  const RowBits* bit_rows[kMaxTableBits];
+  for (int i = 0; i < n_bits; ++i) bit_rows[i] = routed_.condition(i);
+  start_tables(bit_rows, n_bits, worker);
+
+  const size_t lanes = kernels().lanes, n_entries = size_t{1} << n_bits,
+               step = std::min(kStep, n_entries);
+  for (size_t first = 0; first < n_entries; first += step) {
+    const double* sums = soft_.solve_patterns(piece, first, step, worker);
+    for (const int32_t slot : slots_) {
+      const auto [table, lane] = batch_.place_of(slot);
+      double* entries = batch_.tables()[table] + first * lanes + lane;
+      for (size_t i = 0; i < step; ++i) entries[i * lanes] = sums[(slot - first_slot) * kStep + i];
+    }
+  }
+}
+
+/// Makes empty tables for `slots_`, and finds each row's entry in them.
+void TableRoute::start_tables(const RowBits* const* bit_rows, int n_bits, Worker& worker) {
+  kernels().gather_patterns(bit_rows, n_bits, rows_->n_tiles(), kernels().lanes,
+                            batch_.add_fragment(slots_, n_bits, worker));
+  worker.spend(rows_->n_rows());
 }
 
 /// Calls `visit(slot, first, second)` for the path's players (`second` is -1) and wanted pairs.
@@ -66,8 +97,7 @@ void TableRoute::add_fragment(int32_t edge, int32_t split, Worker& worker) {
   int n_bits = 0;
   for (; n_bits < n_above_; ++n_bits) bit_rows[n_bits] = routed_.edge(walker_.edges()[n_bits]);
   for (const int32_t condition : conditions_) bit_rows[n_bits++] = routed_.condition(condition);
-  kernels().gather_patterns(bit_rows, n_bits, rows_->n_tiles(), kernels().lanes,
-                            batch_.add_fragment(slots_, n_bits, worker));
+  start_tables(bit_rows, n_bits, worker);
 
   if (split < 0) {
     add_leaf(edge, static_cast<int32_t>(piece_->splits.size));
@@ -75,7 +105,7 @@ void TableRoute::add_fragment(int32_t edge, int32_t split, Worker& worker) {
     walker_.walk_leaves(split, [&](int32_t leaf) { add_leaf(leaf, split); });
   }
   for (double* table : batch_.tables()) kernels().sum_subsets(table, n_bits);
-  worker.spend(rows_->n_rows() + (batch_.tables().size() * 16 << n_bits));
+  worker.spend(batch_.tables().size() * 16 << n_bits);
 }
 
 /// A coalition counts for a row that satisfies all its players. As a polynomial in the index's

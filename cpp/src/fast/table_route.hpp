@@ -13,8 +13,8 @@ namespace vecshap {
 
 class TableRoute {
  public:
-  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares)
-      : weights_(weights), layout_(layout), shares_(shares), walker_(layout) {}
+  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares, SoftRoute& soft)
+      : weights_(weights), layout_(layout), shares_(shares), soft_(soft), walker_(layout) {}
 
   /// `sums` has `n_slots` slots over all outputs. They are complete only after `finish`.
   void start(const RowBlock& rows, Sums sums, std::size_t n_slots);
@@ -28,6 +28,8 @@ class TableRoute {
     unsigned values, pairs;
   };
 
+  void add_soft_table(const Piece& piece, Worker& worker);
+  void start_tables(const RowBits* const* bit_rows, int n_bits, Worker& worker);
   void add_fragment(std::int32_t edge, std::int32_t split, Worker& worker);
   template <typename Visit>
   void for_each_slot(Visit&& visit) const;
@@ -38,6 +40,7 @@ class TableRoute {
   const IndexWeights& weights_;
   SlotLayout layout_;
   LeafShares& shares_;
+  SoftRoute& soft_;
   PathWalker walker_;
   RoutedPiece routed_;
   TableBatch batch_;
