@@ -20,19 +20,18 @@ class RouteCache {
              std::size_t n_tiles, RowBits* out) {
     if (&rows != rows_ || rows.n_loads() != n_loads_) start(rows);
     std::size_t place = (hash_of(condition) >> (64 - kBits)) + first_tile;
-    for (; entries_[place %= entries_.size()].n_tiles; ++place) {
-      const Entry& entry = entries_[place];
+    for (; numbers_[place %= numbers_.size()]; ++place) {
+      const Entry& entry = entries_[numbers_[place] - 1];
       if (entry.first_tile == first_tile && entry.n_tiles == n_tiles &&
           is_same(entry.condition, condition))
-        return void(std::copy_n(bits_.data() + entry.start, n_tiles, out));
+        return void(std::copy_n(&bits_[entry.start], n_tiles, out));
     }
     kernels().route(rows.channels(), &condition, 1, first_tile, n_tiles, out);
     // The commonest conditions tend to come early, so nothing is ever replaced.
-    if (2 * n_entries_ == entries_.size() || n_used_ + n_tiles > kMostTiles) return;
-    entries_[place] = {condition, first_tile, static_cast<std::uint32_t>(n_tiles), n_used_};
-    std::copy_n(out, n_tiles, bits_.data() + n_used_);
-    n_used_ += n_tiles;
-    ++n_entries_;
+    if (2 * entries_.size() == numbers_.size() || bits_.size() + n_tiles > kMostTiles) return;
+    entries_.push_back({condition, first_tile, n_tiles, bits_.size()});
+    numbers_[place] = static_cast<std::uint16_t>(entries_.size());
+    bits_.insert(bits_.end(), out, out + n_tiles);
   }
 
  private:
@@ -41,23 +40,23 @@ class RouteCache {
 
   struct Entry {
     Condition condition;
-    std::size_t first_tile;
-    std::uint32_t n_tiles, start;
+    std::size_t first_tile, n_tiles, start;
   };
 
   void start(const RowBlock& rows) {
     rows_ = &rows;
     n_loads_ = rows.n_loads();
-    entries_.assign(1 << kBits, Entry{});
+    numbers_.assign(1 << kBits, 0);
+    entries_.clear();
+    bits_.clear();
     bits_.reserve(kMostTiles);
-    n_entries_ = n_used_ = 0;
   }
 
   const RowBlock* rows_ = nullptr;
   std::size_t n_loads_ = 0;
+  std::vector<std::uint16_t> numbers_;  ///< By hash: an entry's number from 1, or 0 for none.
   std::vector<Entry> entries_;
-  Scratch<RowBits> bits_;
-  std::uint32_t n_entries_ = 0, n_used_ = 0;
+  std::vector<RowBits> bits_;
 };
 
 }  // namespace vecshap

@@ -5,7 +5,7 @@
 
 namespace vecshap::VECSHAP_TARGET {
 
-constexpr int kMostSweptBranches = 400, kSweptTiles = kMaxDescents / kTileRows;
+constexpr int kMostSweptBranches = 400;
 
 /// Takes every pair of a tree and a row down a level in turn, so that their loads overlap.
 template <typename Key>
@@ -42,41 +42,52 @@ VECSHAP_INLINE void descend(const LeafSearch search, std::int32_t* out) {
 
 /// Routes whole tiles through every branch of a small tree. A row's leaf is as far from the first
 /// as the leaves that it passed by going right.
+template <int Tiles>
 VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t* out) {
   constexpr int kSize = kLanesOf<Pattern>, kParts = kTileRows / kSize;
-  const std::size_t n_tiles = (search.n_rows + kTileRows - 1) / kTileRows;
+  const std::size_t n_tiles = Tiles == 1 ? 1 : (search.n_rows + kTileRows - 1) / kTileRows;
   std::int32_t first_leaf = tree.root;
   while (first_leaf >= 0) first_leaf = search.branches[first_leaf].child[0];
   // Entry 0 takes the writes for leaves.
-  RowBits reach[kMostSweptBranches + 1][kSweptTiles], left[kSweptTiles] = {}, right[kSweptTiles];
+  RowBits reach[kMostSweptBranches + 1][Tiles], left[Tiles] = {}, right[Tiles];
   std::int32_t leaf_from[kMostSweptBranches + 1];
   for (RowBits& rows : reach[1]) rows = ~RowBits{};
   leaf_from[1] = ~first_leaf;
-  Vector<Pattern> passed[kSweptTiles * kParts] = {};
+  Vector<Pattern> passed[Tiles * kParts] = {};
   for (std::int32_t i = 1, node = tree.root; i <= tree.n_branches; ++i, ++node) {
     route_condition(search.channels, search.conditions[node], 0, n_tiles, left);
     const auto [first, second] = search.branches[node].child;
     const std::int32_t on_left = second < 0 ? ~second - leaf_from[i] : second - node;
     const std::int32_t places[2] = {first < 0 ? 0 : i + 1, second < 0 ? 0 : i + on_left};
-    for (int tile = 0; tile < kSweptTiles; ++tile) right[tile] = reach[i][tile] & ~left[tile];
-    for (int tile = 0; tile < kSweptTiles; ++tile) left[tile] &= reach[i][tile];
+    for (int tile = 0; tile < Tiles; ++tile) right[tile] = reach[i][tile] & ~left[tile];
+    for (int tile = 0; tile < Tiles; ++tile) left[tile] &= reach[i][tile];
     __builtin_memcpy(reach[places[0]], left, sizeof left);
     __builtin_memcpy(reach[places[1]], right, sizeof right);
     leaf_from[places[0]] = leaf_from[i];
     leaf_from[places[1]] = leaf_from[i] + on_left;
     const Vector<Pattern> step = Vector<Pattern>{} + static_cast<Pattern>(on_left);
-    VECSHAP_UNROLLED(part, kSweptTiles * kParts) {
+    VECSHAP_UNROLLED(part, Tiles * kParts) {
       passed[part] = add_where(right[part / kParts] >> part % kParts * kSize, passed[part], step);
     }
   }
-  Pattern offsets[kMaxDescents];
+  Pattern offsets[Tiles * kTileRows];
   __builtin_memcpy(offsets, passed, sizeof offsets);
   for (std::size_t row = 0; row < search.n_rows; ++row) out[row] = ~first_leaf + offsets[row];
 }
 
 void find_leaves(const LeafSearch& search, std::int32_t* out) {
-  if (search.n_trees == 1 && search.trees[0].n_branches <= kMostSweptBranches * kVectorBytes / 64)
-    return sweep(search, search.trees[0], out);
+  std::int64_t most_branches = 0;
+  for (std::size_t i = 0; i < search.n_trees; ++i)
+    if (search.trees[i].n_branches > most_branches) most_branches = search.trees[i].n_branches;
+  const std::int64_t n_rows = search.n_rows;
+  if (n_rows > kTileRows) {
+    if (search.n_trees == 1 && most_branches <= kMostSweptBranches * kVectorBytes / 64)
+      return sweep<kMaxDescents / kTileRows>(search, search.trees[0], out);
+  } else if (n_rows > 2 && most_branches <= 5 * n_rows * kVectorBytes / 64) {
+    for (std::size_t i = 0; i < search.n_trees; ++i)
+      sweep<1>(search, search.trees[i], out + i * n_rows);
+    return;
+  }
   search.channels.wide_keys ? descend<std::int64_t>(search, out)
                             : descend<std::int32_t>(search, out);
 }
