@@ -47,7 +47,7 @@ def stump(random, threshold):
 
 @pytest.mark.parametrize(
     ("n_thresholds", "n_rows", "n_background"),
-    [(5, 70_000, 50), (5, 1000, 9000), (9000, 700, 50), (3000, 30_000, 50)],
+    [(5, 70_000, 50), (5, 1000, 9000), (9000, 2100, 50), (3000, 30_000, 50)],
     ids=["several blocks", "several runs of background", "too many to list", "too long to keep"],
 )
 def test_repeated_conditions_route_each_row_afresh(n_thresholds, n_rows, n_background):

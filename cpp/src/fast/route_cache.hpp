@@ -13,7 +13,7 @@ namespace vecshap {
 /// and copying a condition's bits reads a thirty-second as much as comparing the keys.
 class RouteCache {
  public:
-  static constexpr std::size_t kFewestTiles = 20;
+  static constexpr std::size_t kFewestTiles = 64;
 
   /// As `Kernels::route`, for one condition.
   void route(const RowBlock& rows, const Condition& condition, std::size_t first_tile,
