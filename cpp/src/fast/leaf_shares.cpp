@@ -90,12 +90,9 @@ const double* LeafShares::of_leaf(const Piece& piece, int32_t edge, const PathWa
   return shares;
 }
 
-template <typename Visit>
-void LeafShares::for_each_leaf(const Piece& piece, const char* skipped, Visit&& visit) {
-  walker_.start(piece);
-  walker_.walk_leaves(0, [&](int32_t edge) {
-    if (walker_.n_players() <= kMaxTableBits && !(skipped && skipped[edge])) visit(edge);
-  });
+bool LeafShares::is_counted(const Piece& piece, int32_t edge, const char* skipped) const {
+  return piece.value(edge) != 0 && walker_.n_players() <= kMaxTableBits &&
+         !(skipped && skipped[edge]);
 }
 
 void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out, Worker& worker) {
@@ -107,8 +104,7 @@ void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out
   walker_.walk_below(0, [&](int32_t edge) {
     const int n_players = std::min(walker_.n_players(), kMaxTableBits);
     by_sets += sets_cost(n_all, n_players) / 2;
-    if (piece.value(edge) == 0 || n_players < walker_.n_players() || (skipped && skipped[edge]))
-      return true;
+    if (!is_counted(piece, edge, skipped)) return true;
     by_histograms += histogram_cost(n_all, n_players);
     out.offsets[edge] = size;
     size += size_t{1} << n_players;
@@ -127,7 +123,9 @@ void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out
       count_by_sets(piece, n_rows, skipped, out, worker);
       continue;
     }
-    for_each_leaf(piece, skipped, [&](int32_t edge) {
+    walker_.start(piece);
+    walker_.walk_leaves(0, [&](int32_t edge) {
+      if (!is_counted(piece, edge, skipped)) return;
       double* shares = &out.shares[out.offsets[edge]];
       count_leaf(first, n_rows, shares);
       // A row satisfies everyone outside a coalition if those it fails are a subset of it.
@@ -147,7 +145,7 @@ void LeafShares::count_by_sets(const Piece& piece, size_t n_rows, const char* sk
   walker_.walk_below(0, [&](int32_t edge) {
     if (edge % 2 == 0) count_split(piece, edge / 2, n_rows);
     worker.spend(sets_cost(n_rows, walker_.n_players()));
-    if (piece.value(edge) == 0 || (skipped && skipped[edge])) return true;
+    if (!is_counted(piece, edge, skipped)) return true;
     const int32_t* own = counts + (piece.child_frame(edge) << piece.most_players);
     double* shares = &out.shares[out.offsets[edge]];
     const int32_t all = (1 << walker_.n_players()) - 1;

@@ -35,8 +35,8 @@ class LeafShares {
 
  private:
   void count(const Piece& piece, const char* skipped, PieceShares& out, Worker& worker);
-  template <typename Visit>
-  void for_each_leaf(const Piece& piece, const char* skipped, Visit&& visit);
+  /// For the edge that ends the walker's path.
+  bool is_counted(const Piece& piece, std::int32_t edge, const char* skipped) const;
   void count_by_sets(const Piece& piece, std::size_t n_rows, const char* skipped, PieceShares& out,
                      Worker& worker);
   void count_split(const Piece& piece, std::int32_t index, std::size_t n_rows);
