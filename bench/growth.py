@@ -1,13 +1,10 @@
 """What ten times the rows, trees, background or columns cost in time and memory. Linux only."""
 
-import ctypes
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import child
-from interfaces import scratch_file
+from memory import most_bytes, working_bytes
 from timing import in_turns
 from workloads import load
 
@@ -61,17 +58,10 @@ class Growth:
         return child.run(_cost, self.small), child.run(_cost, large)
 
 
-def _resident(field: str) -> int:
-    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert found
-    return 1024 * int(found[1])
-
-
 def _cost(case: Case) -> Cost:
     """Of building an explainer from converted trees, and calling it once."""
     workload = load(case.workload)
     ensemble = vecshap.TreeExplainer(workload.model, tree_limit=case.trees).model
-    ensemble.save(saved := scratch_file(".vecshap"))
     rows = workload.rows(case.rows)
     background = workload.background(case.background) if case.background else None
 
@@ -80,13 +70,9 @@ def _cost(case: Case) -> Cost:
         method = explainer.shap_interaction_values if case.interactions else explainer.shap_values
         return method(rows)
 
-    ctypes.CDLL(None).malloc_trim(0)  # Or the call could use freed memory unseen.
-    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
-    before = _resident("VmRSS")
-    result_bytes = explain().nbytes
-    n_bytes = max(_resident("VmHWM") - before - result_bytes, 0)
+    n_bytes = working_bytes(explain)
     (seconds,) = in_turns(explain, seconds=0.5)
-    return Cost(seconds, n_bytes, 5 * saved.stat().st_size + 256e6)
+    return Cost(seconds, n_bytes, most_bytes(ensemble))
 
 
 GROWTHS = (

@@ -9,7 +9,7 @@ import io
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -17,9 +17,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import child
 import numpy as np
 import pages
 from agreement import require_same
+from memory import most_bytes, working_bytes
 from pages import figure, table, verdict
 from timing import in_turns, timed
 from workloads import CACHE, Workload, load, write_whole
@@ -72,6 +74,7 @@ CASES = (
     Case("values", "boosted-6", 100_000),
     Case("values", "boosted-10", 3_000),
     Case("values", "wide", 10_000),
+    Case("values", "wide", 30_000),
     Case("values", "leafwise", 10_000),
     Case("values", "symmetric", 100_000),
     Case("values", "forest", 1, floor=1.5),
@@ -138,6 +141,12 @@ def _floor_line(case: Case, floor: float) -> list[str]:
     return [*_line(case, found), f"{floor:g}x", verdict(found[1] >= floor)]
 
 
+def _memory(case: Case, n_threads: int) -> str:
+    workload = converted(case.workload)
+    call = replace(case, counts_setup=True).call(workload, n_threads)
+    return f"{working_bytes(call) / 1e6:.0f} of {most_bytes(workload.model) / 1e6:.0f}"
+
+
 def _columns(counts: list[int]) -> list[str]:
     gains = (f"{n} threads" for n in counts[1:])
     return ["Job", "1 thread, ms", *gains, f"{counts[-1]} separate calls"]
@@ -150,11 +159,14 @@ def main() -> None:
         sys.exit("this needs at least two cores, and a build with OpenMP")
     counts = [*(2**i for i in range((most - 1).bit_length())), most]
     floors = [_floor_line(case, case.floor) for case in CASES if case.floor]
-    gains = [_line(case, measure(case, counts, _N_ROUNDS)) for case in CASES]
+    gains = [
+        [*_line(case, measure(case, counts, _N_ROUNDS)), child.run(_memory, case, most)]
+        for case in CASES
+    ]
     parts = {
         "setting": pages.setting("scaling.py", {"numpy": np.__version__}),
         "floors": table([*_columns([1, 2]), "Floor", "Met"], floors),
-        "gains": table(_columns(counts), gains),
+        "gains": table([*_columns(counts), "Memory, MB"], gains),
     }
     pages.fill(pages.DOCS / "threads.md", parts)
 

@@ -29,11 +29,15 @@ class Scheduler {
  private:
   static constexpr double kPerKey = 3, kPerSum = 1.5, kPerCell = 2;
 
+  size_t bytes_per_row() const {
+    return 8 * n_slots_ + (model_.traits.float32 ? 4 : 8) * n_channels_ +
+           job_.plan.most_splits / 2 + 1;
+  }
+
   /// Equal blocks of at most `most_rows` rows that fit in `bytes`, but at least a tile.
   size_t rows_within(size_t bytes, size_t most_rows) const {
-    const size_t per_row = 8 * n_slots_ + (model_.traits.float32 ? 4 : 8) * n_channels_ +
-                           job_.plan.most_splits / 2 + 1;
-    const size_t most_tiles = std::clamp<size_t>(bytes / per_row, kTileRows, most_rows) / kTileRows;
+    const size_t most_tiles =
+        std::clamp<size_t>(bytes / bytes_per_row(), kTileRows, most_rows) / kTileRows;
     const size_t n_tiles = tiles_for(n_rows_);
     return std::min(n_rows_, divide_up(n_tiles, divide_up(n_tiles, most_tiles)) * kTileRows);
   }
@@ -146,29 +150,41 @@ class Scheduler {
 
   void share_among(size_t n_threads) {
     constexpr size_t kEnoughTasksEach = 4, kLeastStretchCells = 4096;
-    const size_t n_tasks = divide_up(n_rows_, schedule_.planned_rows) * schedule_.n_parts();
-    if (n_threads > 1 && n_tasks < kEnoughTasksEach * n_threads &&
-        schedule_.planned_rows > kTileRows)
-      lay_out_sums(fastest_block_rows(n_threads));
+    const size_t planned = schedule_.planned_rows;
+    if (n_threads > 1 && planned > kTileRows) {
+      const size_t most_rows = rows_affordable_on(n_threads);
+      const size_t n_tasks = divide_up(n_rows_, planned) * schedule_.n_parts();
+      if (most_rows < planned || n_tasks < kEnoughTasksEach * n_threads)
+        lay_out_sums(fastest_block_rows(n_threads, most_rows));
+    }
     schedule_.n_stretches =
         std::clamp<size_t>(schedule_.block_rows * job_.cells_per_row / kLeastStretchCells, 1,
                            std::min(n_threads, tiles_for(schedule_.block_rows)));
   }
 
+  /// The threads share one budget of memory, until tables would have too few rows to pay for them.
+  size_t rows_affordable_on(size_t n_threads) const {
+    constexpr size_t kBytes = 112 << 20;
+    const size_t waiting_part = schedule_.n_parts() > 1 ? 8 * n_slots_ : 0;
+    const size_t n_rows = kBytes / n_threads / (bytes_per_row() + waiting_part);
+    const size_t planned = schedule_.planned_rows;
+    return std::min(planned, tiles_for(std::max(n_rows, planned / 4)) * kTileRows);
+  }
+
   /// Smaller blocks keep more threads busy, but each repeats the work that is not per row, such as
   /// filling the tables.
-  size_t fastest_block_rows(size_t n_threads) {
+  size_t fastest_block_rows(size_t n_threads, size_t most_rows) {
     const size_t planned = schedule_.planned_rows, fewer = planned * 3 / 4;
     const double n_parts = schedule_.n_parts();
     const double slope = std::max(
         0.0, (cycles_per_block_ - cycles_for(fewer, schedule_.tries_tables)) / (planned - fewer));
     const double fixed = std::max(0.0, cycles_per_block_ - slope * planned) / n_parts;
     const double per_row = slope / n_parts + overhead_per_part() / planned + kPerKey * n_channels_;
-    size_t best_rows = planned;
+    size_t best_rows = most_rows;
     double best = std::numeric_limits<double>::infinity();
-    const size_t fewest_blocks = divide_up(n_rows_, planned);
+    const size_t fewest_blocks = divide_up(n_rows_, most_rows);
     for (size_t n_blocks = fewest_blocks; n_blocks <= fewest_blocks + 2 * n_threads; ++n_blocks) {
-      const size_t rows = std::min(planned, tiles_for(divide_up(n_rows_, n_blocks)) * kTileRows);
+      const size_t rows = std::min(most_rows, tiles_for(divide_up(n_rows_, n_blocks)) * kTileRows);
       const double n_tasks = divide_up(n_rows_, rows) * n_parts, task = fixed + per_row * rows;
       // Tasks are never quite equal. And a little time is not worth much more work.
       const double time = (std::ceil(n_tasks / n_threads) + 0.25) * task;
