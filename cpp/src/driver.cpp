@@ -108,6 +108,9 @@ size_t parts_worth_making(size_t n_blocks, double cycles_per_block, double overh
 
 void run_sum_job(const SumJob& job, const Request& request) {
   const bool shares_blocks = job.n_parts > 1 || job.n_stretches > 1;
+  // On a busy machine a thread that waits loses its core, and the call must wait for its return.
+  const bool is_worth_helping =
+      job.n_stretches > 1 || (job.n_parts > 1 && job.n_sums >= OrderedTotal::kStripeSums);
   OpenBlocks open_blocks(job);
   const size_t most_threads = job.n_blocks * std::max(job.n_parts, job.n_stretches);
   run_tasks(job.n_blocks * job.n_parts, most_threads, job.cycles, request.run, [&](Worker& worker) {
@@ -120,7 +123,7 @@ void run_sum_job(const SumJob& job, const Request& request) {
       shares_blocks ? open_blocks.add(block, part, sums, worker)
                     : job.finish(block, 0, sums.data(), worker);
     }
-    if (shares_blocks) open_blocks.help_until_all_are_written(sums, worker);
+    if (is_worth_helping) open_blocks.help_until_all_are_written(sums, worker);
   });
 }
 

@@ -14,6 +14,8 @@ namespace vecshap {
 /// It goes by stripes, so that several threads can add at once.
 class OrderedTotal {
  public:
+  static constexpr std::size_t kStripeSums = 8192;
+
   OrderedTotal(std::size_t n_parts, std::size_t n_sums)
       : n_sums_(n_sums), parts_(n_parts), stripes_(n_sums / kStripeSums + 1) {}
 
@@ -47,8 +49,6 @@ class OrderedTotal {
   Scratch<double>& sums() { return parts_[0].sums; }
 
  private:
-  static constexpr std::size_t kStripeSums = 8192;
-
   struct Part {
     Scratch<double> sums;
     bool has_arrived = false;
