@@ -158,7 +158,7 @@ class TreeEnsemble:
         features = table.select(match_columns(self._schema, table))
         out = allocate((table.n_rows, self.n_outputs), "Predict fewer rows at a time.")
         with Run(RunSettings(n_threads, progress=False), table.n_rows) as run:
-            for rows, matrix in self._encoded_slices(features, run):
+            for rows, matrix in self._encoded_slices(features, run, self.n_outputs):
                 out[rows] = self._trees.predict(matrix, run.for_core)
         result: NDArray[np.float64] = out[:, 0] if self.n_outputs == 1 else out
         return result[0] if table.is_one_row else result
@@ -185,11 +185,13 @@ class TreeEnsemble:
         # What may be sparse is far smaller than its columns suggest.
         may_be_sparse = features.is_sparse or self._schema.derivation is not None
         n_cells = min(self._trees.n_columns, 2**13) if may_be_sparse else self._trees.n_columns
-        # Slices bound the copies, but leave each thread fewer rows to pay for its tables.
-        if features.floats_need_no_copy and self._schema.reads_floats_as_given:
+        # Slices bound copies and checks, but leave each thread fewer rows to pay for its tables.
+        schema = self._schema
+        is_unchecked = schema.allows_nan and schema.allows_infinity
+        if features.floats_need_no_copy and schema.reads_floats_as_given and is_unchecked:
             n_cells = 0
         for rows in run.slices(n_cells + more_cells_per_row):
-            yield rows, encode(self._schema, features.rows(rows.start, rows.stop))
+            yield rows, encode(schema, features.rows(rows.start, rows.stop))
 
     def _unchanged_by(self, missing: float | None) -> Self:
         if missing is not None:
