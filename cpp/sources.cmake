@@ -9,6 +9,7 @@ target_sources(
           cpp/src/link.cpp
           cpp/src/model.cpp
           cpp/src/parallel.cpp
+          cpp/src/probe.cpp
           cpp/src/quadrature.cpp
           cpp/src/row_block.cpp
           cpp/src/saved_format.cpp

@@ -11,7 +11,7 @@ import numpy as np
 from command_models import customers
 from fuzz_mutations import as_ubjson, damaged_bytes, damaged_document, damaged_lines
 from vecshap import TreeEnsemble
-from vecshap.converters import ubjson
+from vecshap._core import read_ubjson
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -36,7 +36,7 @@ def _xgboost_documents():
     def read(path):
         if path.suffix == ".json":
             return json.loads(path.read_bytes())
-        return json.loads(json.dumps(ubjson.loads(path.read_bytes()), default=np.ndarray.tolist))
+        return json.loads(json.dumps(read_ubjson(path.read_bytes()), default=np.ndarray.tolist))
 
     return [read(path) for path in sorted(FIXTURES.glob("xgboost/*/*")) if path.stem != "expected"]
 

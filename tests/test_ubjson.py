@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vecshap import ModelError
-from vecshap.converters.ubjson import loads
+from vecshap._core import read_ubjson as loads
 
 
 def length(number):

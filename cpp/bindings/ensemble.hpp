@@ -123,6 +123,12 @@ inline void bind_ensemble(py::module_& module) {
              without_gil([&, data = out.mutable_data()] { self.predict(view, data, options); });
              return out;
            })
+      .def("probe_rows",
+           [](const Ensemble& self, size_t n_rows, py::handle n_codes, bool with_nan) {
+             Array<double> out({n_rows, size_t(self.traits().n_columns)});
+             self.probe_rows(n_rows, span_of<int32_t>(n_codes), with_nan, out.mutable_data());
+             return out;
+           })
       .def("with_covers_from",
            [](const Ensemble& self, py::handle rows, py::handle weights, const py::tuple& run) {
              const Background background = background_of(rows, weights);

@@ -6,6 +6,7 @@
 
 #include "ensemble.hpp"
 #include "explainers.hpp"
+#include "ubjson.hpp"
 
 using namespace vecshap;
 using namespace vecshap::bindings;
@@ -78,6 +79,8 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_ENUMERATED_PLAYERS") = kMaxEnumeratedPlayers;
   module.def("check_enumerable", &check_enumerable);
   module.def("solve_games", &solve_games);
+  module.def("read_ubjson",
+             [](const py::bytes& content) { return UbjsonReader(content).document(); });
   module.def("build_info", [] {
     const BuildInfo info = build_info();
     return py::dict(py::arg("isa") = info.isa, py::arg("available_isas") = info.available_isas,

@@ -79,6 +79,12 @@ T entry_or(Span<T> array, size_t i, T otherwise) {
   return array.empty() ? otherwise : array[i];
 }
 
+/// The address may lie past the end of an array.
+void prefetch(const void* start, size_t bytes_ahead) {
+  __builtin_prefetch(
+      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start) + bytes_ahead));
+}
+
 /// One tree's entries of a `NodeArray`. An absent array reads as one value throughout.
 template <typename T>
 class TreeField {
@@ -94,11 +100,7 @@ class TreeField {
     std::memcpy(&entry, start_ + node * stride_, sizeof entry);
     return entry;
   }
-  /// `node` may lie past the end.
-  void prefetch(size_t node) const {
-    __builtin_prefetch(
-        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start_) + node * stride_));
-  }
+  void prefetch_node(size_t node) const { prefetch(start_, node * stride_); }
 
  private:
   const char* start_;
@@ -161,8 +163,8 @@ class TreeReader {
     model_.leaf_values.resize((n_leaves_ + (n_nodes_ + 1) / 2) * model_.traits.leaf_width);
     for (;;) {
       // Libraries mostly store nodes in this same order, in records too wide for the cache.
-      left_.prefetch(node + 32);
-      cover_.prefetch(node + 32);
+      left_.prefetch_node(node + 32);
+      cover_.prefetch_node(node + 32);
       if (const int32_t left = left_[node]; left != -1) {
         *link = static_cast<int32_t>(model_.branches.size());
         Branch& branch = model_.branches.emplace_back();
@@ -203,13 +205,16 @@ class TreeReader {
     const int64_t width = model_.traits.leaf_width;
     const double* values = values_ + node * width;
     double* out = &model_.leaf_values[n_leaves_ * width];
-    double largest = 0;
+    const double scale = leaf_scale_;
+    double largest = largest_leaf_;
     for (int64_t k = 0; k < width; ++k) {
-      const double value = out[k] = values[k] * leaf_scale_;
-      if (!(std::abs(value) <= kMaxMagnitude)) fail(node, "the leaf's value is ", value);
-      largest = std::max(largest, std::abs(value));
+      prefetch(values + k, 2048);
+      const double value = out[k] = values[k] * scale;
+      if (__builtin_expect(std::abs(value) <= largest, true)) continue;
+      largest = std::abs(value);
+      if (!(largest <= kMaxMagnitude)) fail(node, "the leaf's value is ", value);
     }
-    largest_leaf_ = std::max(largest_leaf_, largest);
+    largest_leaf_ = largest;
     return n_leaves_++;
   }
 
@@ -275,6 +280,19 @@ void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex&
       {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
 }
 
+/// Room that will all be written. Taking its pages at once costs far less than a fault for each.
+template <typename T>
+void reserve_to_fill(std::vector<T>& vector, size_t size) {
+  reserve_large(vector, size);
+#if defined(MADV_POPULATE_WRITE)
+  constexpr std::uintptr_t kPage = 1 << 16;  // A multiple of any system's.
+  const auto address = reinterpret_cast<std::uintptr_t>(vector.data());
+  const std::uintptr_t begin = (address + kPage - 1) & -kPage,
+                       end = (address + size * sizeof(T)) & -kPage;
+  if (begin < end) ::madvise(reinterpret_cast<void*>(begin), end - begin, MADV_POPULATE_WRITE);
+#endif
+}
+
 template <typename T>
 std::vector<T> copy_of(Span<T> array) {
   return {array.data, array.data + array.size};
@@ -282,7 +300,7 @@ std::vector<T> copy_of(Span<T> array) {
 
 double threshold_of(const Condition& condition, const EnsembleTraits& traits) {
   if (condition.categorical) return 0;
-  const int64_t key = condition.limit + condition.missing_right + traits.strict;
+  const int64_t key = threshold_key(condition, traits.strict);
   return traits.float32 ? from_order_key<float>(key) : from_order_key<double>(key);
 }
 
@@ -301,9 +319,9 @@ Model validated_model(const TreeArrays& arrays) {
   model.set_words = copy_of(arrays.set_words);
   // Each branch claims two nodes that nothing else has reached, or is the last before an error.
   const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2 + 1;
-  reserve_large(model.branches, most_branches);
-  reserve_large(model.conditions, most_branches);
-  reserve_large(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
+  reserve_to_fill(model.branches, most_branches);
+  reserve_to_fill(model.conditions, most_branches);
+  reserve_to_fill(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
   ChannelIndex channels(model);
   for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels);
   return model;

@@ -44,6 +44,11 @@ inline double cover_share(const Branch& branch, int side) {
   return total > 0 ? branch.cover[side] / total : 0.5;
 }
 
+/// The order key of a numeric split's threshold.
+inline std::int64_t threshold_key(const Condition& condition, bool strict) {
+  return condition.limit + condition.missing_right + strict;
+}
+
 /// The only way to make a model from outside data. Throws `InvalidModel`.
 Model validated_model(const TreeArrays& arrays);
 

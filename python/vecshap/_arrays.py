@@ -1,5 +1,6 @@
 """Trees as flat arrays: the one form in which a model reaches the core."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -27,6 +28,13 @@ Link = Literal[
 _MOST_CODES = 2**27
 
 
+def offsets_of(sizes: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64]:
+    """Where each part starts when they lie end to end, and then where the last one ends."""
+    steps = np.zeros(len(sizes) + 1, np.int64)
+    steps[1:] = sizes
+    return np.add.accumulate(steps)
+
+
 @dataclass
 class CategorySets:
     """Sets of category codes, as bitsets: code c is bit c % 32 of a set's word c // 32."""
@@ -52,7 +60,7 @@ class CategorySets:
 
     @property
     def offsets(self) -> NDArray[np.int64]:
-        return np.cumsum([0, *(len(key) // 4 for key in self._index_of)], dtype=np.int64)
+        return offsets_of([len(key) // 4 for key in self._index_of])
 
     @property
     def words(self) -> NDArray[np.uint32]:
@@ -85,13 +93,6 @@ class ScaledValues:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.scale * np.concatenate(self.trees), dtype=dtype)
-
-
-def tree_entries(field: ArrayLike, offsets: NDArray[Any], tree: int) -> NDArray[Any]:
-    """One tree's entries of a field of `TreeArrays`."""
-    if isinstance(field, RecordField):
-        return field.trees[tree][field.name]
-    return np.asarray(field)[offsets[tree] : offsets[tree + 1]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,14 +220,16 @@ def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any
         source = np.asarray(given)
         if source.dtype.kind not in "biufO":
             raise TypeError(f"it holds {source.dtype}")
-        with np.errstate(invalid="ignore", over="ignore"):
-            array = np.ascontiguousarray(source.astype(dtype, copy=False))
+        array = np.ascontiguousarray(source)
+        if source.dtype != dtype:
+            with np.errstate(invalid="ignore", over="ignore"):
+                array = array.astype(dtype)
     except (TypeError, ValueError, OverflowError) as error:
         raise ModelError(f"{name} is not an array of numbers: {error}") from error
     if array.ndim > 1 + (name == "value"):
         raise ModelError(f"{name} has shape {array.shape}, which is too many dimensions")
-    if dtype is not np.float64 and not np.can_cast(source.dtype, dtype):
-        changed = np.flatnonzero(array != source)
-        if changed.size:
-            raise ModelError(f"{name}[{changed[0]}] is {source.flat[changed[0]]}, out of its range")
+    may_change = source.dtype not in (dtype, np.bool_) and dtype is not np.float64
+    if may_change and (is_changed := array != source).any():
+        first = is_changed.argmax()
+        raise ModelError(f"{name}[{first}] is {source.flat[first]}, out of its range")
     return array

@@ -39,16 +39,21 @@ class Players:
         self._last_match: tuple[tuple[str, ...], NDArray[np.intp]] | None = None
         self._other_names = self._labels or self._background_names
 
-        first_feature = np.arange(schema.n_features)
-        group_at: dict[int, str] = {}
-        for name, features in self._resolve(groups or {}).items():
+        self.of_feature = np.arange(schema.n_features, dtype=np.int32)
+        self.count = schema.n_features
+        self.group_names: dict[int, str] = {}
+        """By player."""
+        if groups:
+            self._join(self._resolve(groups))
+
+    def _join(self, groups: Mapping[str, list[int]]) -> None:
+        first_feature = np.arange(self.count)
+        for features in groups.values():
             first_feature[features] = min(features)
-            group_at[min(features)] = name
-        is_first = first_feature == every_column(schema.n_features)
+        is_first = first_feature == every_column(self.count)
         self.of_feature = (np.cumsum(is_first) - 1)[first_feature].astype(np.int32)
         self.count = int(is_first.sum())
-        self.group_names = {int(self.of_feature[at]): name for at, name in group_at.items()}
-        """By player."""
+        self.group_names = {int(self.of_feature[own[0]]): name for name, own in groups.items()}
 
     def columns_in(self, table: Table) -> NDArray[np.intp]:
         """For each feature, its column in the table."""
@@ -106,8 +111,6 @@ class Players:
             raise InputTypeError(
                 f"groups must map names to columns, not be {type(groups).__name__}"
             )
-        if not groups:
-            return {}
         feature_of = {
             name: feature
             for names in (self._other_names, self.schema.names)

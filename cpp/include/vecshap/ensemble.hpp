@@ -117,6 +117,10 @@ class VECSHAP_API Ensemble {
 
   /// Writes the raw output, [row][output].
   void predict(const MatrixView& rows, double* out, const RunOptions& options = {}) const;
+  /// Writes rows, [row][column], on which to compare `predict` with the library that the trees came
+  /// from: numbers at and beside thresholds, category codes and missing values. `n_codes` is empty,
+  /// or has for each column 0 or the number of codes that the library accepts there.
+  void probe_rows(std::size_t n_rows, Span<std::int32_t> n_codes, bool with_nan, double* out) const;
 
   /// `metadata` is saved with the trees, and not interpreted.
   Ensemble with_metadata(std::string metadata) const;

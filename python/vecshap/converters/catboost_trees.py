@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vecshap._arrays import offsets_of
 from vecshap._errors import ModelError
 
 Indices = NDArray[np.int64]
@@ -22,10 +23,6 @@ class Nodes(NamedTuple):
     value: Reals
 
 
-def _offsets(sizes: Indices) -> Indices:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
 def _check_leaves(values: Reals, weights: Reals) -> None:
     if len(weights) != len(values):
         raise ModelError(
@@ -41,14 +38,14 @@ def symmetric_nodes(depths: Indices, splits: Indices, values: Reals, weights: Re
     bit per split, are already in left to right order.
     """
     _check_leaves(values, weights)
-    split_offsets, leaf_offsets = _offsets(depths), _offsets(1 << depths)
+    split_offsets, leaf_offsets = offsets_of(depths), offsets_of(1 << depths)
     fits = (split_offsets[-1], leaf_offsets[-1]) == (len(splits), len(values))
     if not fits or depths.max(initial=0) > len(values).bit_length():  # The sum may have wrapped.
         raise ModelError(
             f"the depths of the CatBoost model's trees do not fit its {len(splits)} splits and "
             f"{len(values)} leaves"
         )
-    tree_offsets = _offsets((2 << depths) - 1)
+    tree_offsets = offsets_of((2 << depths) - 1)
     left = np.full(tree_offsets[-1], -1)
     split, cover = np.zeros_like(left), np.zeros(len(left))
     value = np.zeros((len(left), values.shape[1]))
@@ -78,10 +75,10 @@ def stepped_nodes(
     _check_leaves(values, weights)
     ends = steps == 0
     is_split, has_leaf = ~ends.all(axis=1), ends.any(axis=1)
-    starts = _offsets(is_split.astype(np.int64) + has_leaf)
+    starts = offsets_of(is_split.astype(np.int64) + has_leaf)
     if starts[-1] > 2 * len(values):
         raise ModelError(f"the CatBoost model has {starts[-1]} nodes but {len(values)} leaf values")
-    tree_offsets = starts[_offsets(sizes)]
+    tree_offsets = starts[offsets_of(sizes)]
     stored = np.flatnonzero(is_split)
     parents, leaf_nodes = starts[stored], starts[1:][has_leaf] - 1
     children = np.full((starts[-1], 2), -1)

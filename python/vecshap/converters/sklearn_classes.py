@@ -10,6 +10,9 @@ Entry = TypeVar("Entry")
 # imbalanced-learn's Pipeline differs only in skipping samplers, which its `_iter` does.
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
 
+_TESTED_RELEASES = ("1.9.", "1.10.")
+_PREDICTING_METHODS = ("predict", "predict_proba", "_validate_X_predict")
+
 
 def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
@@ -20,6 +23,18 @@ def is_unaltered(estimator: Any) -> bool:
     return _package(type(estimator)) == "sklearn" and not any(
         map(callable, vars(estimator).values())
     )
+
+
+def predicts_as_known(estimator: Any) -> bool:
+    """Whether an unaltered tree or forest is sure to predict the mean of its `tree_`s: it is from a
+    release that vecshap is tested with, and nothing has patched the methods of its class."""
+    import sklearn
+
+    methods = (getattr(type(estimator), name, None) for name in _PREDICTING_METHODS)
+    # A wrapper may copy a function's `__module__`, but not its globals.
+    homes = [getattr(each, "__globals__", {}).get("__name__", "") for each in methods if each]
+    is_patched = not all(home.startswith("sklearn.") for home in homes)
+    return sklearn.__version__.startswith(_TESTED_RELEASES) and not is_patched
 
 
 def look_up(entries: Mapping[str, Entry], estimator: Any) -> Entry | None:

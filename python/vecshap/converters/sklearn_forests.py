@@ -3,26 +3,33 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import TreeArrays
+from vecshap._arrays import Link, TreeArrays
 from vecshap.converters import sklearn_inputs as inputs
-from vecshap.converters.conversion import Conversion
-from vecshap.converters.sklearn_classes import is_unaltered
+from vecshap.converters.conversion import Conversion, Probe
+from vecshap.converters.sklearn_classes import is_unaltered, predicts_as_known
 from vecshap.converters.sklearn_nodes import gather_trees
 
 _N_DISPATCHED = 3
 
 
 def _mean_of(
-    trees: Sequence[Any], leaf_values: Callable[[int], NDArray[np.float64]], known: inputs.Known
+    trees: Sequence[Any],
+    leaf_values: Callable[[int], NDArray[np.float64]],
+    known: inputs.Known,
+    link: Link = "unknown",
 ) -> TreeArrays:
-    arrays = gather_trees(trees, leaf_values, scale=1 / len(trees), known=known)
-    return replace(arrays, tree_round=np.arange(len(trees)), averaged=True)
+    rounds = np.arange(len(trees), dtype=np.int32)
+    scale = 1 / len(trees)
+    return gather_trees(
+        trees, leaf_values, scale=scale, known=known, tree_round=rounds, averaged=True, link=link
+    )
 
 
 def _stored_values(estimator: Any) -> NDArray[np.float64]:
@@ -34,42 +41,51 @@ def _stored_values(estimator: Any) -> NDArray[np.float64]:
     return padded[:, np.arange(tree.max_n_classes) < tree.n_classes[:, None]]
 
 
+def _sum_of(trees: Sequence[Any], rows: Any) -> Any:
+    narrow = np.ascontiguousarray(rows, dtype=np.float32)
+    return reduce(iadd, (tree.tree_.predict(narrow) for tree in trees))
+
+
 def _mostly_by_tree(raw_output: inputs.RawOutput, forest: Any, rows: Any) -> Any:
-    """A forest's own `predict` spends several times this whole conversion on dispatching its
-    trees. A few of them show whether it takes their mean, and the rest are asked directly."""
+    """A few trees show whether the forest takes their mean, and the rest are asked directly."""
     few, trees = copy.copy(forest), forest.estimators_
     few.estimators_, few.n_estimators = trees[:_N_DISPATCHED], _N_DISPATCHED
-    narrow = np.ascontiguousarray(rows, dtype=np.float32)
-    rest = sum(tree.tree_.predict(narrow) for tree in trees[_N_DISPATCHED:])
-    return (_N_DISPATCHED * raw_output(few, rows).reshape(np.shape(rest)) + rest) / len(trees)
+    rest = _sum_of(trees[_N_DISPATCHED:], rows)
+    return (_N_DISPATCHED * raw_output(few, rows).reshape(rest.shape) + rest) / len(trees)
+
+
+def _probe(model: Any, trees: Sequence[Any], known: inputs.Known) -> Probe:
+    """The model's own `predict` spends several times this whole conversion on checking its input
+    and dispatching its trees, so it is left only what could make a difference."""
+    raw_output: inputs.RawOutput = (
+        inputs.probabilities if hasattr(model, "classes_") else inputs.prediction
+    )
+    if model.n_outputs_ == 1 and not known and is_unaltered(model):
+        few = [tree for tree in trees[:_N_DISPATCHED] if tree is not model]
+        if all(map(is_unaltered, few)) and all(map(predicts_as_known, [model, *few])):
+            return lambda rows: (rows, _sum_of(trees, rows) / len(trees))
+        if len(trees) > _N_DISPATCHED:
+            raw_output = partial(_mostly_by_tree, raw_output)
+    return inputs.make_probe(model, known, raw_output)
 
 
 def convert_forest(model: Any) -> Conversion:
     """A forest or a lone tree. The raw output is `predict`, or a classifier's `predict_proba`."""
     trees = getattr(model, "estimators_", [model])
     known = inputs.known_categories(model)
-    arrays = _mean_of(trees, lambda index: _stored_values(trees[index]), known)
-    allows_nan = bool(trees[0]._support_missing_values(np.empty(0)))
-    schema = inputs.read_schema(
-        model, known, precision="float32", allows_nan=allows_nan, allows_infinity=False
-    )
     is_classifier = hasattr(model, "classes_")
-    raw_output: inputs.RawOutput = inputs.probabilities if is_classifier else inputs.prediction
-    if len(trees) > _N_DISPATCHED and model.n_outputs_ == 1 and not known and is_unaltered(model):
-        raw_output = partial(_mostly_by_tree, raw_output)
-    probe = inputs.make_probe(model, known, raw_output)
-    if is_classifier:
-        return Conversion(
-            arrays=replace(arrays, link="probabilities"),
-            schema=schema,
-            probe=probe,
-            **inputs.class_outputs(model.classes_),
-        )
-    is_squared = model.criterion in ("squared_error", "friedman_mse")
+    link: Link = "probabilities"
+    if not is_classifier:
+        is_squared = model.criterion in ("squared_error", "friedman_mse")
+        link = "least_squares" if is_squared else "identity"
+    allows_nan = bool(trees[0]._support_missing_values(np.empty(0)))
     return Conversion(
-        arrays=replace(arrays, link="least_squares" if is_squared else "identity"),
-        schema=schema,
-        probe=probe,
+        arrays=_mean_of(trees, lambda index: _stored_values(trees[index]), known, link),
+        schema=inputs.read_schema(
+            model, known, precision="float32", allows_nan=allows_nan, allows_infinity=False
+        ),
+        probe=_probe(model, trees, known),
+        **(inputs.class_outputs(model.classes_) if is_classifier else {}),
     )
 
 

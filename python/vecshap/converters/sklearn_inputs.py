@@ -89,8 +89,9 @@ def categorical_first(is_categorical: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def read_schema(model: Any, known: Known, **settings: Any) -> Schema:
     schema = Schema(n_features=int(model.n_features_in_), names=feature_names(model), **settings)
-    if known:
-        schema = replace(schema, absent="error")
+    if not known:
+        return schema
+    schema = replace(schema, absent="error")
     if all(map(_are_labels, known.values())):
         categories = {
             feature: Categories(labels(values), lookup="all", unknown="missing")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import CategorySets, RecordField, ScaledValues, TreeArrays
+from vecshap._arrays import CategorySets, RecordField, ScaledValues, TreeArrays, offsets_of
 from vecshap._errors import UnsupportedModelError
 from vecshap._limits import require_room_for_sets
 from vecshap.converters.sklearn_inputs import Known
@@ -14,6 +14,7 @@ from vecshap.converters.sklearn_inputs import Known
 _NUMERIC, _BITSET, _HASH = 0, 1, 2
 
 _BLOCK_CODES = 1 << 20
+_N_SAMPLED_NODES = 2048
 
 
 def gather_trees(
@@ -22,25 +23,26 @@ def gather_trees(
     *,
     scale: float,
     known: Known,
+    **fields: Any,
 ) -> TreeArrays:
     """Lay trees end to end. `leaf_values(i)` is tree i's (n_nodes, width), before scaling."""
     trees = [estimator.tree_.__getstate__()["nodes"] for estimator in estimators]
-    offsets = np.cumsum([0, *map(len, trees)], dtype=np.int64)
     values = [leaf_values(index) for index in range(len(trees))]
 
     sets = CategorySets()
     category_set = None
     column = RecordField(trees, "feature")
     # Without categories every split is numeric. If a later release has another kind, its first
-    # tree will show it, and it would be slow to look through them all.
-    if known or ("split_kind" in trees[0].dtype.names and trees[0]["split_kind"].max() > _NUMERIC):
+    # nodes will show it, and it would be slow to look through them all.
+    first = trees[0][:_N_SAMPLED_NODES]
+    if known or ("split_kind" in first.dtype.names and first["split_kind"].max() > _NUMERIC):
         kind = np.asarray(RecordField(trees, "split_kind"))
         if kind.max() > _NUMERIC:
             category_set = _read_sets(trees, kind, np.asarray(column), known, sets)
     return TreeArrays(
         n_columns=estimators[0].n_features_in_,
         base_value=np.zeros(values[0].shape[1]),
-        tree_offsets=offsets,
+        tree_offsets=offsets_of(list(map(len, trees))),
         left=RecordField(trees, "left_child"),
         right=RecordField(trees, "right_child"),
         column=column,
@@ -51,6 +53,7 @@ def gather_trees(
         category_set=category_set,
         sets=sets,
         precision="float32",
+        **fields,
     )
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vecshap._core import read_ubjson
 from vecshap._errors import InputTypeError, ModelError, UnsupportedModelError
-from vecshap.converters import ubjson
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.sklearn_classes import require_own_prediction
 from vecshap.converters.xgboost_nodes import read_nodes
@@ -46,7 +46,7 @@ def convert(model: Any, *, missing: float | None) -> Conversion:
     except xgboost.core.XGBoostError as error:
         cause = str(error).partition("\n")[0]
         raise ModelError(f"this Booster is not fitted, or cannot be saved: {cause}") from error
-    document = ubjson.loads(content)
+    document = read_ubjson(content)
     if missing is None and is_wrapper:
         missing = model.missing
     sentinel = _sentinel(missing)
@@ -67,7 +67,7 @@ def convert(model: Any, *, missing: float | None) -> Conversion:
 
 def convert_ubjson(content: bytes, *, missing: float | None) -> Conversion:
     """Convert the content of a .ubj file."""
-    return convert_document(ubjson.loads(content), missing=missing)
+    return convert_document(read_ubjson(content), missing=missing)
 
 
 def convert_document(document: Document, *, missing: float | None) -> Conversion:
@@ -146,7 +146,7 @@ def _convert(document: Document, missing: float, n_rounds: int | None) -> Conver
     if len(nodes.set_nodes):
         _require_version(document, _OLDEST_WITH_CATEGORIES, "rule for unseen categories")
     tree_output = np.asarray(model["tree_info"], dtype=np.int64)[:n_trees]
-    n_fed = len(np.unique(tree_output)) * nodes.value.shape[1]
+    n_fed = len(set(tree_output.tolist())) * nodes.value.shape[1]
     if len(tree_round) and (n_fed != n_outputs or tree_output.min() < 0):
         raise ModelError(f"the model is corrupt: it has {n_outputs} outputs, and trees for {n_fed}")
     return assemble(

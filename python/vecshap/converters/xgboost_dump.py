@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from vecshap._arrays import as_array
+from vecshap._arrays import as_array, offsets_of
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
 from vecshap._limits import MOST_COLUMNS, MOST_OUTPUTS
 from vecshap._schema import Categories
 from vecshap.converters.conversion import Conversion
 from vecshap.converters.xgboost_dump_parser import Dump, Fields, Tree, parsed
 from vecshap.converters.xgboost_objectives import find_objective
-from vecshap.converters.xgboost_trees import Indices, Nodes, assemble, make_schema, offsets_of
+from vecshap.converters.xgboost_trees import Indices, Nodes, assemble, make_schema
 
 Texts = NDArray[np.object_]
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from vecshap._arrays import offsets_of
 from vecshap._errors import ModelError, UnsupportedModelError
-from vecshap.converters.xgboost_trees import Indices, Nodes, locate, offsets_of
+from vecshap.converters.xgboost_trees import Indices, Nodes, locate
 
 Tree = dict[str, Any]
 
@@ -49,11 +50,13 @@ def read_nodes(trees: Sequence[Tree]) -> Nodes:
 def _join(trees: Sequence[Tree], key: str, sizes: list[int], dtype: DTypeLike) -> NDArray[Any]:
     """Lay one field of all the trees end to end, once its lengths are known to line up."""
     parts = [tree[key] for tree in trees]
-    for index, (part, size) in enumerate(zip(parts, sizes, strict=True)):
-        if len(part) != size:
-            raise ModelError(f"tree {index} is corrupt: {key} has {len(part)} entries, not {size}")
-    # Without a dtype, one long text in a JSON list would make every entry that long.
-    parts = [part if isinstance(part, np.ndarray) else np.array(part, dtype) for part in parts]
+    if list(map(len, parts)) != sizes:
+        index = next(i for i, part in enumerate(parts) if len(part) != sizes[i])
+        found, size = len(parts[index]), sizes[index]
+        raise ModelError(f"tree {index} is corrupt: {key} has {found} entries, not {size}")
+    if set(map(type, parts)) != {np.ndarray}:
+        # Without a dtype, one long text in a JSON list would make every entry that long.
+        parts = [part if isinstance(part, np.ndarray) else np.array(part, dtype) for part in parts]
     return np.concatenate(parts or [[]], dtype=dtype, casting="unsafe")
 
 
@@ -92,6 +95,8 @@ def _read_sets(
     """The categorical splits, the size of each one's set, and the members."""
     n_sets = [len(tree["categories_nodes"]) for tree in trees]
     n_members = [len(tree["categories"]) for tree in trees]
+    if not (any(n_sets) or any(n_members) or is_set.any()):
+        return (np.empty(0, np.int64),) * 3
     local_nodes = _join(trees, "categories_nodes", n_sets, np.int64)
     starts = _join(trees, "categories_segments", n_sets, np.int64)
     sizes = _join(trees, "categories_sizes", n_sets, np.int64)

@@ -33,7 +33,7 @@ def read_schema(
         elif labels:
             categories[feature] = Categories(labels, lookup="labelled", unknown="error")
     categorical = {feature for feature, kind in enumerate(types) if kind == "c"}
-    categorical.update(cut_labels, np.unique(nodes.column[nodes.set_nodes]).tolist())
+    categorical.update(cut_labels, nodes.column[nodes.set_nodes].tolist())
     return make_schema(
         n_features=n_features,
         names=tuple(names) or None,

@@ -1,14 +1,14 @@
 """XGBoost's nodes, from a model or a dump, and how they become vecshap's arrays."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import CategorySets, TreeArrays
+from vecshap._arrays import CategorySets, TreeArrays, offsets_of
 from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._limits import require_room_for_sets
 from vecshap._schema import Schema
@@ -50,10 +50,6 @@ def linear_booster_error() -> UnsupportedModelError:
     return not_a_sum_of_trees("XGBoost's gblinear booster", "it is a linear model")
 
 
-def offsets_of(sizes: Any) -> Indices:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
 def locate(tree_offsets: Indices, node: int) -> str:
     tree = np.searchsorted(tree_offsets, node, side="right") - 1
     return f"tree {tree}, node {node - tree_offsets[tree]}"
@@ -87,7 +83,7 @@ def assemble(
         left=nodes.yes,
         right=nodes.no,
         column=nodes.column,
-        threshold=np.where(category_set < 0, nodes.threshold, 0),
+        threshold=nodes.threshold,
         cover=nodes.cover,
         value=value,
         missing_left=nodes.missing_yes,
@@ -101,19 +97,21 @@ def assemble(
         link=objective.link_for(n_outputs),
     )
     # XGBoost rounds to float32 after every tree, and at worst those errors all lean one way.
-    n_additions = np.unique(tree_output, return_counts=True)[1].max(initial=0)
+    n_additions = max(Counter(tree_output.tolist()).values(), default=0)
     return Conversion(
         arrays=arrays,
         schema=schema,
         output_names=objective.output_names_for(n_outputs),
         classes=objective.classes_for(n_outputs),
         units=objective.units,
-        probe_tolerance=max(1e-5, float(n_additions) * 2.0**-24),
+        probe_tolerance=max(1e-5, n_additions * 2.0**-24),
     )
 
 
-def _category_sets(nodes: Nodes) -> tuple[CategorySets, NDArray[np.int32]]:
+def _category_sets(nodes: Nodes) -> tuple[CategorySets, NDArray[np.int32] | None]:
     """Pack every set into words at once, and give each node the index of its set, or -1."""
+    if not len(nodes.set_nodes):
+        return CategorySets(), None
     members = nodes.set_members
     owner = np.repeat(np.arange(len(nodes.set_nodes)), nodes.set_sizes)
     for wrong in np.flatnonzero((members < 0) | (members >= _CODE_LIMIT))[:1]:
