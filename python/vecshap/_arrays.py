@@ -35,12 +35,12 @@ def offsets_of(sizes: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64]:
     return np.add.accumulate(steps)
 
 
-@dataclass
 class CategorySets:
     """Sets of category codes, as bitsets: code c is bit c % 32 of a set's word c // 32."""
 
-    _index_of: dict[bytes, int] = field(default_factory=dict)
-    _n_bytes: int = 0
+    def __init__(self) -> None:
+        self._index_of: dict[bytes, int] = {}
+        self._n_bytes = 0
 
     def add_bitset(self, words: ArrayLike) -> int:
         """Return the index of the set with these 32-bit words. Equal sets share an index."""
@@ -67,12 +67,11 @@ class CategorySets:
         return np.frombuffer(b"".join(self._index_of), dtype="<u4")
 
 
-@dataclass(frozen=True)
 class RecordField:
     """One field of each tree's array of node records, which the core reads where it lies."""
 
-    trees: list[NDArray[np.void]]
-    name: str
+    def __init__(self, trees: list[NDArray[np.void]], name: str) -> None:
+        self.trees, self.name = trees, name
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.concatenate([tree[self.name] for tree in self.trees], dtype=dtype)
@@ -84,18 +83,17 @@ class RecordField:
         return (self.trees, offset) if is_readable else None
 
 
-@dataclass(frozen=True)
 class ScaledValues:
     """Each tree's (n_nodes, leaf width) values times `scale`, which the core applies on reading."""
 
-    trees: list[NDArray[np.float64]]
-    scale: float
+    def __init__(self, trees: list[NDArray[np.float64]], scale: float) -> None:
+        self.trees, self.scale = trees, scale
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.scale * np.concatenate(self.trees), dtype=dtype)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TreeArrays:
     """An ensemble whose raw output is `base_value` plus one leaf of each tree.
 
@@ -209,6 +207,15 @@ def as_scalars(name: str, given: Any, dtype: type[np.generic], count: int) -> li
     return list(array.tolist())
 
 
+def _holds_masked(given: Any) -> bool:
+    """numpy would make it 0, or NaN with a warning."""
+    if isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.dtype(object):
+        kinds = set(map(type, np.asarray(given, object).flat))
+    else:
+        kinds = {type(given)}
+    return any(kind.__name__ == "MaskedConstant" for kind in kinds)
+
+
 def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
     if given is None:
         return None
@@ -216,7 +223,11 @@ def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any
         return [np.ascontiguousarray(tree, dtype) for tree in given.trees]
     if isinstance(given, RecordField) and (in_place := given.in_place_as(dtype)):
         return in_place
+    if type(given) is np.ndarray and given.dtype == dtype and given.ndim == 1:
+        return np.ascontiguousarray(given)
     try:
+        if _holds_masked(given):
+            raise ValueError("it holds np.ma.masked")
         source = np.asarray(given)
         if source.dtype.kind not in "biufO":
             raise TypeError(f"it holds {source.dtype}")

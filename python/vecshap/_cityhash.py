@@ -6,8 +6,7 @@ once, and sums and products wrap modulo 2**64.
 """
 
 from collections.abc import Sequence
-from decimal import Decimal
-from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,14 +63,19 @@ def labels_with_hashes(hashes: NDArray[np.uint32]) -> list[bytes]:
     return [word.to_bytes(16, "little") for word in first.tolist()]
 
 
-def _label_bytes(label: object) -> bytes:
+def _is_whole_fraction(label: object) -> bool:
+    from decimal import Decimal
+    from fractions import Fraction
+
+    return isinstance(label, Decimal | Fraction) and float(label).is_integer()
+
+
+def _label_bytes(label: Any) -> bytes:
     if isinstance(label, str):
         return label.encode()
     if isinstance(label, bytes):
         return label
-    if isinstance(label, int | np.integer | np.bool_) or (
-        isinstance(label, Decimal | Fraction) and float(label).is_integer()
-    ):
+    if isinstance(label, int | np.integer | np.bool_) or _is_whole_fraction(label):
         return b"%d" % int(label)
     # Even 1.0 is refused, as by CatBoost: training may have seen either "1" or "1.0".
     raise InputError(

@@ -1,6 +1,6 @@
 """Encodes a table's columns as the trees read them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -92,13 +92,13 @@ def _recode_floats(
 
 
 def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
-    columns = [table.column(position) for position in range(table.n_columns)]
-    labelled = {j: column for j, column in enumerate(columns) if isinstance(column, Labels)}
-    placed = _place_categories(schema, table, labelled)
     dtype = np.float32 if schema.precision == "float32" else np.float64
     matrix = np.empty((table.n_columns, table.n_rows), dtype)
     with np.errstate(over="ignore"):
-        for position, column in enumerate(columns):
+        columns = {j: table.column(j) for j in _encode_plain_values(schema, table, matrix)}
+        labelled = {j: column for j, column in columns.items() if isinstance(column, Labels)}
+        placed = _place_categories(schema, table, labelled)
+        for position, column in columns.items():
             if position in placed or position in labelled:
                 place = Place(table, position, schema.names)
                 codes = _recode(schema, column, placed.get(position), place)
@@ -110,6 +110,18 @@ def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
             if column.missing is not None:
                 matrix[position, column.missing] = np.nan
     return matrix.T
+
+
+def _encode_plain_values(schema: Schema, table: Table, matrix: NDArray[Any]) -> Sequence[int]:
+    """Fill in a lone row's ordinary numbers and known labels. Returns the columns still to do."""
+    row = table.only_row() if table.n_rows == 1 and not schema.unplaced_categories else None
+    if row is None:
+        return range(table.n_columns)
+    numbers = [x if type(x) is float or (type(x) is int and abs(x) < 2**53) else None for x in row]
+    for j, categories in schema.categories.items():
+        numbers[j] = categories.code_of.get(row[j]) if type(row[j]) is str else None
+    matrix[:, 0] = numbers
+    return [j for j, number in enumerate(numbers) if number is None]
 
 
 def _recode(

@@ -1,6 +1,5 @@
 """A converted model: validated trees, and how to read rows for them."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -115,6 +114,8 @@ class TreeEnsemble:
 
     def save(self, path: FilePath) -> None:
         """Write the model in vecshap's own format. The file is replaced whole or not at all."""
+        import json
+
         if self._schema.derivation is not None:
             raise UnsupportedModelError(
                 f"this model cannot be saved, since it needs {self._schema.derivation.description} "
@@ -208,6 +209,8 @@ class TreeEnsemble:
 
     @classmethod
     def _from_bytes(cls, content: bytes) -> Self:
+        import json
+
         trees = _core.Ensemble.from_bytes(content)
         if not trees.metadata:  # It was saved from C++.
             return cls(trees, Schema(n_features=trees.n_columns), OutputLabels())

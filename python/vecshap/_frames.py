@@ -1,6 +1,7 @@
 """Tables over pandas, Polars and Arrow. None of them is imported before the caller has done so."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -88,19 +89,36 @@ class PandasTable(Table):
         return values
 
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
-        if self.n_columns and not isinstance(self._source._get_column_array(0), np.ndarray):
+        arrays = [block.values for block in self._blocks]
+        if not all(type(each) is np.ndarray for each in arrays):
             return None
-        dtypes = self._source.dtypes.tolist()
-        # Hashing a category dtype would hash all its labels.
-        if not all(issubclass(each, np.dtype) for each in set(map(type, dtypes))):
-            return None
-        distinct = set(dtypes)
+        distinct = {each.dtype for each in arrays}
         if not all(each.kind in REAL_KINDS for each in distinct):
             return None
         if len(distinct) == 1:
             return as_floats(self._pick(self._source.to_numpy()), dtype)
         with np.errstate(over="ignore"):
             return self._pick(self._source.to_numpy(dtype=dtype))
+
+    def only_row(self) -> Sequence[Any]:
+        pandas = sys.modules["pandas"]
+        row: list[Any] = [None] * self._source.shape[1]
+        for block in self._blocks:
+            values = block.values
+            if type(values) is pandas.Categorical:
+                labels = _few_labels(values.dtype.categories)
+                if labels and type(label := labels[values._codes.item()]) is str:
+                    row[block.mgr_locs.as_array.item()] = label
+            elif type(values) is np.ndarray and values.dtype.kind in REAL_KINDS:
+                for i, position in enumerate(block.mgr_locs.as_array.tolist()):
+                    row[position] = values.item(i, 0)
+        return row if self._picked is None else [row[at] for at in self._picked.tolist()]
+
+    @property
+    def _blocks(self) -> Any:
+        """Each holds some columns of one dtype. The public `dtypes` alone takes longer than this
+        takes to read a row."""
+        return self._source._mgr.blocks
 
     def _slice(self, start: int, stop: int) -> Any:
         return self._source.iloc[start:stop]
@@ -216,6 +234,9 @@ class PolarsTable(_ColumnarTable):
         if not set(map(type, self._source.dtypes)) <= kinds:
             return None
         return as_floats(self._pick(self._source.to_numpy()), dtype)
+
+    def only_row(self) -> Sequence[Any]:
+        return tuple(self.native.row(0)) if self.n_columns else ()
 
     def _take(self, columns: NDArray[np.intp]) -> Any:
         return self._source[:, columns.tolist()]

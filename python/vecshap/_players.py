@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -169,16 +169,13 @@ def _checked_names(given: Iterable[str], schema: Schema) -> tuple[str, ...]:
     return names
 
 
-@dataclass
 class Layout:
     """The columns of a result, which follow the caller's table."""
 
-    players: Players
-    table: Table
-    columns: NDArray[np.intp]
-    """For each feature, its column in the table."""
-
-    def __post_init__(self) -> None:
+    def __init__(self, players: Players, table: Table, columns: NDArray[np.intp]) -> None:
+        self.players, self.table = players, table
+        self.columns = columns
+        """For each feature, its column in the table."""
         self.features = self.table.select(self.columns)
         """The table cut to the model's features, in the model's order."""
         self.size = self.table.n_columns - len(self.columns) + self.players.count

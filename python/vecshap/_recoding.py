@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,11 @@ Codes = NDArray[np.float64] | list[float]
 _NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
 
 
-@dataclass
 class Place:
     """A column of the table being encoded, for errors to name."""
 
-    table: Table
-    position: int
-    names: tuple[str, ...] | None
+    def __init__(self, table: Table, position: int, names: tuple[str, ...] | None) -> None:
+        self.table, self.position, self.names = table, position, names
 
     def __str__(self) -> str:
         names = self.table.names or self.names

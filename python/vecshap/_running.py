@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ FLOAT64 = np.dtype(np.float64)
 _QUIET_SECONDS = 1.0
 _SLICE_CELLS = 2**23
 _SURELY_FITS = 2**26
-_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP = "/sys/fs/cgroup"
 # For cgroup v2 and v1: the limit, and the memory in use apart from cached files.
 _CONTAINER_FILES = (
     ("memory.max", "memory.stat", "anon"),
@@ -132,13 +131,15 @@ def _too_large(subject: str, size: int, advice: str) -> TooLargeError:
 
 
 def _available_memory() -> int:
+    from pathlib import Path
+
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     with suppress(OSError, ValueError, IndexError):
         _, _, after = Path("/proc/meminfo").read_text().partition("MemAvailable:")
         limits.append(1024 * int(after.split()[0]))
     for limit, usage, field in _CONTAINER_FILES:
         with suppress(OSError, ValueError):
-            limits.append(int((_CGROUP / limit).read_text()))
-            words = (_CGROUP / usage).read_text().split()
+            limits.append(int(Path(_CGROUP, limit).read_text()))
+            words = Path(_CGROUP, usage).read_text().split()
             limits.append(max(limits[-1] - int(words[words.index(field) + 1]), 0))
     return min(limits)

@@ -1,6 +1,5 @@
 """Turns what stands between an Explanation's brackets into positions along each axis."""
 
-import difflib
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -89,6 +88,8 @@ def _matches(key: Any, names: Names) -> list[int]:
 
 
 def _hint(key: Any, axis: str, names: Names) -> str:
+    import difflib
+
     if axis == "row":
         return f" (for a feature, write e[:, {key!r}])"
     known = [] if names is None else list(map(str, names))

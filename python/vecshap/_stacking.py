@@ -1,7 +1,6 @@
 """Puts rows of any kind under a background frame, in that frame's library and dtypes."""
 
 import sys
-import warnings
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any
@@ -53,8 +52,8 @@ class FrameLibrary(ABC):
                 )
         dtype = self._admitting(self._dtype(known), items)
         items = known_items + items
-        # Each library has its own errors and warnings for a value that does not fit.
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        # Each library has its own errors for a value that does not fit.
+        with suppress(Exception), np.errstate(all="ignore"):
             column = self._build(items, dtype)
             if all(map(_are_same, self._items(column), items)):
                 return column

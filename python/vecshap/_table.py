@@ -116,6 +116,11 @@ class Table:
     def column(self, position: int) -> Column:
         return self._read(position if self._picked is None else int(self._picked[position]))
 
+    def only_row(self) -> Sequence[Any] | None:
+        """A table's one row, if that is quicker to read than its columns. A float or an int is not
+        from a category column. Anything but those and text may stand for any value."""
+        return None
+
     def _copy(self) -> Self:
         table = object.__new__(type(self))
         table.__dict__.update(self.__dict__)

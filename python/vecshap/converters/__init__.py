@@ -1,7 +1,6 @@
 """Finds the converter for a live model or a model file. Converters load on first use."""
 
 import importlib
-import json
 from typing import Any, Literal
 
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
@@ -85,6 +84,8 @@ def convert_file(
     content: bytes, *, missing: float | None = None, combinations: str | None = None
 ) -> Conversion:
     """Convert the content of a model file."""
+    import json
+
     options = _options(missing, combinations)
     match file_format(content):
         case "ubjson":

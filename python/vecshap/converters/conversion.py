@@ -20,7 +20,7 @@ returns these rows and the library's own raw output for them.
 """
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Conversion:
     arrays: TreeArrays
     schema: Schema

@@ -11,7 +11,7 @@ Entry = TypeVar("Entry")
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
 
 _TESTED_RELEASES = ("1.9.", "1.10.")
-_PREDICTING_METHODS = ("predict", "predict_proba", "_validate_X_predict")
+_COMPUTING_METHODS = ("predict", "predict_proba", "transform", "_validate_X_predict")
 
 
 def _package(cls: type) -> str:
@@ -25,16 +25,17 @@ def is_unaltered(estimator: Any) -> bool:
     )
 
 
-def predicts_as_known(estimator: Any) -> bool:
-    """Whether an unaltered tree or forest is sure to predict the mean of its `tree_`s: it is from a
-    release that vecshap is tested with, and nothing has patched the methods of its class."""
+def is_as_tested(estimator: Any) -> bool:
+    """Whether it is known what its methods compute: it is unaltered, it is from a release that
+    vecshap is tested with, and nothing has patched its class."""
     import sklearn
 
-    methods = (getattr(type(estimator), name, None) for name in _PREDICTING_METHODS)
+    if not (is_unaltered(estimator) and sklearn.__version__.startswith(_TESTED_RELEASES)):
+        return False
+    methods = filter(None, (getattr(type(estimator), name, None) for name in _COMPUTING_METHODS))
     # A wrapper may copy a function's `__module__`, but not its globals.
-    homes = [getattr(each, "__globals__", {}).get("__name__", "") for each in methods if each]
-    is_patched = not all(home.startswith("sklearn.") for home in homes)
-    return sklearn.__version__.startswith(_TESTED_RELEASES) and not is_patched
+    homes = (getattr(method, "__globals__", {}).get("__name__", "") for method in methods)
+    return all(home.startswith("sklearn.") for home in homes)
 
 
 def look_up(entries: Mapping[str, Entry], estimator: Any) -> Entry | None:

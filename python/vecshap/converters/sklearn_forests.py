@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from vecshap._arrays import Link, TreeArrays
 from vecshap.converters import sklearn_inputs as inputs
 from vecshap.converters.conversion import Conversion, Probe
-from vecshap.converters.sklearn_classes import is_unaltered, predicts_as_known
+from vecshap.converters.sklearn_classes import is_as_tested, is_unaltered
 from vecshap.converters.sklearn_nodes import gather_trees
 
 _N_DISPATCHED = 3
@@ -60,11 +60,10 @@ def _probe(model: Any, trees: Sequence[Any], known: inputs.Known) -> Probe:
     raw_output: inputs.RawOutput = (
         inputs.probabilities if hasattr(model, "classes_") else inputs.prediction
     )
-    if model.n_outputs_ == 1 and not known and is_unaltered(model):
-        few = [tree for tree in trees[:_N_DISPATCHED] if tree is not model]
-        if all(map(is_unaltered, few)) and all(map(predicts_as_known, [model, *few])):
+    if model.n_outputs_ == 1 and not known:
+        if all(map(is_as_tested, [model, *trees[:_N_DISPATCHED]])):
             return lambda rows: (rows, _sum_of(trees, rows) / len(trees))
-        if len(trees) > _N_DISPATCHED:
+        if len(trees) > _N_DISPATCHED and is_unaltered(model):
             raw_output = partial(_mostly_by_tree, raw_output)
     return inputs.make_probe(model, known, raw_output)
 
