@@ -160,6 +160,49 @@ def test_labels_are_coded_by_value(kind, repeats):
         encoded(table.rows(1, 999), categories=strict)
 
 
+LONE_COLUMNS = [
+    [0.1, NAN],
+    [1e300, -np.inf],
+    [2**60 + 2**36 + 1, 10],
+    [True, False],
+    ["green", "unseen"],
+    ["green", None],
+    np.float32([0.1, 10]),
+    np.array(["2020-01-01", "2020-01-02"], "datetime64[ns]"),
+    pd.Categorical(["blue", None]),
+    pd.Categorical([10, 20]),
+    pd.array([10, None], "Int8"),
+]
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.from_pandas], ids=["pandas", "polars"])
+@pytest.mark.parametrize("values", LONE_COLUMNS, ids=str)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"precision": "float32", "allows_category_as_number": False},
+        {"uses_frame_codes": (1,)},
+        {"categories": {1: COLOURS}},
+        {"categories": {1: SIZES}},
+        {"categories": {1: Categories((30, 10, 20), "all", "error")}},
+    ],
+)
+def test_a_lone_row_is_read_as_among_others(make, values, fields):
+    frame = pd.DataFrame({"tested": values, "extra": "x"})
+    categories = {0: COLOURS} | fields.get("categories", {})
+    frame["other"] = pd.Categorical(["blue", "red"])
+    schema = Schema(n_features=2, **fields | {"categories": categories})
+
+    def outcome(positions):
+        try:
+            return encode(schema, as_table(make(frame.iloc[positions])).select([2, 0]))[0]
+        except (InputError, InputTypeError) as error:
+            return str(error)
+
+    for row in (0, 1):
+        assert_array_equal(outcome([row]), outcome([row, row]), strict=True)
+
+
 def test_string_arrays():
     for dtype in "U5", "T":
         rows = np.array([["blue"], ["red"]], dtype=dtype)

@@ -83,6 +83,19 @@ def test_none_is_a_category_of_its_own(kind, options, library):
     assert_close(total(explainer(rows)), model.predict(rows))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("trained_on_frame", [False, True])
+def test_a_models_own_encoder_takes_frames_and_arrays_silently(trained_on_frame):
+    X, y = numbers()
+    text = np.array(["a", None, "b"])[np.arange(len(X)) % 3]
+    frame = pd.DataFrame({"number": X[:, 0], "text": pd.Series(text, dtype=object)})
+    training = frame if trained_on_frame else frame.to_numpy()
+    model = HistGradientBoostingRegressor(categorical_features=[1], **HISTOGRAM)
+    explainer = vecshap.TreeExplainer(model.fit(training, y + 9 * frame["text"].isna()))
+    for rows in (frame, frame.to_numpy()):
+        assert_close(total(explainer(rows)), model.predict(training))
+
+
 @pytest.mark.parametrize(
     "labels",
     [

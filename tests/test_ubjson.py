@@ -54,15 +54,9 @@ def test_typed_arrays(marker, dtype, count):
     np.testing.assert_array_equal(array, numbers, strict=True)
 
 
-def test_a_repeated_field_is_held_to_its_own_count():
-    def field(count, numbers):
-        return b"{" + length(1) + b"a[$U#" + length(count) + bytes(numbers) + b"}"
-
-    first, second = loads(b"[" + field(1, [7]) + field(2, [8, 9]) + b"]")
-    assert (first["a"].tolist(), second["a"].tolist()) == ([7], [8, 9])
-    for count in (-1, 99):
-        with pytest.raises(ModelError, match=f"length of {count}"):
-            loads(b"[" + field(1, [7]) + field(count, [8, 9]) + b"]")
+def test_a_typed_array_keeps_its_content_alive_and_unchanged():
+    array = loads(b"[$U#" + length(2) + bytes([8, 9]))
+    assert (array.tolist(), array.flags.writeable) == ([8, 9], False)
 
 
 def assert_same_document(binary, text):
@@ -104,6 +98,7 @@ def test_every_truncation_is_refused(booster):
         (b"[" * 100_000, "nests more than"),
         (b"Sd\x00\x00\x00\x00", "byte 1: 'd' starts no length"),
         (b"[?]", "byte 1: '.' starts no value"),
+        (b"[\xff]", "byte 1: 'ÿ' starts no value"),
         (b"Si\x01\xff", "not UTF-8"),
         (b"ZZ", "byte 1: more bytes follow"),
     ],

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "model.hpp"
@@ -23,16 +23,15 @@ class Dice {
     state_ = state_ * 6364136223846793005u + 1442695040888963407u;
     return (state_ >> 32) * end >> 32;
   }
-  bool percent(uint64_t chance) { return below(100) < chance; }
 
  private:
   uint64_t state_ = 0;
 };
 
 struct TopSplit {
-  int32_t column, branch;
+  int32_t column, rank, branch;  ///< The rank counts a tree's splits level by level.
   bool operator<(const TopSplit& other) const {
-    return std::pair(column, branch) < std::pair(other.column, other.branch);
+    return std::tie(column, rank, branch) < std::tie(other.column, other.rank, other.branch);
   }
 };
 
@@ -44,7 +43,7 @@ std::vector<TopSplit> top_splits(const Model& model) {
   for (size_t tree = 0; tree < model.trees.size(); tree += step) {
     queue.assign(model.trees[tree].n_branches > 0, model.trees[tree].root);
     for (size_t i = 0; i < std::min(queue.size(), kSplitsPerTree); ++i) {
-      splits.push_back({model.channel(model.conditions[queue[i]]).column, queue[i]});
+      splits.push_back({model.channel(model.conditions[queue[i]]).column, int32_t(i), queue[i]});
       for (const int32_t child : model.branches[queue[i]].child)
         if (child >= 0) queue.push_back(child);
     }
@@ -86,17 +85,22 @@ void Ensemble::probe_rows(size_t n_rows, Span<int32_t> n_codes, bool with_nan, d
     while (end < splits.size() && size_t(splits[end].column) == column) ++end;
     const int32_t n_own_codes = n_codes.empty() ? 0 : n_codes[column];
     if (begin == end && n_own_codes <= 0 && in_range == 0) continue;
-    const auto draw = [&]() -> double {
-      if (with_nan && begin < end && dice.percent(8)) return std::nan("");
+    size_t nans_left = with_nan && begin < end ? n_rows / 8 : 0;
+    const auto draw = [&](size_t rows_left) -> double {
+      if (dice.below(rows_left) < nans_left) {
+        --nans_left;
+        return std::nan("");
+      }
       if (n_own_codes > 0) return dice.below(n_own_codes);
-      if (dice.percent(5)) return in_range;
+      if (dice.below(20) == 0) return in_range;
       if (begin == end) return 0;
-      const Condition& split = model.conditions[splits[begin + dice.below(end - begin)].branch];
+      const size_t favouring_roots = dice.below(1 + dice.below(end - begin));
+      const Condition& split = model.conditions[splits[begin + favouring_roots].branch];
       if (split.categorical) return dice.below(n_set_codes);
       return traits.float32 ? beside<float>(split, traits.strict, dice)
                             : beside<double>(split, traits.strict, dice);
     };
-    for (size_t row = 0; row < n_rows; ++row) out[row * n_columns + column] = draw();
+    for (size_t row = 0; row < n_rows; ++row) out[row * n_columns + column] = draw(n_rows - row);
   }
 }
 
