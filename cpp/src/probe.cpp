@@ -60,11 +60,13 @@ double beside(const Condition& split, bool strict, Dice& dice) {
   return from_order_key<Real>(std::clamp(key, -most, most));
 }
 
-int64_t most_codes(const Model& model) {
-  int64_t most_words = 1;
-  for (size_t i = 1; i < model.set_offsets.size(); ++i)
-    most_words = std::max(most_words, model.set_offsets[i] - model.set_offsets[i - 1]);
-  return 32 * most_words;
+/// A code, mostly one no greater than that after the last member of the split's set.
+double code_for(const Condition& split, const Model& model, Dice& dice) {
+  const int64_t first = model.set_offsets[split.limit],
+                n_words = model.set_offsets[split.limit + 1] - first;
+  const std::uint32_t last_word = n_words > 0 ? model.set_words[first + n_words - 1] : 0;
+  const int64_t end = 32 * n_words - (last_word ? __builtin_clz(last_word) : 0);
+  return dice.below(end + (dice.below(4) ? 1 : 64));
 }
 
 }  // namespace
@@ -76,7 +78,6 @@ void Ensemble::probe_rows(size_t n_rows, Span<int32_t> n_codes, bool with_nan, d
   if (!n_codes.empty() && n_codes.size != n_columns)
     throw InvalidInput("n_codes must be empty or have an entry for each column");
   const std::vector<TopSplit> splits = top_splits(model);
-  const int64_t n_set_codes = most_codes(model);
   const double in_range = traits.missing_low / 2 + traits.missing_high / 2;
   Dice dice;
   std::fill_n(out, n_rows * n_columns, 0.0);
@@ -96,7 +97,7 @@ void Ensemble::probe_rows(size_t n_rows, Span<int32_t> n_codes, bool with_nan, d
       if (begin == end) return 0;
       const size_t favouring_roots = dice.below(1 + dice.below(end - begin));
       const Condition& split = model.conditions[splits[begin + favouring_roots].branch];
-      if (split.categorical) return dice.below(n_set_codes);
+      if (split.categorical) return code_for(split, model, dice);
       return traits.float32 ? beside<float>(split, traits.strict, dice)
                             : beside<double>(split, traits.strict, dice);
     };
