@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import CategorySets, Link, TreeArrays
+from vecshap._arrays import CategorySets, Link, TreeArrays, offsets_of
 from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._schema import Categories, Schema
 from vecshap.converters.conversion import Conversion, not_a_sum_of_trees
@@ -173,7 +173,7 @@ def _arrays(model: ModelText, n_features: int, objective: _Objective) -> TreeArr
         raise ValueError(f"tree {n_leaves.argmin()} has {n_leaves.min()} leaves")
     values = model.numbers("leaf_value", np.float64, n_leaves)
     n_splits = n_leaves - 1
-    is_split = np.repeat(np.tile([True, False], n_trees), np.c_[n_splits, n_leaves].ravel())
+    is_split = (np.arange(2 * n_trees) % 2 == 0).repeat(np.array([n_splits, n_leaves]).T.ravel())
 
     def per_node(at_splits: NDArray[Any], at_leaves: Any) -> NDArray[Any]:
         nodes = np.empty(len(is_split), at_splits.dtype)
@@ -187,7 +187,7 @@ def _arrays(model: ModelText, n_features: int, objective: _Objective) -> TreeArr
     return TreeArrays(
         n_columns=n_features,
         base_value=np.zeros(n_outputs),
-        tree_offsets=np.r_[0, np.cumsum(n_splits + n_leaves)],
+        tree_offsets=offsets_of(n_splits + n_leaves),
         tree_output=np.arange(n_trees) % n_outputs,
         tree_round=np.arange(n_trees) // n_outputs,
         left=per_node(_children(model, "left_child", n_splits), -1),

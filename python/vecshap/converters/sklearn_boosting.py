@@ -1,6 +1,7 @@
 """Converts scikit-learn's two gradient boosters. Their raw output is the margin."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from vecshap._arrays import CategorySets, Link, TreeArrays
 from vecshap._errors import UnsupportedModelError
 from vecshap._schema import Schema
 from vecshap.converters import sklearn_inputs as inputs
-from vecshap.converters.conversion import Conversion, not_a_sum_of_trees
-from vecshap.converters.sklearn_classes import is_a, look_up, overrides
+from vecshap.converters.conversion import Conversion, Probe, not_a_sum_of_trees
+from vecshap.converters.sklearn_classes import is_a, is_as_tested, look_up, overrides
 from vecshap.converters.sklearn_nodes import add_bitsets, gather_trees
 
 # The link, its scale, and the units of the margin.
@@ -28,8 +29,13 @@ def _regression_margin(model: Any, rows: Any) -> Any:
     return model._loss.link.link(model.predict(rows))
 
 
+def _public_probe(model: Any, known: inputs.Known) -> Probe:
+    is_classifier = hasattr(model, "classes_")
+    return inputs.make_probe(model, known, inputs.decision if is_classifier else _regression_margin)
+
+
 def _booster(
-    model: Any, arrays: TreeArrays, base_value: Any, schema: Schema, known: inputs.Known
+    model: Any, arrays: TreeArrays, base_value: Any, schema: Schema, probe: Probe
 ) -> Conversion:
     """Complete the arrays of trees that lie round by round, one for each output."""
     found = look_up(_LINKS, model._loss.link)
@@ -59,11 +65,11 @@ def _booster(
         output_names=classes if n_outputs > 1 else None,
         classes=classes,
         units=units,
-        probe=inputs.make_probe(model, known, inputs.decision if classes else _regression_margin),
+        probe=probe,
     )
 
 
-def _constant_start(model: Any) -> Any:
+def _require_constant_start(model: Any) -> None:
     init = model.init_
     is_constant = is_a(init, "DummyRegressor") or (
         is_a(init, "DummyClassifier") and init.strategy != "stratified"
@@ -72,11 +78,26 @@ def _constant_start(model: Any) -> Any:
         raise not_a_sum_of_trees(
             f"{type(model).__name__} with init={init!r}", "each row starts from a value of its own"
         )
-    return model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))
+
+
+def _unchecked_start(model: Any, rows: Any) -> Any:
+    """`_raw_predict_init` without its checks of the rows, which outlast a small conversion."""
+    from sklearn.ensemble._gb import _init_raw_predictions
+
+    return _init_raw_predictions(rows, model.init_, model._loss, hasattr(model, "classes_"))
+
+
+def _unchecked_probe(model: Any, rows: NDArray[np.float64]) -> tuple[Any, Any]:
+    """Likewise for `_raw_predict`."""
+    from sklearn.ensemble._gradient_boosting import predict_stages
+
+    margins = _unchecked_start(model, rows)
+    predict_stages(model.estimators_, rows.astype(np.float32), model.learning_rate, margins)
+    return rows, margins
 
 
 def convert_gradient_boosting(model: Any) -> Conversion:
-    base_value = _constant_start(model)
+    _require_constant_start(model)
     trees = model.estimators_.ravel().tolist()
     arrays = gather_trees(
         trees, lambda index: trees[index].tree_.value[:, 0], scale=model.learning_rate, known={}
@@ -84,7 +105,11 @@ def convert_gradient_boosting(model: Any) -> Conversion:
     schema = inputs.read_schema(
         model, {}, precision="float32", allows_nan=False, allows_infinity=False
     )
-    return _booster(model, arrays, base_value, schema, {})
+    row = np.zeros((1, model.n_features_in_), np.float32)
+    if model.init_ != "zero" and is_as_tested(model) and is_as_tested(trees[0]):
+        start, probe = _unchecked_start(model, row), partial(_unchecked_probe, model)
+        return _booster(model, arrays, start, schema, probe)
+    return _booster(model, arrays, model._raw_predict_init(row), schema, _public_probe(model, {}))
 
 
 def _histogram_sets(trees: list[Any], nodes: NDArray[Any], sets: CategorySets) -> NDArray[np.int32]:
@@ -124,4 +149,4 @@ def convert_histogram_boosting(model: Any) -> Conversion:
         sets=sets,
     )
     schema = inputs.read_schema(model, known, absent="error")
-    return _booster(model, arrays, model._baseline_prediction, schema, known)
+    return _booster(model, arrays, model._baseline_prediction, schema, _public_probe(model, known))

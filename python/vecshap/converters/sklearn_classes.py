@@ -11,7 +11,8 @@ Entry = TypeVar("Entry")
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
 
 _TESTED_RELEASES = ("1.9.", "1.10.")
-_COMPUTING_METHODS = ("predict", "predict_proba", "transform", "_validate_X_predict")
+_COMPUTING_METHODS = ("predict", "predict_proba", "decision_function", "transform")
+_COMPUTING_METHODS += ("_validate_X_predict", "_raw_predict", "_raw_predict_init")
 
 
 def _package(cls: type) -> str:
@@ -20,8 +21,9 @@ def _package(cls: type) -> str:
 
 def is_unaltered(estimator: Any) -> bool:
     """Whether it is of scikit-learn's own class, with no method replaced."""
-    return _package(type(estimator)) == "sklearn" and not any(
-        map(callable, vars(estimator).values())
+    cls = type(estimator)
+    return _package(cls) == "sklearn" and not any(
+        callable(value) and hasattr(cls, name) for name, value in vars(estimator).items()
     )
 
 
