@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 from functools import cache, wraps
+from itertools import product
 
 import numpy as np
 import pytest
 import sklearn
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor, _forest
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    _forest,
+)
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
@@ -24,6 +30,7 @@ SMALL = {"n_estimators": 6, "max_depth": 4, "random_state": 0}
 MODELS = {
     "tree": lambda: DecisionTreeRegressor(max_depth=5, random_state=0).fit(X, Y),
     "forest": lambda: RandomForestClassifier(**SMALL).fit(X, Y.mean() < Y),
+    "gradient": lambda: GradientBoostingRegressor(**SMALL).fit(X, Y),
     "xgboost": lambda: XGBRegressor(missing=2.0, n_jobs=1, **SMALL).fit(X, Y),
     "lightgbm": lambda: LGBMRegressor(zero_as_missing=True, verbose=-1, n_jobs=1, **SMALL).fit(
         X, Y, categorical_feature=[3]
@@ -66,8 +73,10 @@ def assert_noticed(conversion, **changes):
         check_conversion(replace(conversion, arrays=replace(conversion.arrays, **changes)))
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("name", MODELS)
+# scikit-learn's plain gradient boosting takes no missing values.
+@pytest.mark.parametrize(
+    ("name", "fault"), [p for p in product(MODELS, FAULTS) if p != ("gradient", "missing side")]
+)
 def test_a_planted_fault_is_noticed(name, fault):
     conversion = sound_conversion(name)
     assert_noticed(conversion, **FAULTS[fault](conversion.arrays))
@@ -93,6 +102,15 @@ def test_a_patch_to_the_class_of_trees_is_noticed(monkeypatch, method, is_forest
     own = getattr(DecisionTreeRegressor, method)
     doubled = wraps(own)(lambda *arguments, **options: 2 * own(*arguments, **options))
     monkeypatch.setattr(DecisionTreeRegressor, method, doubled)
+    with refused():
+        vecshap.TreeExplainer(model)
+
+
+@pytest.mark.parametrize("method", ["predict", "_raw_predict"])
+def test_a_patch_to_the_class_of_boosters_is_noticed(monkeypatch, method):
+    model = MODELS["gradient"]()
+    own = getattr(GradientBoostingRegressor, method)
+    monkeypatch.setattr(GradientBoostingRegressor, method, lambda *given: 2 * own(*given))
     with refused():
         vecshap.TreeExplainer(model)
 
