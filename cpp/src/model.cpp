@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <utility>
 
 #include "huge_pages.hpp"
 #include "message.hpp"
 #include "order_key.hpp"
+#include "tree_order.hpp"
 #include "vecshap/errors.hpp"
 
 namespace vecshap {
@@ -79,57 +78,33 @@ T entry_or(Span<T> array, size_t i, T otherwise) {
   return array.empty() ? otherwise : array[i];
 }
 
-/// The address may lie past the end of an array.
-void prefetch(const void* start, size_t bytes_ahead) {
-  __builtin_prefetch(
-      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start) + bytes_ahead));
-}
-
-/// One tree's entries of a `NodeArray`. An absent array reads as one value throughout.
-template <typename T>
-class TreeField {
- public:
-  TreeField(const NodeArray<T>& array, size_t tree, size_t first_node, const T& if_absent)
-      : start_(array.tree_starts ? array.tree_starts[tree]
-                                 : reinterpret_cast<const char*>(
-                                       array.empty() ? &if_absent : array.data + first_node)),
-        stride_(array.empty() ? 0 : array.stride) {}
-
-  T operator[](size_t node) const {
-    T entry;
-    std::memcpy(&entry, start_ + node * stride_, sizeof entry);
-    return entry;
-  }
-  void prefetch_node(size_t node) const { prefetch(start_, node * stride_); }
-
- private:
-  const char* start_;
-  size_t stride_;
-};
-
 /// Numbers the channels in the order in which splits first read them.
 class ChannelIndex {
  public:
   explicit ChannelIndex(Model& model) : model_(model) {}
 
   int32_t operator()(Channel channel, bool categorical) {
-    std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
-    if (by_column.empty()) by_column.assign(model_.traits.n_columns, -1);
-    int32_t& index = by_column[channel.column];
-    if (index < 0) {
-      auto& channels = categorical ? model_.categorical_channels : model_.numeric_channels;
-      index = static_cast<int32_t>(channels.size());
-      channels.push_back(channel);
-    }
-    return index;
+    const std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
+    const int32_t index = by_column.empty() ? -1 : by_column[channel.column];
+    return index >= 0 ? index : add(channel, categorical);
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] int32_t add(Channel channel, bool categorical) {
+    std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
+    by_column.resize(model_.traits.n_columns, -1);
+    auto& channels = categorical ? model_.categorical_channels : model_.numeric_channels;
+    channels.push_back(channel);
+    return by_column[channel.column] = static_cast<int32_t>(channels.size() - 1);
+  }
+
   Model& model_;
   std::vector<int32_t> by_column_[2][2];
 };
 
-/// Copies one tree into a model, checking each node as it is reached.
+/// Copies one tree into a model, checking each node that is reached. A `Plain` model, as
+/// scikit-learn's forests mostly are, has only splits of the kind float(x) <= threshold.
+template <bool Plain>
 class TreeReader {
  public:
   TreeReader(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels)
@@ -141,6 +116,9 @@ class TreeReader {
         n_sets_(std::max<int64_t>(arrays.set_offsets.size, 1) - 1),
         left_(arrays.left, tree, first_, kNone),
         right_(arrays.right, tree, first_, kNone),
+        next_tree_(tree + 2 < arrays.tree_offsets.size
+                       ? TreeField(arrays.left, tree + 1, first_ + n_nodes_, kNone)
+                       : left_),
         column_(arrays.column, tree, first_, kNone),
         set_(arrays.category_set, tree, first_, kNone),
         threshold_(arrays.threshold, tree, first_, kOne),
@@ -150,105 +128,82 @@ class TreeReader {
         values_(arrays.value.tree_starts
                     ? reinterpret_cast<const double*>(arrays.value.tree_starts[tree])
                     : arrays.value.data + first_ * model.traits.leaf_width),
-        leaf_scale_(arrays.leaf_scale),
-        n_leaves_(static_cast<int32_t>(model.branches.size() + tree)),
-        reached_(n_nodes_) {}
+        leaf_scale_(arrays.leaf_scale) {}
 
   /// Returns the root.
-  int32_t read() {
-    // These stay valid: the branches are reserved and never reallocate.
-    std::vector<Branch*> waiting_for_right;
-    int32_t root = 0, node = 0, *link = &root;
-    reached_[0] = Reached::yes;
-    model_.leaf_values.resize((n_leaves_ + (n_nodes_ + 1) / 2) * model_.traits.leaf_width);
-    for (;;) {
-      // Libraries mostly store nodes in this same order, in records too wide for the cache.
-      left_.prefetch_node(node + 32);
-      cover_.prefetch_node(node + 32);
-      if (const int32_t left = left_[node]; left != -1) {
-        *link = static_cast<int32_t>(model_.branches.size());
-        Branch& branch = model_.branches.emplace_back();
-        branch.child[1] = claim(node, right_[node]);  // Until that node is reached.
-        read_condition(node, model_.conditions.emplace_back());
-        waiting_for_right.push_back(&branch);
-        node = claim(node, left);
-        branch.cover[0] = read_cover(node);
-        link = &branch.child[0];
-        continue;
-      }
-      *link = ~add_leaf(node);
-      if (waiting_for_right.empty()) break;
-      Branch& parent = *waiting_for_right.back();
-      waiting_for_right.pop_back();
-      node = parent.child[1];
-      parent.cover[1] = read_cover(node);
-      link = &parent.child[1];
-    }
-    model_.leaf_values.resize(n_leaves_ * model_.traits.leaf_width);
-    model_.output_bound += largest_leaf_;
-    return root;
+  int32_t read(TreeOrder& order) {
+    order.find(left_, right_, n_nodes_, tree_, static_cast<int32_t>(model_.branches.size()));
+    add_splits(order.splits(), order.numbers());
+    add_leaves(order.leaves());
+    return order.numbers()[0];
   }
 
  private:
-  // Not a character type, whose writes would make the compiler reload everything else.
-  enum class Reached : std::uint8_t { no, yes };
   static constexpr int32_t kNone = -1;
   static constexpr double kOne = 1;
   static constexpr std::uint8_t kNo = 0;
 
-  template <typename... Parts>
-  [[noreturn, gnu::cold, gnu::noinline]] void fail(int32_t node, Parts... parts) const {
-    throw InvalidModel(message("tree ", tree_, ", node ", node, ": ", parts...));
+  template <typename T>
+  static T* extend(std::vector<T>& vector, size_t count) {
+    vector.resize(vector.size() + count);
+    return vector.data() + vector.size() - count;
   }
 
-  int32_t add_leaf(int32_t node) {
-    const int64_t width = model_.traits.leaf_width;
-    const double* values = values_ + node * width;
-    double* out = &model_.leaf_values[n_leaves_ * width];
-    const double scale = leaf_scale_;
-    double largest = largest_leaf_;
-    for (int64_t k = 0; k < width; ++k) {
-      prefetch(values + k, 2048);
-      const double value = out[k] = values[k] * scale;
-      if (__builtin_expect(std::abs(value) <= largest, true)) continue;
-      largest = std::abs(value);
-      if (!(largest <= kMaxMagnitude)) fail(node, "the leaf's value is ", value);
+  [[gnu::noinline]] void add_splits(Span<int32_t> splits, const int32_t* numbers) {
+    Branch* branches = extend(model_.branches, splits.size);
+    Condition* conditions = extend(model_.conditions, splits.size);
+    for (size_t i = 0; i < splits.size; ++i) {
+      const int32_t node = splits[i], left = left_[node], right = right_[node];
+      left_.prefetch_node(node + 32);
+      cover_.prefetch_node(node + 32);
+      next_tree_.prefetch_pair(i);
+      read_condition(node, conditions[i]);
+      branches[i] = {{numbers[left], numbers[right]}, {read_cover(left), read_cover(right)}};
     }
-    largest_leaf_ = largest;
-    return n_leaves_++;
   }
 
-  int32_t claim(int32_t node, int32_t child) {
-    if (child < 0 || child >= n_nodes_)
-      fail(node, "child ", child, ", but the tree has ", n_nodes_, " nodes");
-    if (std::exchange(reached_[child], Reached::yes) == Reached::yes)
-      fail(node, "child ", child, " is reached twice: a cycle or a shared node");
-    return child;
+  void add_leaves(Span<int32_t> leaves) {
+    const size_t width = model_.traits.leaf_width;
+    double* out = extend(model_.leaf_values, leaves.size * width);
+    const double scale = leaf_scale_;
+    double largest = 0;
+    for (size_t i = 0; i < leaves.size; ++i) {
+      const double *values = values_ + leaves[i] * width, *end = values + width;
+      do {
+        prefetch(values, 2048);
+        const double value = *out++ = *values * scale;
+        if (__builtin_expect(std::abs(value) <= largest, true)) continue;
+        largest = std::abs(value);
+        if (!(largest <= kMaxMagnitude)) fail_at(tree_, leaves[i], "the leaf's value is ", value);
+      } while (++values != end);
+    }
+    model_.output_bound += largest;
   }
 
   double read_cover(int32_t node) const {
     const double cover = cover_[node];
-    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail(node, "its cover is ", cover);
+    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail_at(tree_, node, "its cover is ", cover);
     return cover;
   }
 
   void read_condition(int32_t node, Condition& condition) {
     const EnsembleTraits& traits = model_.traits;
-    const int32_t column = column_[node], set = set_[node];
+    const int32_t column = column_[node], set = Plain ? kNone : set_[node];
     if (column < 0 || column >= traits.n_columns)
-      fail(node, "column ", column, ", but the model has ", traits.n_columns);
+      fail_at(tree_, node, "column ", column, ", but the model has ", traits.n_columns);
     const bool categorical = set != -1, missing_right = !missing_left_[node];
     int64_t limit = set;
     if (categorical) {
-      if (set < 0 || set >= n_sets_) fail(node, "category set ", set, ", but there are ", n_sets_);
+      if (set < 0 || set >= n_sets_)
+        fail_at(tree_, node, "category set ", set, ", but there are ", n_sets_);
     } else {
       const double threshold = threshold_[node];
-      if (std::isnan(threshold)) fail(node, "its threshold is NaN");
-      limit = (traits.float32 ? last_key_left_of<float>(threshold, traits.strict)
-                              : last_key_left_of<double>(threshold, traits.strict)) -
+      if (std::isnan(threshold)) fail_at(tree_, node, "its threshold is NaN");
+      limit = (Plain || traits.float32 ? last_key_left_of<float>(threshold, !Plain && traits.strict)
+                                       : last_key_left_of<double>(threshold, traits.strict)) -
               missing_right;
     }
-    condition = {limit, channels_({column, range_is_missing_[node] != 0}, categorical),
+    condition = {limit, channels_({column, !Plain && range_is_missing_[node] != 0}, categorical),
                  missing_right, categorical};
   }
 
@@ -257,17 +212,15 @@ class TreeReader {
   const size_t tree_, first_;
   const int32_t n_nodes_;
   const int64_t n_sets_;
-  const TreeField<int32_t> left_, right_, column_, set_;
+  const TreeField<int32_t> left_, right_, next_tree_, column_, set_;
   const TreeField<double> threshold_, cover_;
   const TreeField<std::uint8_t> missing_left_, range_is_missing_;
   const double* const values_;
   const double leaf_scale_;
-  int32_t n_leaves_;
-  double largest_leaf_ = 0;
-  std::vector<Reached> reached_;
 };
 
-void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels) {
+void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels,
+              TreeOrder& order) {
   const int32_t output = entry_or(arrays.tree_output, tree, 0);
   const int32_t round = entry_or(arrays.tree_round, tree, -1);
   require(output >= 0 && output + model.traits.leaf_width <= int64_t(model.base_value.size()),
@@ -275,7 +228,10 @@ void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex&
           model.base_value.size());
   require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round);
   const size_t n_before = model.branches.size();
-  const int32_t root = TreeReader(arrays, tree, model, channels).read();
+  const bool is_plain = model.traits.float32 && !model.traits.strict &&
+                        arrays.category_set.empty() && arrays.range_is_missing.empty();
+  const int32_t root = is_plain ? TreeReader<true>(arrays, tree, model, channels).read(order)
+                                : TreeReader<false>(arrays, tree, model, channels).read(order);
   model.trees.push_back(
       {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
 }
@@ -317,13 +273,13 @@ Model validated_model(const TreeArrays& arrays) {
     model.output_bound = std::max(model.output_bound, std::abs(base));
   model.set_offsets = copy_of(arrays.set_offsets);
   model.set_words = copy_of(arrays.set_words);
-  // Each branch claims two nodes that nothing else has reached, or is the last before an error.
-  const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2 + 1;
+  const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2;
   reserve_to_fill(model.branches, most_branches);
   reserve_to_fill(model.conditions, most_branches);
   reserve_to_fill(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
   ChannelIndex channels(model);
-  for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels);
+  TreeOrder order;
+  for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels, order);
   return model;
 }
 
