@@ -31,8 +31,9 @@ def only_stacks_branches(step: Any, rows: Any) -> bool:
 
 
 def stack_branches(step: Any, rows: Any) -> Any:
+    """Branches may write to their input, and `take` need not copy it."""
     parts = [
-        branch.transform(rows.take(columns, axis=1))
+        branch.transform(rows.take(columns, axis=1).copy())
         for name, branch, _ in step.transformers_
         if branch != "drop" and len(columns := step._transformer_to_input_indices[name])
     ]
