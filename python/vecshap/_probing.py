@@ -38,7 +38,8 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
 
 def _probe_rows(trees: _core.Ensemble, schema: Schema) -> NDArray[np.float64]:
     # In a large model, fewer rows still try thousands of splits.
-    n_rows = 32 if trees.n_trees < 128 and trees.n_leaves <= 2**17 else 16
+    is_small = trees.n_trees < 128 and trees.n_leaves <= 2**17
+    n_rows = 32 if is_small else 16 if trees.n_trees < 256 else 12
     n_codes = None
     if schema.categories and schema.derivation is None:
         n_codes = np.zeros(trees.n_columns, np.int32)
