@@ -283,33 +283,6 @@ def test_rows_in_every_form():
         explainer.shap_values(frame.drop(columns="income"))
 
 
-@pytest.mark.parametrize(
-    ("step", "output"),
-    [
-        (one_hot(), None),
-        (one_hot(sparse_threshold=1), None),
-        (one_hot().set_params(transformer_weights={"onehotencoder": 3}), None),
-        (
-            ColumnTransformer(
-                [("a", "drop", [0]), ("b", "passthrough", [])], remainder="passthrough"
-            ),
-            None,
-        ),
-        (make_column_transformer((OrdinalEncoder(), CATEGORIES[::-1])), None),
-        (make_column_transformer((OrdinalEncoder(), CATEGORIES)), "pandas"),
-    ],
-)
-def test_a_column_transformer_gives_a_few_rows_its_own_columns(step, output):
-    frame, y = mixed_frame()
-    if step.transformers[0][1] == "drop":
-        frame = frame.drop(columns=CATEGORIES)
-    pipeline = make_pipeline(step.set_output(transform=output), XGBRegressor(n_jobs=1, **SMALL))
-    derivation = convert(pipeline.fit(frame, y)).schema.derivation
-    ours, own = derivation._transform(frame[:3]), step.transform(frame[:3])
-    assert type(ours) is type(own)
-    np.testing.assert_array_equal(dense(ours), dense(own))
-
-
 def test_a_branch_cannot_write_to_the_rows():
     X, y = numbers()
     frame = pd.DataFrame(X, columns=list("abcd"))

@@ -15,7 +15,6 @@ from vecshap._probing import check_conversion
 from vecshap._schema import Schema
 from vecshap._table import Table
 from vecshap.converters.conversion import Conversion
-from vecshap.converters.pipeline_branches import only_stacks_branches, stack_branches
 from vecshap.converters.pipeline_lineage import (
     Step,
     first_reader,
@@ -84,15 +83,11 @@ class _Transform:
         rows = with_names(table, self.names)
         return rows if table.tells_gaps_apart else with_known_gaps(rows, self.label_types)
 
-    def _transform(self, given: Any) -> Any:
-        rows = given
+    def _transform(self, rows: Any) -> Any:
+        rows = rows.copy() if hasattr(rows, "copy") else rows  # Steps may write to them.
         for name, step in self.steps:
             try:
-                if only_stacks_branches(step, rows):
-                    rows = stack_branches(step, rows)
-                else:  # Steps may write to their input.
-                    is_callers = rows is given and hasattr(rows, "copy")
-                    rows = step.transform(rows.copy() if is_callers else rows)
+                rows = step.transform(rows)
             except (ValueError, TypeError) as error:
                 kind = InputError if isinstance(error, ValueError) else InputTypeError
                 raise kind(f"the Pipeline's step {name!r} refused the rows: {error}") from error

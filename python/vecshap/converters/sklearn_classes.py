@@ -11,7 +11,7 @@ Entry = TypeVar("Entry")
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
 
 _TESTED_RELEASES = ("1.9.", "1.10.")
-_COMPUTING_METHODS = {"predict", "predict_proba", "decision_function", "transform"}
+_COMPUTING_METHODS = {"predict", "predict_proba", "decision_function"}
 _COMPUTING_METHODS |= {"_validate_X_predict", "_raw_predict", "_raw_predict_init"}
 
 
