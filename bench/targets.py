@@ -166,12 +166,12 @@ TARGETS = (
         )
         for name in _BUILT
     ),
-    # On models this small, checking the conversion takes most of the time.
+    # The floor is for the main workloads. These are the others where building gains least.
     *(
         _floor(
             f"building an explainer, {name}", partial(_building, name, with_first_row=False), "shap"
         )
-        for name in ("extra-trees", "single-tree", "tiny")
+        for name in ("small-trees", "extra-trees", "single-tree", "tiny", "toy")
     ),
     _floor("import vecshap", _importing, "numpy", most_seconds=0.05),
     _floor("enumeration, table of 25 players", _payoff_table, most_seconds=1),

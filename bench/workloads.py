@@ -97,6 +97,7 @@ RECIPES = {
     ),
     "isolation": _recipe("sklearn.ensemble.IsolationForest", tables.diamonds),
     "single-tree": _recipe("sklearn.tree.DecisionTreeRegressor", tables.diamonds, 20_000),
+    "toy": _recipe("sklearn.tree.DecisionTreeRegressor", tables.diamonds, 2_000, max_depth=3),
     "catboost-categories": _catboost(
         tables.flights_frame,
         20_000,
