@@ -24,7 +24,8 @@ ShareCache make_share_cache(const Game& game, const Plan& plan, Worker& worker);
 /// One thread's source of shares: the background if there is one, else the covers.
 class LeafShares {
  public:
-  LeafShares(const Game& game, const ShareCache& cache) : game_(game), cache_(cache) {}
+  LeafShares(const Game& game, const ShareCache& cache, std::size_t route_cache_bytes)
+      : game_(game), cache_(cache), routed_(route_cache_bytes) {}
 
   /// Rough cycles for one leaf.
   double cost(const Piece& piece, int n_players) const;

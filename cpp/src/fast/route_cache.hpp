@@ -13,7 +13,9 @@ namespace vecshap {
 /// and copying a condition's bits reads a thirty-second as much as comparing the keys.
 class RouteCache {
  public:
-  static constexpr std::size_t kFewestTiles = 64;
+  explicit RouteCache(std::size_t bytes) : most_tiles_(bytes / sizeof(RowBits)) {}
+
+  bool pays_for(std::size_t n_tiles) const { return n_tiles >= 64 && n_tiles <= most_tiles_; }
 
   /// As `Kernels::route`, for one condition.
   void route(const RowBlock& rows, const Condition& condition, std::size_t first_tile,
@@ -28,7 +30,7 @@ class RouteCache {
     }
     kernels().route(rows.channels(), &condition, 1, first_tile, n_tiles, out);
     // The commonest conditions tend to come early, so nothing is ever replaced.
-    if (2 * entries_.size() == numbers_.size() || bits_.size() + n_tiles > kMostTiles) return;
+    if (2 * entries_.size() == numbers_.size() || bits_.size() + n_tiles > most_tiles_) return;
     entries_.push_back({condition, first_tile, n_tiles, bits_.size()});
     numbers_[place] = static_cast<std::uint16_t>(entries_.size());
     bits_.insert(bits_.end(), out, out + n_tiles);
@@ -36,7 +38,6 @@ class RouteCache {
 
  private:
   static constexpr int kBits = 13;
-  static constexpr std::size_t kMostTiles = (4 << 20) / sizeof(RowBits);
 
   struct Entry {
     Condition condition;
@@ -49,9 +50,10 @@ class RouteCache {
     numbers_.assign(1 << kBits, 0);
     entries_.clear();
     bits_.clear();
-    bits_.reserve(kMostTiles);
+    bits_.reserve(most_tiles_);
   }
 
+  std::size_t most_tiles_;
   const RowBlock* rows_ = nullptr;
   std::size_t n_loads_ = 0;
   std::vector<std::uint16_t> numbers_;  ///< By hash: an entry's number from 1, or 0 for none.

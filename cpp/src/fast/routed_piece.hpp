@@ -13,6 +13,8 @@ namespace vecshap {
 /// Which of some rows meet each condition of a piece, and follow each of its edges.
 class RoutedPiece {
  public:
+  explicit RoutedPiece(std::size_t cache_bytes = 0) : cache_(cache_bytes) {}
+
   /// How many rows to route at once: up to `wanted`, and fewer for a huge piece.
   static std::size_t rows_at_once(const Piece& piece, std::size_t wanted) {
     return std::clamp<std::size_t>((wanted << 10) / piece.splits.size, kTileRows, wanted) /
@@ -42,7 +44,7 @@ class RoutedPiece {
     n_tiles_ = tiles_for(n_rows);
     const std::size_t first_tile = first_row / kTileRows;
     RowBits* out = conditions_.reserve(piece.conditions.size * n_tiles_);
-    if (n_tiles_ < RouteCache::kFewestTiles)
+    if (!cache_.pays_for(n_tiles_))
       return kernels().route(rows.channels(), piece.conditions.data, piece.conditions.size,
                              first_tile, n_tiles_, out);
     for (std::size_t i = 0; i < piece.conditions.size; ++i)

@@ -11,14 +11,14 @@ namespace vecshap {
 
 /// One thread's routes.
 struct Routes {
-  explicit Routes(const TreeJob& job)
+  Routes(const TreeJob& job, std::size_t route_cache_bytes)
       : has_background(job.game.has_background()),
         soft(job.weights, job.arithmetic, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
-        shares(job.game, job.cache),
+        shares(job.game, job.cache, route_cache_bytes),
         cut(job.layout, shares, has_background ? &matches : nullptr,
             has_background ? nullptr : &soft),
-        tables(job.weights, job.layout, shares, soft) {}
+        tables(job.weights, job.layout, shares, soft, route_cache_bytes) {}
 
   double soft_cost(const Piece& piece, std::size_t n_rows) const {
     return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);

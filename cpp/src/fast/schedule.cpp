@@ -14,7 +14,7 @@ using std::size_t;
 
 class Scheduler {
  public:
-  explicit Scheduler(const TreeJob& job) : job_(job), model_(job.game.model()), routes_(job) {}
+  explicit Scheduler(const TreeJob& job) : job_(job), model_(job.game.model()), routes_(job, 0) {}
 
   Schedule choose() {
     job_.game.transform.is_identity() ? plan_raw_blocks() : plan_linked_blocks();
@@ -157,6 +157,8 @@ class Scheduler {
       if (most_rows < planned || n_tasks < kEnoughTasksEach * n_threads)
         lay_out_sums(fastest_block_rows(n_threads, most_rows));
     }
+    const size_t n_route_caches = n_threads * (1 + routes_.has_background);
+    schedule_.route_cache_bytes = std::min<size_t>(4 << 20, (32 << 20) / n_route_caches);
     schedule_.n_stretches =
         std::clamp<size_t>(schedule_.block_rows * job_.cells_per_row / kLeastStretchCells, 1,
                            std::min(n_threads, tiles_for(schedule_.block_rows)));

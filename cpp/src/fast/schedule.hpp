@@ -14,7 +14,7 @@ struct Schedule {
   std::vector<std::size_t> part_starts;  ///< Each part's first piece, then the number of pieces.
 
   // A row's sums are the same whichever rows share its block, so these may suit the threads.
-  std::size_t block_rows, n_stretches;
+  std::size_t block_rows, n_stretches, route_cache_bytes;
   std::size_t tile_stride, slot_stride, n_sums;
   double cycles;  ///< Of the whole job.
 

@@ -84,27 +84,35 @@ void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, W
   }
 }
 
-const std::vector<int32_t>& SoftRoute::start_patterns(const Piece& piece) {
-  for (const int32_t slot : pattern_slots_) is_listed_[slot] = false;
+const std::vector<SoftRoute::PatternSlot>& SoftRoute::start_patterns(const Piece& piece) {
+  for (const PatternSlot& listed : pattern_slots_) pattern_place_[listed.slot] = -1;
   pattern_slots_.clear();
-  is_listed_.resize(layout_.size());
-  const auto list = [&](int32_t slot) {
-    if (!std::exchange(is_listed_[slot], true)) pattern_slots_.push_back(slot);
+  pattern_place_.resize(layout_.size(), -1);
+  // Players keep their slots. A model has too many pairs for that, so a piece's are renumbered.
+  const auto n_singles = static_cast<int32_t>(layout_.n_singles);
+  const auto place_of = [&](int32_t slot) {
+    int32_t& place = pattern_place_[slot];
+    if (place < 0) {
+      place = slot < n_singles ? slot : n_singles + static_cast<int32_t>(pattern_slots_.size());
+      pattern_slots_.push_back({slot, place});
+    }
+    return place;
   };
-  for (size_t i = 0; i < piece.splits.size; ++i) list(piece.splits[i].slot);
-  pattern_partners_ = layout_.pairs ? &partners_of(piece) : nullptr;
-  if (pattern_partners_)
-    for (const Partner& partner : pattern_partners_->partners) list(partner.slot);
+  for (size_t i = 0; i < piece.splits.size; ++i) place_of(piece.splits[i].slot);
+  if (layout_.pairs) pattern_partners_ = partners_of(piece);
+  for (Partner& partner : pattern_partners_.partners) partner.slot = place_of(partner.slot);
   return pattern_slots_;
 }
 
 const double* SoftRoute::solve_patterns(const Piece& piece, size_t first, size_t n_patterns,
                                         Worker& worker) {
-  double* sums = pattern_sums_.reserve(layout_.size() * kPatternsAtOnce);
-  for (const int32_t slot : pattern_slots_)
-    std::fill_n(sums + slot * kPatternsAtOnce, kPatternsAtOnce, 0.0);
+  double* sums =
+      pattern_sums_.reserve((layout_.n_singles + pattern_slots_.size()) * kPatternsAtOnce);
+  for (const PatternSlot& listed : pattern_slots_)
+    std::fill_n(sums + listed.place * kPatternsAtOnce, kPatternsAtOnce, 0.0);
   routed_.route_patterns(piece, first, n_patterns);
-  add_routed(piece, pattern_partners_, n_patterns, {sums, kTileRows, kPatternsAtOnce}, worker);
+  add_routed(piece, layout_.pairs ? &pattern_partners_ : nullptr, n_patterns,
+             {sums, kTileRows, kPatternsAtOnce}, worker);
   return sums;
 }
 

@@ -46,9 +46,12 @@ class SoftRoute {
 
   // A pattern is a made-up row, as for `RoutedPiece::route_patterns`.
   static constexpr std::size_t kPatternsAtOnce = 64;
+  struct PatternSlot {
+    std::int32_t slot, place;
+  };
   /// Returns the slots of one output that the piece adds to.
-  const std::vector<std::int32_t>& start_patterns(const Piece& piece);
-  /// Returns [slot][kPatternsAtOnce], of which only those slots are written.
+  const std::vector<PatternSlot>& start_patterns(const Piece& piece);
+  /// Returns [place][kPatternsAtOnce], of which only those slots' places are written.
   const double* solve_patterns(const Piece& piece, std::size_t first, std::size_t n_patterns,
                                Worker& worker);
 
@@ -69,9 +72,9 @@ class SoftRoute {
   PiecePartners uncached_;
   bool has_spread_sums_ = false;
 
-  std::vector<std::int32_t> pattern_slots_;
-  std::vector<char> is_listed_;
-  const PiecePartners* pattern_partners_ = nullptr;
+  std::vector<PatternSlot> pattern_slots_;
+  std::vector<std::int32_t> pattern_place_;  ///< [slot], or -1.
+  PiecePartners pattern_partners_;
   Scratch<double> pattern_sums_;
 };
 

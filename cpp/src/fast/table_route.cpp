@@ -31,8 +31,9 @@ void TableRoute::add_soft_table(const Piece& piece, Worker& worker) {
   constexpr size_t kStep = SoftRoute::kPatternsAtOnce;
   const auto n_bits = static_cast<int>(piece.conditions.size);
   const auto first_slot = static_cast<int32_t>(piece.output * layout_.size());
-  slots_ = soft_.start_patterns(piece);
-  for (int32_t& slot : slots_) slot += first_slot;
+  const std::vector<SoftRoute::PatternSlot>& written = soft_.start_patterns(piece);
+  slots_.clear();
+  for (const auto [slot, place] : written) slots_.push_back(first_slot + slot);
   routed_.route_conditions(piece, *rows_, 0, rows_->n_rows());
   const RowBits* bit_rows[kMaxTableBits];
   for (int i = 0; i < n_bits; ++i) bit_rows[i] = routed_.condition(i);
@@ -42,10 +43,10 @@ void TableRoute::add_soft_table(const Piece& piece, Worker& worker) {
                step = std::min(kStep, n_entries);
   for (size_t first = 0; first < n_entries; first += step) {
     const double* sums = soft_.solve_patterns(piece, first, step, worker);
-    for (const int32_t slot : slots_) {
-      const auto [table, lane] = batch_.place_of(slot);
+    for (const auto [slot, place] : written) {
+      const auto [table, lane] = batch_.place_of(first_slot + slot);
       double* entries = batch_.tables()[table] + first * lanes + lane;
-      for (size_t i = 0; i < step; ++i) entries[i * lanes] = sums[(slot - first_slot) * kStep + i];
+      for (size_t i = 0; i < step; ++i) entries[i * lanes] = sums[place * kStep + i];
     }
   }
 }

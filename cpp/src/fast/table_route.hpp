@@ -13,8 +13,14 @@ namespace vecshap {
 
 class TableRoute {
  public:
-  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares, SoftRoute& soft)
-      : weights_(weights), layout_(layout), shares_(shares), soft_(soft), walker_(layout) {}
+  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares, SoftRoute& soft,
+             std::size_t route_cache_bytes)
+      : weights_(weights),
+        layout_(layout),
+        shares_(shares),
+        soft_(soft),
+        walker_(layout),
+        routed_(route_cache_bytes) {}
 
   /// `sums` has `n_slots` slots over all outputs. They are complete only after `finish`.
   void start(const RowBlock& rows, Sums sums, std::size_t n_slots);

@@ -14,7 +14,11 @@ using std::size_t;
 class PieceAdder : public PartAdder {
  public:
   PieceAdder(const TreeJob& job, const Schedule& schedule, Worker& worker)
-      : job_(job), schedule_(schedule), worker_(worker), rows_(job.game.model()), routes_(job) {}
+      : job_(job),
+        schedule_(schedule),
+        worker_(worker),
+        rows_(job.game.model()),
+        routes_(job, schedule.route_cache_bytes) {}
 
   void add(size_t block, size_t part, double* data) override {
     if (const size_t first = block * schedule_.block_rows; first != first_row_) {
