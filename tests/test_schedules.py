@@ -1,12 +1,14 @@
 """However a call's rows and trees are cut, each row gets its own values."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from checks import assert_close
 from oracle import Leaf, Split
-from random_trees import as_ensemble, random_rows, random_tree
-from vecshap import TreeExplainer
+from random_trees import NUMBERS, as_ensemble, random_rows, random_tree
+from vecshap import ExactExplainer, TreeExplainer
 
 SETUPS = {
     "covers": lambda rows: {},
@@ -59,3 +61,40 @@ def test_repeated_conditions_route_each_row_afresh(n_thresholds, n_rows, n_backg
     explainer = TreeExplainer(model, rows[n_rows:], n_threads=1)
     totals = explainer.shap_values(rows[:n_rows]).sum(axis=1) + explainer.expected_value
     assert_close(totals, model.predict(rows[:n_rows]), len(trees) ** 0.5)
+
+
+def symmetric_tree(random, n_columns, depth):
+    levels = [(int(random.integers(n_columns)), random.choice(NUMBERS)) for _ in range(depth)]
+
+    def grow(level):
+        if level == depth:
+            return Leaf(random.normal(size=2), random.uniform(0, 1) * (random.random() > 0.1))
+        return Split(*levels[level], grow(level + 1), grow(level + 1), level % 2 == 0)
+
+    return grow(0)
+
+
+@pytest.mark.parametrize("depth", [3, 6, 7, 10])
+def test_tables_filled_by_the_soft_tree_equal_enumeration(depth):
+    random = np.random.default_rng(depth)
+    model = as_ensemble([symmetric_tree(random, 9, depth) for _ in range(4)], 9)
+    rows = random_rows(random, 4000, 9)
+    fast, exact = TreeExplainer(model), ExactExplainer(model)
+    assert_close(fast.shap_values(rows)[-20:], exact.shap_values(rows[-20:]), 10)
+    matrices = exact.shap_interaction_values(rows[-20:])
+    assert_close(fast.shap_interaction_values(rows)[-20:], matrices, 10)
+    chosen = fast.shap_interaction_values(rows, pairs=[(7, 2), (1, 1)])
+    assert_close(chosen[-20:], matrices[:, [7, 1], [2, 1]], 10)
+
+
+@pytest.mark.parametrize("width", [1, 40])
+def test_predicting_a_plain_array_takes_little_memory_beyond_its_result(width, monkeypatch):
+    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 2**12)
+    random = np.random.default_rng(0)
+    model = as_ensemble([random_tree(random, 3, 3, width=width, stop=0)], 3)
+    rows = random_rows(random, 400_000 // width, 3)
+    tracemalloc.start()
+    result = model.predict(rows)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.1 * result.nbytes
