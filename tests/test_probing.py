@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
     _forest,
 )
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import vecshap
@@ -129,4 +129,12 @@ def test_an_untested_release_is_asked_through_its_own_predict(monkeypatch):
     np.testing.assert_allclose(vecshap.TreeExplainer(model).model.predict(X), model.predict(X))
     monkeypatch.setattr(_forest, "_accumulate_prediction", lambda *_: None)
     with refused():
+        vecshap.TreeExplainer(model)
+
+
+def test_a_regression_forest_of_classifiers_is_refused():
+    labels = 7.0 * (Y.mean() < Y)
+    model = RandomForestRegressor(2).fit(X, labels)
+    model.estimators_ = [DecisionTreeClassifier(max_depth=3).fit(X, labels)] * 2
+    with pytest.raises(vecshap.UnsupportedModelError, match="own prediction"):
         vecshap.TreeExplainer(model)

@@ -129,3 +129,11 @@ def test_an_unknown_split_kind_is_refused(has_categories):
     model.tree_.split_kind[0] = 3
     with pytest.raises(vecshap.UnsupportedModelError, match="kind 3"):
         vecshap.TreeExplainer(model)
+
+
+def test_polars_dates_reach_an_encoder_that_was_fitted_without_names():
+    codes = np.arange(400) % 4
+    frame = pd.DataFrame({0: 0.0 * codes, 1: pd.date_range("2020", periods=4, unit="ns")[codes]})
+    model = HistGradientBoostingRegressor(categorical_features=[1], **HISTOGRAM).fit(frame, codes)
+    rows = pl.from_pandas(frame[:4].set_axis(["number", "day"], axis=1))
+    assert_close(total(vecshap.TreeExplainer(model)(rows)), model.predict(frame[:4]))

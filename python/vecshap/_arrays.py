@@ -199,13 +199,8 @@ _DTYPES: dict[str, type[np.generic]] = {
     "category_set": np.int32,
 }
 
-_NEVER_OUT_OF_RANGE: dict[type, type] = {np.float64: float, np.uint8: bool}
-
 
 def as_scalars(name: str, given: Any, dtype: type[np.generic], count: int) -> list[Any]:
-    listed = list(given) if type(given) is tuple else [given]
-    if list(map(type, listed)) == [_NEVER_OUT_OF_RANGE.get(dtype)] * count:
-        return listed
     array = as_array(name, given, dtype)
     if array is None or array.size != count:
         raise ModelError(f"{name} is {given!r}, but must be {count} number{'s' * (count > 1)}")

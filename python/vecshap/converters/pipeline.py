@@ -1,15 +1,16 @@
 """Converts a scikit-learn Pipeline, so that its trees credit the raw columns."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from vecshap._encoding import SparseRows, encode_derived
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
-from vecshap._frames import ArrowTable
+from vecshap._frames import ArrowTable, PandasTable, PolarsTable
 from vecshap._inputs import as_table
 from vecshap._probing import check_conversion
 from vecshap._schema import Schema
@@ -24,7 +25,7 @@ from vecshap.converters.pipeline_lineage import (
     untraceable,
 )
 from vecshap.converters.sklearn_classes import require_fitted, require_own_prediction
-from vecshap.converters.sklearn_gaps import LabelTypes, with_known_gaps, with_names
+from vecshap.converters.sklearn_gaps import LabelTypes, as_pandas, with_known_gaps
 from vecshap.converters.sklearn_inputs import column_sources, feature_names
 
 # Fewer rows change a batch's statistics, and another order changes each row's neighbours.
@@ -80,8 +81,20 @@ class _Transform:
         return csr_array(entries, shape=(n_rows, matrix.n_columns))
 
     def _as_in_training(self, table: Table) -> Any:
-        rows = with_names(table, self.names)
+        rows = self._named(table)
         return rows if table.tells_gaps_apart else with_known_gaps(rows, self.label_types)
+
+    def _named(self, table: Table) -> Any:
+        """The rows, with the names that the steps know."""
+        if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
+            return table.native
+        if self.names is not None and not table.is_sparse and find_spec("pandas"):
+            return as_pandas(table).set_axis(self.names, axis=1)
+        return table.to_numpy()
+
+    def _are_known(self, labels: Iterable[Any]) -> bool:
+        """scikit-learn keeps only labels that are text."""
+        return (tuple(label for label in labels if isinstance(label, str)) or None) == self.names
 
     def _transform(self, rows: Any) -> Any:
         rows = rows.copy() if hasattr(rows, "copy") else rows  # Steps may write to them.

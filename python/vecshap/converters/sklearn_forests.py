@@ -61,7 +61,9 @@ def _probe(model: Any, trees: Sequence[Any], known: inputs.Known) -> Probe:
         inputs.probabilities if hasattr(model, "classes_") else inputs.prediction
     )
     if model.n_outputs_ == 1 and not known:
-        if all(map(is_as_tested, [model, *trees[:_N_DISPATCHED]])):
+        first = trees[:_N_DISPATCHED]
+        are_alike = all(hasattr(tree, "classes_") == hasattr(model, "classes_") for tree in first)
+        if are_alike and all(map(is_as_tested, [model, *first])):
             return lambda rows: (rows, _sum_of(trees, rows) / len(trees))
         if len(trees) > _N_DISPATCHED and is_unaltered(model):
             raw_output = partial(_mostly_by_tree, raw_output)

@@ -1,12 +1,11 @@
 """scikit-learn's encoders take None and NaN for different categories. These keep them right."""
 
-from importlib.util import find_spec
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from vecshap._frames import ArrowTable, PandasTable, PolarsTable
+from vecshap._frames import ArrowTable
 from vecshap._table import Table
 
 LabelTypes = dict[int, frozenset[type]]
@@ -30,18 +29,6 @@ def with_known_gaps(rows: Any, label_types: LabelTypes) -> Any:
             respelled: Any = pandas.Series(labels, frame.index, object)
             frame.isetitem(position, respelled)
     return frame.to_numpy() if is_array else frame
-
-
-def with_names(table: Table, names: tuple[str, ...] | None) -> Any:
-    """The rows, with the names that an estimator was fitted on. It would warn of any others."""
-    if isinstance(table, PandasTable | PolarsTable):
-        # scikit-learn keeps only labels that are text.
-        own = tuple(label for label in table.native.columns if isinstance(label, str))
-        if (own or None) == names:
-            return table.native
-    if names is not None and not table.is_sparse and find_spec("pandas"):
-        return as_pandas(table).set_axis(names, axis=1)
-    return table.to_numpy()
 
 
 def as_pandas(table: Table) -> Any:

@@ -2,7 +2,8 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from vecshap._errors import InputTypeError
 from vecshap._schema import Categories, Label, Schema
 from vecshap._table import Table
 from vecshap.converters.conversion import Probe
-from vecshap.converters.sklearn_gaps import LabelTypes, as_pandas, with_known_gaps, with_names
+from vecshap.converters.sklearn_gaps import LabelTypes, as_pandas, with_known_gaps
 
 Known = Mapping[int, NDArray[Any]]
 """For each categorical feature, its categories in the order of their codes."""
@@ -71,13 +72,12 @@ class _OwnEncoder:
         if table.is_sparse:
             raise InputTypeError(f"{self.description} takes no sparse rows: pass a dense array")
         if table.n_rows:
-            rows, names = table.native, feature_names(self.encoder)
+            rows = table.native
             if not table.tells_gaps_apart:
-                frame = as_pandas(table).set_axis(names or range(table.n_columns), axis=1)
-                rows = with_known_gaps(frame, self.label_types)
-            elif table.names != names:
-                rows = with_names(table, names)
-            columns = self.encoder.transform(rows)
+                names = feature_names(self.encoder) or range(table.n_columns)
+                rows = with_known_gaps(as_pandas(table).set_axis(names, axis=1), self.label_types)
+            with _names_unchecked():
+                columns = self.encoder.transform(rows)
             encoded[:, categorical_first(self.is_categorical)] = columns
         return encoded
 
@@ -104,6 +104,15 @@ def read_schema(model: Any, known: Known, **settings: Any) -> Schema:
     return replace(schema, derivation=encoder)
 
 
+@contextmanager
+def _names_unchecked() -> Iterator[None]:
+    """Columns are matched before scikit-learn sees them, so its warning about names is noise."""
+    with warnings.catch_warnings():
+        # Threads can leave one another's filters in place, so this one must hide nothing else.
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        yield
+
+
 def _decode(columns: NDArray[np.float64], known: Known) -> NDArray[Any]:
     if not known:
         return columns
@@ -124,9 +133,7 @@ def make_probe(model: Any, known: Known, raw_output: RawOutput) -> Probe:
         # A few rows are not worth starting worker processes for, or a progress log.
         quiet = copy.copy(model)
         vars(quiet).update(n_jobs=1, verbose=0)
-        with warnings.catch_warnings():
-            # Threads can leave one another's filters in place, so this one must hide nothing else.
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
+        with _names_unchecked():
             return rows, raw_output(quiet, rows)
 
     return probe
