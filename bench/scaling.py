@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -22,6 +21,7 @@ import numpy as np
 import pages
 from agreement import require_same
 from memory import most_bytes, working_bytes
+from numpy.typing import NDArray
 from pages import figure, table, verdict
 from timing import in_turns, timed
 from workloads import CACHE, Workload, load, write_whole
@@ -30,7 +30,7 @@ import vecshap
 
 _KEPT_ROWS = 100_000
 _SPELL_SECONDS = 0.05
-_N_ROUNDS, _N_ROUNDS_FOR_FLOORS = 3, 15
+_N_ROUNDS, _N_ROUNDS_FOR_FLOORS = 3, 50
 
 
 @dataclass(frozen=True)
@@ -115,8 +115,8 @@ def _side_by_side(call: Callable[[], Any], n_calls: int, n_repeats: int) -> floa
     return seconds / (n_calls * n_repeats)
 
 
-def measure(case: Case, counts: list[int], n_rounds: int) -> list[float]:
-    """One thread's seconds, the gain from each other count, and that from separate calls."""
+def measure(case: Case, counts: list[int], n_rounds: int) -> NDArray[np.float64]:
+    """For each round, the seconds on each count of threads, and then for separate calls."""
     print(case.name, file=sys.stderr)
     workload = converted(case.workload)
     alone, *others = (case.call(workload, n_threads) for n_threads in counts)
@@ -126,19 +126,25 @@ def measure(case: Case, counts: list[int], n_rounds: int) -> list[float]:
     rounds = []
     for _ in range(n_rounds):
         times = [in_turns(call, seconds=_SPELL_SECONDS)[0] for call in (alone, *others)]
-        seconds = times[0]
-        times.append(_side_by_side(alone, counts[-1], ceil(_SPELL_SECONDS / seconds)))
-        rounds.append([seconds, *(seconds / each for each in times[1:])])
-    return list(map(median, zip(*rounds, strict=True)))
+        n_repeats = ceil(_SPELL_SECONDS / times[0])
+        rounds.append([*times, _side_by_side(alone, counts[-1], n_repeats)])
+    return np.array(rounds)
 
 
-def _line(case: Case, found: list[float]) -> list[str]:
-    return [case.name, figure(found[0] * 1e3), *(f"{figure(gain)}x" for gain in found[1:])]
+def _gains(rounds: NDArray[np.float64]) -> list[float]:
+    return list(np.median(rounds[:, :1] / rounds[:, 1:], axis=0))
+
+
+def _line(case: Case, rounds: NDArray[np.float64]) -> list[str]:
+    gains = (f"{figure(gain)}x" for gain in _gains(rounds))
+    return [case.name, figure(np.median(rounds[:, 0]) * 1e3), *gains]
 
 
 def _floor_line(case: Case, floor: float) -> list[str]:
-    found = measure(case, [1, 2], _N_ROUNDS_FOR_FLOORS)
-    return [*_line(case, found), f"{floor:g}x", verdict(found[1] >= floor)]
+    rounds = measure(case, [1, 2], _N_ROUNDS_FOR_FLOORS)
+    one, two, _ = np.quantile(rounds, 0.1, axis=0)
+    is_met = _gains(rounds)[0] >= floor
+    return [*_line(case, rounds), f"{figure(one / two)}x", f"{floor:g}x", verdict(is_met)]
 
 
 def _memory(case: Case, n_threads: int) -> str:
@@ -165,7 +171,7 @@ def main() -> None:
     ]
     parts = {
         "setting": pages.setting("scaling.py", {"numpy": np.__version__}),
-        "floors": table([*_columns([1, 2]), "Floor", "Met"], floors),
+        "floors": table([*_columns([1, 2]), "2 threads, quietest", "Floor", "Met"], floors),
         "gains": table([*_columns(counts), "Memory, MB"], gains),
     }
     pages.fill(pages.DOCS / "threads.md", parts)
