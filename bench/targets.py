@@ -166,7 +166,8 @@ TARGETS = (
         )
         for name in _BUILT
     ),
-    # The floor is for the main workloads. These are the others where building gains least.
+    # The floor is for the main workloads. Of the others, building gains least on these, and on
+    # deep-sparse, whose values shap cannot confirm.
     *(
         _floor(
             f"building an explainer, {name}", partial(_building, name, with_first_row=False), "shap"

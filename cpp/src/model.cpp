@@ -236,19 +236,6 @@ void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex&
       {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
 }
 
-/// Room that will all be written. Taking its pages at once costs far less than a fault for each.
-template <typename T>
-void reserve_to_fill(std::vector<T>& vector, size_t size) {
-  reserve_large(vector, size);
-#if defined(MADV_POPULATE_WRITE)
-  constexpr std::uintptr_t kPage = 1 << 16;  // A multiple of any system's.
-  const auto address = reinterpret_cast<std::uintptr_t>(vector.data());
-  const std::uintptr_t begin = (address + kPage - 1) & -kPage,
-                       end = (address + size * sizeof(T)) & -kPage;
-  if (begin < end) ::madvise(reinterpret_cast<void*>(begin), end - begin, MADV_POPULATE_WRITE);
-#endif
-}
-
 template <typename T>
 std::vector<T> copy_of(Span<T> array) {
   return {array.data, array.data + array.size};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace vecshap {
 
@@ -53,8 +52,7 @@ void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
   });
 }
 
-void SoftRoute::finish(Sums sums, size_t n_slots) {
-  if (!std::exchange(has_spread_sums_, false)) return;
+void SoftRoute::finish_row(Sums sums, size_t n_slots) {
   for (double* slot = sums.data; n_slots-- > 0; slot += sums.slot_stride)
     slot[0] = std::accumulate(slot, slot + kernels().lanes, 0.0);
 }
@@ -66,7 +64,6 @@ void SoftRoute::add_row(const Piece& piece, const RowBlock& row, Sums sums, Work
   const Span<Partner> partners =
       layout_.pairs ? Span<Partner>(partners_of(piece).partners) : Span<Partner>{};
   double* scratch = frames_.reserve((5 * n_splits + 1) * kMaxPoints);
-  has_spread_sums_ = true;
   weights_.for_each_pass(piece, [&](const double* points, const double* weights, int n_points) {
     kernels().soft_row({piece.splits.data, n_splits, points, weights, n_points, goes_left, sums,
                         partners.data, partners.size, goes_left + n_splits, scratch});

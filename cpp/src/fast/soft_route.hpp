@@ -40,9 +40,9 @@ class SoftRoute {
   /// Rough cycles, by `add_row` for one row and by `add_tiles` for more.
   double cost(const Piece& piece, std::size_t n_rows) const;
   void add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
-  /// These sums are complete only after `finish`, which takes those of all outputs.
+  /// These sums are complete only after `finish_row`, which takes those of all outputs.
   void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
-  void finish(Sums sums, std::size_t n_slots);
+  void finish_row(Sums sums, std::size_t n_slots);
 
   // A pattern is a made-up row, as for `RoutedPiece::route_patterns`.
   static constexpr std::size_t kPatternsAtOnce = 64;
@@ -70,7 +70,6 @@ class SoftRoute {
   Scratch<double> coefficients_, frames_, ratios_;
   Scratch<std::uint8_t> flags_;
   PiecePartners uncached_;
-  bool has_spread_sums_ = false;
 
   std::vector<PatternSlot> pattern_slots_;
   std::vector<std::int32_t> pattern_place_;  ///< [slot], or -1.

@@ -59,7 +59,8 @@ class PieceAdder : public PartAdder {
       }
     }
     routes_.tables.finish(worker_);
-    routes_.soft.finish(sums_, job_.n_slots());
+    if (takes_single_rows() && !routes_.has_background)
+      routes_.soft.finish_row(sums_, job_.n_slots());
   }
 
   void match(const Piece& piece, size_t first_other, size_t end_other,

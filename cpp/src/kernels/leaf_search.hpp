@@ -75,15 +75,19 @@ VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t
   for (std::size_t row = 0; row < search.n_rows; ++row) out[row] = ~first_leaf + offsets[row];
 }
 
-void find_leaves(const LeafSearch& search, std::int32_t* out) {
-  std::int64_t most_branches = 0;
+/// `most` is for the widest vectors, and narrower ones sweep fewer branches in the same time.
+VECSHAP_INLINE bool are_worth_sweeping(const LeafSearch& search, std::size_t most) {
   for (std::size_t i = 0; i < search.n_trees; ++i)
-    if (search.trees[i].n_branches > most_branches) most_branches = search.trees[i].n_branches;
-  const std::int64_t n_rows = search.n_rows;
+    if (std::size_t(search.trees[i].n_branches) > most * kVectorBytes / 64) return false;
+  return true;
+}
+
+void find_leaves(const LeafSearch& search, std::int32_t* out) {
+  const std::size_t n_rows = search.n_rows;
   if (n_rows > kTileRows) {
-    if (search.n_trees == 1 && most_branches <= kMostSweptBranches * kVectorBytes / 64)
+    if (search.n_trees == 1 && are_worth_sweeping(search, kMostSweptBranches))
       return sweep<kMaxDescents / kTileRows>(search, search.trees[0], out);
-  } else if (n_rows > 2 && most_branches <= 5 * n_rows * kVectorBytes / 64) {
+  } else if (n_rows > 2 && are_worth_sweeping(search, 5 * n_rows)) {
     for (std::size_t i = 0; i < search.n_trees; ++i)
       sweep<1>(search, search.trees[i], out + i * n_rows);
     return;

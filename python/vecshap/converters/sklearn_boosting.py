@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._arrays import CategorySets, Link, TreeArrays
+from vecshap._arrays import CategorySets, Link, TreeArrays, offsets_of
 from vecshap._errors import UnsupportedModelError
 from vecshap._schema import Schema
 from vecshap.converters import sklearn_inputs as inputs
@@ -137,7 +137,7 @@ def convert_histogram_boosting(model: Any) -> Conversion:
     arrays = TreeArrays(
         n_columns=model.n_features_in_,
         base_value=(),
-        tree_offsets=np.cumsum([0, *(len(tree.nodes) for tree in trees)]),
+        tree_offsets=offsets_of([len(tree.nodes) for tree in trees]),
         left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int32)),
         right=nodes["right"].astype(np.int32),
         column=column.astype(np.int32),

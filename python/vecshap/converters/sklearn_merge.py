@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from vecshap._arrays import CategorySets, TreeArrays
+from vecshap._arrays import CategorySets, TreeArrays, offsets_of
 from vecshap._errors import UnsupportedModelError
 
 
@@ -129,7 +129,7 @@ def merge(terms: Sequence[Term], n_columns: int, n_outputs: int) -> TreeArrays:
     return TreeArrays(
         n_columns=n_columns,
         base_value=base_value,
-        tree_offsets=np.append(0, joined(lambda term: term.tree_sizes, np.int64).cumsum()),
+        tree_offsets=offsets_of(joined(lambda term: term.tree_sizes, np.int64)),
         tree_output=tree_output,
         left=joined(lambda term: term.nodes("left"), np.int32),
         right=joined(lambda term: term.nodes("right"), np.int32),
