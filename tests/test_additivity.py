@@ -55,7 +55,7 @@ def test_values_that_underflow_are_no_miss(dtype, scale):
 
 @pytest.mark.parametrize("kind", [TreeExplainer, ExactExplainer])
 def test_an_output_that_overflows_is_named_by_its_row(kind, monkeypatch):
-    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 1)
+    monkeypatch.setattr("vecshap._support.running._SLICE_CELLS", 1)
     stump = Split(0, 0.5, Leaf(np.zeros(1), 1), Leaf(np.full(1, 1000.0), 1))
     explainer = kind(as_ensemble([stump], 1, link="exp"), [[0.0]], model_output="response")
     rows = np.zeros((96, 1))

@@ -21,7 +21,7 @@ from catboost_models import (
 )
 from checks import assert_explains
 from vecshap import TreeEnsemble, TreeExplainer
-from vecshap.converters.catboost import convert
+from vecshap._converters.catboost.booster import convert
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 import vecshap
 from catboost_models import CLASSES, ROWS, TARGET, TRAIN, assert_close, fit, fit_classifier, raw
 from vecshap import TreeExplainer
-from vecshap.converters.catboost import convert
+from vecshap._converters.catboost.booster import convert
 
 BACKGROUND = TRAIN[:15]
 POSITIVE = np.exp(TARGET / 3)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vecshap._cityhash import catboost_hashes, labels_with_hashes
+from vecshap._data.cityhash import catboost_hashes, labels_with_hashes
 from vecshap._errors import InputError
 
 

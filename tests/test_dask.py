@@ -21,7 +21,7 @@ from cluster_cases import (
     forest,
 )
 from vecshap import InputTypeError, TreeExplainer
-from vecshap._parcel import Parcel
+from vecshap._cluster.parcel import Parcel
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")

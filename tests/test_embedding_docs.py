@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from vecshap import TreeEnsemble
-from vecshap._arrays import TreeArrays
+from vecshap._model.tree_arrays import TreeArrays
 
 ROOT = Path(__file__).parent.parent
 

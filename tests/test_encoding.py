@@ -10,13 +10,13 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from vecshap._cityhash import catboost_hashes
-from vecshap._encoding import encode
+from vecshap._data.categories import column_hashes
+from vecshap._data.cityhash import catboost_hashes
+from vecshap._data.encoding import encode
+from vecshap._data.inputs import as_table
+from vecshap._data.match_columns import match_columns
+from vecshap._data.schema import Categories, CutLabels, Schema
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
-from vecshap._inputs import as_table
-from vecshap._matching import match_columns
-from vecshap._recoding import column_hashes
-from vecshap._schema import Categories, CutLabels, Schema
 
 NAN = np.nan
 COLOURS = Categories(("red", "green", "blue"), "labelled", "missing")

@@ -13,8 +13,8 @@ from scipy import sparse
 
 import vecshap
 from checks import assert_explains
+from vecshap._converters.lightgbm.booster import convert
 from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
-from vecshap.converters.lightgbm import convert
 
 QUIET = {"verbose": -1, "num_threads": 1, "seed": 0, "num_leaves": 8, "min_data_in_leaf": 5}
 FOREST = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.6}

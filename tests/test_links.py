@@ -142,7 +142,7 @@ def test_a_large_background_gives_the_weighted_mean_of_its_parts(link, output, w
 @pytest.mark.parametrize("kind", [TreeExplainer, ExactExplainer])
 @pytest.mark.parametrize("slice_cells", [1, 2**23])
 def test_each_of_many_rows_keeps_its_own_label(kind, slice_cells, monkeypatch):
-    monkeypatch.setattr("vecshap._running._SLICE_CELLS", slice_cells)
+    monkeypatch.setattr("vecshap._support.running._SLICE_CELLS", slice_cells)
     random = np.random.default_rng(0)
     rows, y = random_rows(random, 300, 3), random.integers(2, size=300)
     ensemble = as_ensemble(trees_of(1), 3, link="logistic")

@@ -50,7 +50,7 @@ import catboost_models
 import vecshap
 from checks import assert_explains
 from sklearn_cases import assert_close, assert_predicts, classes, mixed_frame, numbers, total
-from vecshap.converters import convert
+from vecshap._converters import convert
 
 SMALL = {"n_estimators": 4, "max_depth": 4, "random_state": 0}
 CATEGORIES = ["city", "shop"]
@@ -470,7 +470,7 @@ def test_a_step_that_looks_across_rows_is_never_given_them_in_slices(
     model = make_pipeline(steps, RandomForestRegressor(2, random_state=0)).fit(rows, rows[:, 0])
     ensemble = vecshap.TreeEnsemble.from_model(model)
     np.testing.assert_allclose(ensemble.predict(rows), model.predict(rows), rtol=0, atol=1e-12)
-    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 100)
+    monkeypatch.setattr("vecshap._support.running._SLICE_CELLS", 100)
     if looks_across_rows:
         with pytest.raises(vecshap.UnsupportedModelError, match="depends on the other rows"):
             ensemble.predict(rows)

@@ -18,7 +18,7 @@ from drawn import (
     with_outputs,
 )
 from vecshap import Explanation, InputError, plots
-from vecshap.plots._colors import CATEGORIES, DOWN, FAINT, LOW_TO_HIGH, UP
+from vecshap.plots._parts.colors import CATEGORIES, DOWN, FAINT, LOW_TO_HIGH, UP
 
 RANKED = ["income", "job", "debt", "age", "noise"]
 

@@ -24,7 +24,7 @@ from drawn import (
 )
 from drawn import closed_figures as closed_figures
 from vecshap import Explanation, plots
-from vecshap.plots._text import amounts, fitted
+from vecshap.plots._parts.text import amounts, fitted
 
 pytestmark = pytest.mark.filterwarnings("error")
 

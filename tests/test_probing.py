@@ -19,9 +19,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import vecshap
-from vecshap._arrays import CategorySets
-from vecshap._probing import check_conversion
-from vecshap.converters import convert
+from vecshap._converters import convert
+from vecshap._model.tree_arrays import CategorySets
+from vecshap._model.verify import check_conversion
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 6, (400, 4)).astype(float)

@@ -191,9 +191,9 @@ os.wait()
 def test_long_calls_show_progress(progress, terminal, shown, monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     explainer = TreeExplainer(MODEL, progress=progress)
-    monkeypatch.setattr("vecshap._running._QUIET_SECONDS", 1e9)
+    monkeypatch.setattr("vecshap._support.running._QUIET_SECONDS", 1e9)
     explainer.shap_values(ROWS)
     assert not capsys.readouterr().err
-    monkeypatch.setattr("vecshap._running._QUIET_SECONDS", 0)
+    monkeypatch.setattr("vecshap._support.running._QUIET_SECONDS", 0)
     explainer.shap_values(ROWS)
     assert ("/3000" in capsys.readouterr().err) == shown

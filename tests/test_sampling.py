@@ -56,7 +56,7 @@ def test_errors_are_stated_truly_for_a_small_budget_and_uneven_weights(kind):
 def test_each_slice_of_rows_gets_its_own_values(monkeypatch):
     explainer, X = vecshap.KernelExplainer(network(4), normal(3, 4, 1)), normal(5, 4)
     expected = explainer.shap_values(X)
-    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 1)
+    monkeypatch.setattr("vecshap._support.running._SLICE_CELLS", 1)
     assert_close(explainer.shap_values(X), expected, 1)
 
 

@@ -89,7 +89,7 @@ def test_tables_filled_by_the_soft_tree_equal_enumeration(depth):
 
 @pytest.mark.parametrize("width", [1, 40])
 def test_predicting_a_plain_array_takes_little_memory_beyond_its_result(width, monkeypatch):
-    monkeypatch.setattr("vecshap._running._SLICE_CELLS", 2**12)
+    monkeypatch.setattr("vecshap._support.running._SLICE_CELLS", 2**12)
     random = np.random.default_rng(0)
     model = as_ensemble([random_tree(random, 3, 3, width=width, stop=0)], 3)
     rows = random_rows(random, 400_000 // width, 3)

@@ -42,7 +42,7 @@ from sklearn_cases import (
     total,
     tree_splits,
 )
-from vecshap.converters.sklearn_merge import last_left
+from vecshap._converters.sklearn.merge import last_left
 
 SMALL = {"n_estimators": 3, "max_depth": 3, "random_state": 0}
 XGBOOST = {"n_jobs": 1, **SMALL}

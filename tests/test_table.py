@@ -12,10 +12,10 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import vecshap
-from vecshap._encoding import SparseRows, encode
+from vecshap._data.encoding import SparseRows, encode
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Schema
 from vecshap._errors import InputError, InputTypeError
-from vecshap._inputs import as_table
-from vecshap._schema import Schema
 
 VALUES = np.arange(20.0).reshape(5, 4) % 7
 NAMES = ("a", "b", "c", "d")
@@ -211,7 +211,7 @@ def test_what_is_not_a_table_is_refused(rows, error, message):
 
 def test_arrays_need_no_frame_library():
     program = (
-        "import sys, vecshap._encoding, vecshap._inputs; vecshap._inputs.as_table([[1.0]]);"
+        "import sys; from vecshap._data import encoding, inputs; inputs.as_table([[1.0]]);"
         "print({'narwhals', 'pandas', 'polars', 'pyarrow', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

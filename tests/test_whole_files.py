@@ -12,7 +12,7 @@ import pytest
 import vecshap
 from caps import in_a_child
 from vecshap._cli import main
-from vecshap._files import replacing
+from vecshap._system.atomic_write import replacing
 from written_models import chain, from_arrays
 
 MODEL = from_arrays(chain(200), feature_names=["a", "b", "c"])

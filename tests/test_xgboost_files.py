@@ -12,7 +12,7 @@ import pytest
 import vecshap
 from checks import assert_explains
 from vecshap import TreeEnsemble, TreeExplainer
-from vecshap.converters.xgboost import convert_ubjson
+from vecshap._converters.xgboost.booster import convert_ubjson
 from xgboost_support import (
     TOLERANCE,
     assert_close,

@@ -7,7 +7,7 @@ import xgboost as xgb
 import vecshap
 from checks import assert_explains
 from vecshap import TreeExplainer
-from vecshap.converters import convert
+from vecshap._converters import convert
 from xgboost_support import (
     IGNORE_DEPRECATION,
     RELEASE,

@@ -14,9 +14,9 @@ from vecshap._errors import (
     UnsupportedModelError,
     VecshapError,
 )
-from vecshap._explanation import Explanation
-from vecshap._games import banzhaf_values, shapley_interactions, shapley_values
-from vecshap._tree_explainer import TreeExplainer
+from vecshap._explainers.games import banzhaf_values, shapley_interactions, shapley_values
+from vecshap._explainers.tree.explainer import TreeExplainer
+from vecshap._explanation.explanation import Explanation
 
 __version__ = "0.2.0"
 
@@ -45,13 +45,13 @@ __all__ = [
 
 # These are imported on first use. The plots need matplotlib, so `import *` leaves them out.
 _MODULE_OF = {
-    "ExactExplainer": "_exact_explainer",
-    "Explainer": "_front_door",
-    "KernelExplainer": "_sampling_explainers",
-    "LinearExplainer": "_linear_explainer",
-    "PermutationExplainer": "_sampling_explainers",
-    "sample": "_sample",
-    "report": "_report",
+    "ExactExplainer": "_explainers.exact",
+    "Explainer": "_explainers.auto",
+    "KernelExplainer": "_explainers.function.samplers",
+    "LinearExplainer": "_explainers.linear",
+    "PermutationExplainer": "_explainers.function.samplers",
+    "sample": "_data.sample",
+    "report": "plots._report",
     "dependence_plot": "plots._arrays",
     "summary_plot": "plots._arrays",
 }
@@ -60,14 +60,14 @@ if TYPE_CHECKING:
     from vecshap import dask as dask
     from vecshap import plots as plots
     from vecshap import spark as spark
-    from vecshap._exact_explainer import ExactExplainer
-    from vecshap._front_door import Explainer
-    from vecshap._linear_explainer import LinearExplainer
-    from vecshap._report import report as report
-    from vecshap._sample import sample
-    from vecshap._sampling_explainers import KernelExplainer, PermutationExplainer
+    from vecshap._data.sample import sample
+    from vecshap._explainers.auto import Explainer
+    from vecshap._explainers.exact import ExactExplainer
+    from vecshap._explainers.function.samplers import KernelExplainer, PermutationExplainer
+    from vecshap._explainers.linear import LinearExplainer
     from vecshap.plots._arrays import dependence_plot as dependence_plot
     from vecshap.plots._arrays import summary_plot as summary_plot
+    from vecshap.plots._report import report as report
 else:
 
     def __getattr__(name: str) -> object:

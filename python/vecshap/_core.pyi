@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._encoding import Matrix
+from vecshap._data.encoding import Matrix
 
 _Floats = NDArray[np.float64]
 _Ints = NDArray[np.int32]

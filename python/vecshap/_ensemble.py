@@ -8,19 +8,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap import _core, converters
-from vecshap._encoding import Matrix, encode
+from vecshap import _converters as converters
+from vecshap import _core
+from vecshap._converters.flat_arrays import convert_arrays
+from vecshap._data.encoding import Matrix, encode
+from vecshap._data.inputs import as_table
+from vecshap._data.match_columns import match_columns
+from vecshap._data.schema import Schema
+from vecshap._data.table import Table
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
-from vecshap._inputs import as_table
-from vecshap._matching import match_columns
-from vecshap._model_labels import OutputLabels, check_labels
-from vecshap._probing import check_conversion
-from vecshap._reading import FilePath, reading, system_path
-from vecshap._running import Run, RunSettings, allocate
-from vecshap._schema import Schema
-from vecshap._table import Table
-from vecshap.converters.conversion import Conversion
-from vecshap.converters.flat_arrays import convert_arrays
+from vecshap._model.conversion import Conversion
+from vecshap._model.labels import OutputLabels, check_labels
+from vecshap._model.model_file import FilePath, reading, system_path
+from vecshap._model.verify import check_conversion
+from vecshap._support.running import Run, RunSettings, allocate
 
 
 def _check_model_start(start: bytes) -> None:
@@ -81,7 +82,7 @@ class TreeEnsemble:
         A dump lacks what the other arguments give: `base_score` as XGBoost reports it, the
         features' names or their number, and for dart, `tree_weights`.
         """
-        from vecshap.converters.xgboost_dump import convert_dump
+        from vecshap._converters.xgboost.dump import convert_dump
 
         return cls._of(
             convert_dump(

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from vecshap._extras import require
+from vecshap._support.extras import require
 
 require("dask", "dask")
 require("pandas", "dask")
@@ -17,13 +17,13 @@ import dask.dataframe
 import pandas
 from dask.dataframe.utils import has_known_categories
 
-from vecshap._cluster import Job, plan, wrong_frame
-from vecshap._cluster_columns import FrameColumn, Holds
-from vecshap._columns import REAL_KINDS
-from vecshap._explainer import BaseExplainer
-from vecshap._inputs import as_table
-from vecshap._parcel import Parcel
-from vecshap._schema import Label
+from vecshap._cluster.columns import FrameColumn, Holds
+from vecshap._cluster.job import Job, plan, wrong_frame
+from vecshap._cluster.parcel import Parcel
+from vecshap._data.columns import REAL_KINDS
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Label
+from vecshap._explainers.base import BaseExplainer
 
 __all__ = ["explain"]
 

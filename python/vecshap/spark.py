@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from vecshap._extras import require
+from vecshap._support.extras import require
 
 require("pyspark", "spark")
 require("pandas", "spark")
@@ -17,14 +17,14 @@ from pyspark import TaskContext, cloudpickle
 from pyspark.sql import DataFrame, is_remote, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from vecshap._cluster import Job, plan, wrong_frame
-from vecshap._cluster_columns import FrameColumn, Holds
+from vecshap._cluster.columns import FrameColumn, Holds
+from vecshap._cluster.job import Job, plan, wrong_frame
+from vecshap._cluster.parcel import Parcel
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Label
+from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError
-from vecshap._explainer import BaseExplainer
-from vecshap._inputs import as_table
-from vecshap._parcel import Parcel
-from vecshap._schema import Label
-from vecshap._table import Table
+from vecshap._explainers.base import BaseExplainer
 
 __all__ = ["explain"]
 

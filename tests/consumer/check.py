@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import vecshap
-from vecshap._cityhash import catboost_hashes
+from vecshap._data.cityhash import catboost_hashes
 
 HERE = Path(__file__).resolve().parent
 FIXTURES = HERE.parent / "fixtures" / "format_1"

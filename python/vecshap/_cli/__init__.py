@@ -10,8 +10,8 @@ from typing import NoReturn
 from vecshap import __version__
 from vecshap._cli.messages import say
 from vecshap._errors import VecshapError
-from vecshap._explanation_tables import DIRECTIONS
-from vecshap._extras import require
+from vecshap._explanation.tables import DIRECTIONS
+from vecshap._support.extras import require
 
 _MODEL_HELP = "a model file of XGBoost, LightGBM, CatBoost or vecshap"
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from vecshap import _explanation_tables as tables
 from vecshap._cli import writing
 from vecshap._cli.job import Job
 from vecshap._cli.messages import progress_bar
 from vecshap._cli.rows import naming
 from vecshap._errors import InputError
-from vecshap._result_columns import result_columns
+from vecshap._explanation import tables
+from vecshap._explanation.arrow_columns import result_columns
 
 
 def run(options: Namespace) -> None:

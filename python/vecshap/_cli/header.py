@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vecshap._data.match_columns import match_columns
+from vecshap._data.schema import Schema
+from vecshap._data.table import ArrayTable
 from vecshap._errors import InputError
-from vecshap._matching import match_columns
-from vecshap._schema import Schema
-from vecshap._selection import abridged
-from vecshap._table import ArrayTable
+from vecshap._explanation.indexing import abridged
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from vecshap._cli.rows import Batch, RowFile, naming
 from vecshap._core import Link
-from vecshap._encoding import encode
+from vecshap._data.encoding import encode
+from vecshap._data.table import Table
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError
-from vecshap._explanation import Explanation
-from vecshap._selection import abridged
-from vecshap._table import Table
-from vecshap._tree_explainer import TreeExplainer
+from vecshap._explainers.tree.explainer import TreeExplainer
+from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.indexing import abridged
 
 
 class Job:

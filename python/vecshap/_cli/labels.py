@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vecshap._cityhash import catboost_hashes
 from vecshap._cli.messages import RefusedCell
 from vecshap._cli.numbers import TRUTHS, NumberReader
-from vecshap._columns import is_missing
-from vecshap._schema import Categories
-from vecshap._selection import abridged
+from vecshap._data.cityhash import catboost_hashes
+from vecshap._data.columns import is_missing
+from vecshap._data.schema import Categories
+from vecshap._explanation.indexing import abridged
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)(\.0*)?")
 

@@ -13,9 +13,9 @@ import vecshap
 from vecshap._cli.job import Job
 from vecshap._cli.messages import progress_bar, say
 from vecshap._cli.rows import Batch, naming
+from vecshap._data.inputs import as_table
 from vecshap._errors import InputError
-from vecshap._extras import require
-from vecshap._inputs import as_table
+from vecshap._support.extras import require
 
 
 def run(options: Namespace) -> None:

@@ -13,13 +13,13 @@ from vecshap._cli.labels import LabelReader
 from vecshap._cli.messages import RefusedCell, say
 from vecshap._cli.numbers import NumberReader
 from vecshap._cli.sources import open_source
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Categories
+from vecshap._data.table import Table
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, VecshapError
-from vecshap._inputs import as_table
-from vecshap._result_columns import batch_rows
-from vecshap._schema import Categories
-from vecshap._selection import abridged
-from vecshap._table import Table
+from vecshap._explanation.arrow_columns import batch_rows
+from vecshap._explanation.indexing import abridged
 
 
 class Batch(NamedTuple):

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from vecshap._cli.header import TITLE_HINT, Header
 from vecshap._errors import InputError
-from vecshap._extras import require
+from vecshap._support.extras import require
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _CSV_SUFFIXES = (".csv", ".tsv", ".txt")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from vecshap._cli.sources import PARQUET_SUFFIXES
 from vecshap._errors import InputError
-from vecshap._files import replacing
+from vecshap._system.atomic_write import replacing
 
 # The last four are the full-width forms, which spreadsheets in East Asia also act on.
 _FORMULA = r"^([\t\r]|[\s\x{a0}\x{3000}]*[-=+@\x{ff0d}\x{ff1d}\x{ff0b}\x{ff20}])"

@@ -1,7 +1,7 @@
 """Plots of an Explanation. Each takes `max_display`, `ax` and `show`, and returns the Axes."""
 
 # ruff: noqa: E402
-from vecshap._extras import require
+from vecshap._support.extras import require
 
 require("matplotlib", "plot")
 

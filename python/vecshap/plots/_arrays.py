@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from vecshap._data.inputs import as_table
 from vecshap._errors import InputError
-from vecshap._explanation import Explanation
-from vecshap._inputs import as_table
+from vecshap._explanation.explanation import Explanation
 from vecshap.plots._bar import bar
 from vecshap.plots._beeswarm import beeswarm
 from vecshap.plots._interactions import interactions

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from vecshap._explanation import Explanation
-from vecshap.plots._canvas import (
+from vecshap._explanation.explanation import Explanation
+from vecshap.plots._parts.canvas import (
     Drawing,
     describe,
     limit_x,
@@ -15,10 +15,10 @@ from vecshap.plots._canvas import (
     vertical_rules,
     write_beside,
 )
-from vecshap.plots._colors import DOWN, FAINT, OUTPUTS, UP, legend
-from vecshap.plots._features import Floats
-from vecshap.plots._shown import Shown, by_output
-from vecshap.plots._text import amounts, cell, fitted, inches
+from vecshap.plots._parts.colors import DOWN, FAINT, OUTPUTS, UP, legend
+from vecshap.plots._parts.features import Floats
+from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.text import amounts, cell, fitted, inches
 from vecshap.plots._waterfall import row_labels
 
 _BAR_HEIGHT = 0.66

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgb
 
-from vecshap._explanation import Explanation
-from vecshap.plots._canvas import (
+from vecshap._explanation.explanation import Explanation
+from vecshap.plots._parts.canvas import (
     KEY_INCHES,
     PLOT_INCHES,
     Drawing,
@@ -16,7 +16,7 @@ from vecshap.plots._canvas import (
     present,
     share_of_width,
 )
-from vecshap.plots._colors import (
+from vecshap.plots._parts.colors import (
     CATEGORIES,
     FAINT,
     LOW_TO_HIGH,
@@ -26,10 +26,10 @@ from vecshap.plots._colors import (
     color_bar,
     legend,
 )
-from vecshap.plots._dots import cells, draw_dots, shuffled, swarm, uncovered
-from vecshap.plots._features import Feature, Floats
-from vecshap.plots._shown import Shown, by_output
-from vecshap.plots._text import MISSING, fitted, inches, literal
+from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, uncovered
+from vecshap.plots._parts.features import Feature, Floats
+from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.text import MISSING, fitted, inches, literal
 
 _GRID = (280, 16)
 _NAME_SIZE = 0.8

@@ -8,11 +8,11 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from vecshap._errors import InputError
-from vecshap._explanation import Explanation
-from vecshap.plots._canvas import KEY_INCHES, Drawing, describe, present
-from vecshap.plots._colors import NEUTRAL, SIGNED, color_bar
-from vecshap.plots._features import Floats, Indices
-from vecshap.plots._shown import Shown, by_output
+from vecshap._explanation.explanation import Explanation
+from vecshap.plots._parts.canvas import KEY_INCHES, Drawing, describe, present
+from vecshap.plots._parts.colors import NEUTRAL, SIGNED, color_bar
+from vecshap.plots._parts.features import Floats, Indices
+from vecshap.plots._parts.shown import Shown, by_output
 
 _MAX_COLUMNS = 250
 _CURVE_ROWS = 2.5

@@ -7,12 +7,12 @@ from matplotlib.patches import Rectangle
 from matplotlib.typing import ColorType
 
 from vecshap._errors import InputError
-from vecshap._explanation import Explanation
-from vecshap.plots._canvas import KEY_INCHES, Drawing, describe, present
-from vecshap.plots._colors import RULE, SIGNED, STRENGTH, color_bar
-from vecshap.plots._features import Floats
-from vecshap.plots._shown import Shown, by_output
-from vecshap.plots._text import amounts, fitted, inches, literal
+from vecshap._explanation.explanation import Explanation
+from vecshap.plots._parts.canvas import KEY_INCHES, Drawing, describe, present
+from vecshap.plots._parts.colors import RULE, SIGNED, STRENGTH, color_bar
+from vecshap.plots._parts.features import Floats
+from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.text import amounts, fitted, inches, literal
 
 
 def interactions(

@@ -9,10 +9,17 @@ from matplotlib.colors import is_color_like
 from matplotlib.patheffects import withStroke
 
 from vecshap._errors import InputError, InputTypeError
-from vecshap._explanation import Explanation
-from vecshap._running import require_count
-from vecshap.plots._canvas import KEY_INCHES, MAX_PANELS, PLOT_INCHES, Drawing, describe, present
-from vecshap.plots._colors import (
+from vecshap._explanation.explanation import Explanation
+from vecshap._support.running import require_count
+from vecshap.plots._parts.canvas import (
+    KEY_INCHES,
+    MAX_PANELS,
+    PLOT_INCHES,
+    Drawing,
+    describe,
+    present,
+)
+from vecshap.plots._parts.colors import (
     CATEGORIES,
     DOWN,
     FAINT,
@@ -23,12 +30,12 @@ from vecshap.plots._colors import (
     color_bar,
     legend,
 )
-from vecshap.plots._dots import cells, draw_dots, shuffled, swarm, uncovered
-from vecshap.plots._feature_axis import FeatureAxis
-from vecshap.plots._features import Feature, Floats, group_means
-from vecshap.plots._partner import strongest_partner
-from vecshap.plots._shown import Shown, by_output
-from vecshap.plots._text import MISSING, fitted, inches
+from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, uncovered
+from vecshap.plots._parts.feature_axis import FeatureAxis
+from vecshap.plots._parts.features import Feature, Floats, group_means
+from vecshap.plots._parts.partner import strongest_partner
+from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.text import MISSING, fitted, inches
 
 _GRID = (260, 160)
 _ROWS_PER_MEAN = 40

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from vecshap._errors import InputError
-from vecshap._explanation import Explanation
-from vecshap.plots._canvas import (
+from vecshap._explanation.explanation import Explanation
+from vecshap.plots._parts.canvas import (
     Drawing,
     describe,
     limit_x,
@@ -14,10 +14,10 @@ from vecshap.plots._canvas import (
     vertical_rules,
     write_beside,
 )
-from vecshap.plots._colors import DOWN, NEUTRAL, UP
-from vecshap.plots._features import Floats
-from vecshap.plots._shown import Ranking, Shown, by_output
-from vecshap.plots._text import amounts, cell, counted, fitted
+from vecshap.plots._parts.colors import DOWN, NEUTRAL, UP
+from vecshap.plots._parts.features import Floats
+from vecshap.plots._parts.shown import Ranking, Shown, by_output
+from vecshap.plots._parts.text import amounts, cell, counted, fitted
 
 _BAR_HEIGHT = 0.62
 

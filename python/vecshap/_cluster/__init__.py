@@ -1,0 +1,1 @@
+"""What `vecshap.spark` and `vecshap.dask` share."""

@@ -1,0 +1,131 @@
+"""Finds a lazy frame's features, and refuses those whose type alone shows a mistake."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Categories
+from vecshap._errors import InputError, InputTypeError
+from vecshap._explainers.base import Solver
+from vecshap._explainers.function.solver import FunctionSolver
+from vecshap._explainers.players import Players
+from vecshap._explanation.indexing import abridged
+
+Holds = Literal[
+    "numbers", "text", "objects", "categories", "unlisted categories", "nested", "other"
+]
+
+_AMBIGUOUS = "plain numbers, which could be the training labels or their codes: for labels, pass"
+
+
+class FrameColumn(NamedTuple):
+    name: str
+    holds: Holds
+    """Objects may be anything. Unlisted categories have other codes in each partition."""
+    type: str
+    """As the frame's library writes it."""
+
+
+def named_columns(argument: str, given: Any, columns: Sequence[FrameColumn]) -> list[str]:
+    """An argument that is None, a column's name or a list of names, as a list."""
+    if given is None:
+        return []
+    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    present = [column.name for column in columns]
+    for name in names:
+        if not isinstance(name, str | int):
+            raise InputTypeError(f"`{argument}` takes column names, not a {type(name).__name__}")
+        if str(name) not in present:
+            raise InputError(f"`{argument}` names {name!r}, but the frame has {abridged(present)}")
+    return list(map(str, names))
+
+
+def find_features(
+    players: Players, columns: Sequence[FrameColumn], set_aside: Iterable[str]
+) -> list[int]:
+    """For each of the model's features, its column. A column that is set aside can be a feature
+    by its name, but never by its position."""
+    known = {*players.feature_labels(None), *(players.schema.names or ())}
+    others = {name for name in set_aside if known.isdisjoint([name, name.replace(" ", "_")])}
+    offered = [j for j, column in enumerate(columns) if column.name not in others]
+    header = as_table(pa.table([pa.nulls(0)] * len(offered), [columns[j].name for j in offered]))
+    try:
+        return [offered[j] for j in players.columns_in(header)]
+    except InputError:
+        _refuse_nested(columns[j] for j in offered if columns[j].type == "vector")
+        raise
+
+
+def require_unambiguous(used: Iterable[str], columns: Sequence[FrameColumn]) -> None:
+    counts = Counter(column.name for column in columns)
+    for name in used:
+        if counts[name] > 1:
+            raise InputError(f"the frame has {counts[name]} columns named {name!r}: rename one")
+
+
+def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
+    """`features` are in the model's order."""
+    _refuse_nested(features)
+    schema = solver.players.schema
+    # A Pipeline's last step may read codes, and any column may be passed through to it.
+    passes_codes_on = getattr(getattr(schema.derivation, "final", None), "uses_frame_codes", ())
+    for feature, (name, holds, _) in enumerate(features):
+        takes_codes = passes_codes_on or feature in schema.uses_frame_codes
+        if takes_codes and holds == "unlisted categories":
+            raise InputTypeError(
+                f"column {name!r} has other category codes in each partition, and the model stores "
+                "no labels: pass the training codes as numbers, or in Dask, the training dtype"
+            )
+    _check_encoded_text(getattr(schema.derivation, "label_types", {}), features)
+    if isinstance(solver, FunctionSolver) or schema.derivation:
+        return
+    if schema.unplaced_categories:
+        _check_unplaced(schema.unplaced_categories, features)
+        return
+    for feature, (name, holds, kind) in enumerate(features):
+        categories = schema.categories.get(feature)
+        if categories is None and holds in ("text", "other"):
+            raise InputTypeError(
+                f"column {name!r} is of type {kind}, but the model reads it as a number"
+            )
+        may_be_codes = categories and categories.lookup == "labelled" and categories.resemble_codes
+        if may_be_codes and holds == "numbers":
+            raise InputTypeError(f"column {name!r} holds {_AMBIGUOUS} categories=[{name!r}]")
+
+
+def _check_encoded_text(
+    label_types: Mapping[int, frozenset[type]], features: Sequence[FrameColumn]
+) -> None:
+    """A Pipeline's encoder may pass over "True" as a new category, though it knows True."""
+    for feature, types in label_types.items():
+        name, holds, _ = features[feature]
+        others = {each.__name__ for each in types} - {"NoneType", "NAType", "float"}
+        if holds == "text" and others and not any(issubclass(each, str) for each in types):
+            raise InputTypeError(
+                f"column {name!r} holds text, but the Pipeline's labels for it are of type "
+                f"{' and '.join(sorted(others))}. Dask turns all objects into text unless its "
+                "setting dataframe.convert-string is False."
+            )
+
+
+def _check_unplaced(unplaced: Sequence[Categories], features: Sequence[FrameColumn]) -> None:
+    n_labelled = sum(each.holds != "numbers" for each in features)
+    if n_labelled < len(unplaced) and any(each.resemble_codes for each in unplaced):
+        raise InputTypeError(
+            f"of the model's {len(unplaced)} category columns, {len(unplaced) - n_labelled} hold "
+            f"{_AMBIGUOUS} their names in categories=[...]"
+        )
+
+
+def _refuse_nested(columns: Iterable[FrameColumn]) -> None:
+    for name, holds, kind in columns:
+        if holds == "nested":
+            advice = " with pyspark.ml.functions.vector_to_array" * (kind == "vector")
+            raise InputTypeError(
+                f"column {name!r} is of type {kind}, but each feature needs a column of its own: "
+                f"split it{advice}"
+            )

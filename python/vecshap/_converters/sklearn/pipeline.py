@@ -1,0 +1,148 @@
+"""Converts a scikit-learn Pipeline, so that its trees credit the raw columns."""
+
+import copy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from vecshap._converters.estimators import require_fitted, require_own_prediction
+from vecshap._converters.sklearn.inputs import column_sources, feature_names
+from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_gaps
+from vecshap._converters.sklearn.pipeline_lineage import (
+    Step,
+    first_reader,
+    runs_custom_code,
+    trace,
+    transforming_steps,
+    untraceable,
+)
+from vecshap._data.encoding import SparseRows, encode_derived
+from vecshap._data.frames import ArrowTable, PandasTable, PolarsTable
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Schema
+from vecshap._data.table import Table
+from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedModelError
+from vecshap._model.conversion import Conversion
+from vecshap._model.verify import check_conversion
+
+# Fewer rows change a batch's statistics, and another order changes each row's neighbours.
+_TRIAL_ROWS = slice(None, None, -2)
+
+
+@dataclass(frozen=True)
+class _Transform:
+    """Runs a Pipeline's steps, then encodes their output as its last step would."""
+
+    steps: tuple[Step, ...]
+    names: tuple[str, ...] | None
+    final: Schema
+    sources: tuple[tuple[int, ...], ...]
+    custom_steps: tuple[str, ...]
+    label_types: LabelTypes
+    description: str = "a scikit-learn Pipeline"
+
+    def __call__(self, table: Table) -> Any:
+        if not table.n_rows:  # scikit-learn refuses to transform nothing.
+            return np.empty((0, len(self.sources)))
+        columns = self._columns(self._as_in_training(table), table)
+        # Rows that come in one piece are transformed just as the Pipeline's own `predict` does it.
+        if self.custom_steps and table.is_part and table.n_rows > 1:
+            self._require_row_by_row(table, columns)
+        return columns
+
+    def _require_row_by_row(self, table: Table, columns: Any) -> None:
+        rows = self._as_in_training(table)[_TRIAL_ROWS]
+        if isinstance(table, ArrowTable) and hasattr(rows, "reset_index"):
+            rows = rows.reset_index(drop=True)  # Steps may count on the index that Arrow gives.
+        if not _are_close(self._columns(rows, table), columns[_TRIAL_ROWS]):
+            raise UnsupportedModelError(
+                f"what the Pipeline's step {' or '.join(map(repr, self.custom_steps))} makes of a "
+                "row depends on the other rows, and these cannot all be transformed at once. "
+                "Use TreeExplainer(pipeline[-1]) on pipeline[:-1].transform(X)."
+            )
+
+    def _columns(self, rows: Any, source: Table) -> Any:
+        n_rows = rows.shape[0]
+        transformed = as_table(self._transform(rows))
+        if (transformed.n_rows, transformed.n_columns) != (n_rows, self.final.n_features):
+            raise InputError(
+                f"the Pipeline's steps turned {n_rows} rows into {transformed.n_rows} rows "
+                f"of {transformed.n_columns} columns, but its model has {self.final.n_features}"
+            )
+        matrix = encode_derived(self.final, transformed, source, self.description)
+        if not isinstance(matrix, SparseRows):
+            return matrix
+        from scipy.sparse import csr_array
+
+        entries = matrix.values, matrix.columns, matrix.row_offsets
+        return csr_array(entries, shape=(n_rows, matrix.n_columns))
+
+    def _as_in_training(self, table: Table) -> Any:
+        rows = self._named(table)
+        return rows if table.tells_gaps_apart else with_known_gaps(rows, self.label_types)
+
+    def _named(self, table: Table) -> Any:
+        """The rows, with the names that the steps know."""
+        if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
+            return table.native
+        if self.names is not None and not table.is_sparse and find_spec("pandas"):
+            return as_pandas(table).set_axis(self.names, axis=1)
+        return table.to_numpy()
+
+    def _are_known(self, labels: Iterable[Any]) -> bool:
+        """scikit-learn keeps only labels that are text."""
+        return (tuple(label for label in labels if isinstance(label, str)) or None) == self.names
+
+    def _transform(self, rows: Any) -> Any:
+        rows = rows.copy() if hasattr(rows, "copy") else rows  # Steps may write to them.
+        for name, step in self.steps:
+            try:
+                rows = step.transform(rows)
+            except (ValueError, TypeError) as error:
+                kind = InputError if isinstance(error, ValueError) else InputTypeError
+                raise kind(f"the Pipeline's step {name!r} refused the rows: {error}") from error
+        return rows
+
+
+def _are_close(first: Any, second: Any) -> bool:
+    if not isinstance(first, np.ndarray):
+        if not all(map(np.array_equal, first.nonzero(), second.nonzero())):
+            return False
+        first, second = (each.data[each.data != 0] for each in (first, second))
+    # A step may round differently in batches of other sizes.
+    return np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True)
+
+
+def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Conversion:
+    require_own_prediction(pipeline)
+    if not pipeline.steps:
+        raise ModelError("the Pipeline has no steps")
+    final = convert(pipeline.steps[-1][1])
+    steps = transforming_steps(pipeline, with_final=False)
+    if not steps:
+        return final
+    reader = first_reader(steps[0][1])
+    if reader is None:
+        require_fitted(steps[0][1])
+        raise untraceable(*steps[0], "does not say how many columns it reads")
+    n_features, names = int(reader.n_features_in_), feature_names(reader)
+    label_types: LabelTypes = {}
+    features = trace(steps, np.arange(n_features), final.schema.n_features, label_types)
+    # Raw rows that reach a given threshold cannot be made up, so only the last step is probed.
+    check_conversion(final)
+    derivation = _Transform(
+        # The trees are a copy too: fitting the Pipeline again must change neither.
+        steps=copy.deepcopy(tuple(steps)),
+        names=names,
+        final=final.schema,
+        sources=tuple(column_sources(final.schema, features.tolist())),
+        custom_steps=tuple(name for name, step in steps if runs_custom_code(step)),
+        label_types=label_types,
+    )
+    schema = Schema(
+        n_features=n_features, names=names, absent=final.schema.absent, derivation=derivation
+    )
+    return replace(final, schema=schema, probe=None)

@@ -1,0 +1,1 @@
+"""From the caller's table to the matrix that the trees read."""

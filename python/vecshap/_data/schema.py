@@ -1,0 +1,209 @@
+"""What a model expects of its input, as data that can be saved beside the trees."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Number
+from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
+
+import numpy as np
+
+from vecshap._errors import ModelError, UnsupportedModelError
+
+if TYPE_CHECKING:
+    from vecshap._data.table import Table
+
+Label = str | int | float | bool
+
+Lookup = Literal["labelled", "all", "catboost_hash"]
+Unknown = Literal["missing", "error", "other"]
+Absent = Literal["zero", "missing", "error"]
+Precision = Literal["float32", "float64", "float32_for_arrays"]
+
+
+def kind_of(label_type: type) -> str:
+    """Labels of different kinds are never equal."""
+    if issubclass(label_type, str):
+        return "text"
+    return "numbers" if issubclass(label_type, Number | np.bool_) else label_type.__name__
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The categories of one feature. A category's code is its position in `values`."""
+
+    values: tuple[Label, ...]
+    lookup: Lookup
+    """`labelled`: category and text columns are looked up, and numbers are already codes.
+    `all`: numbers are looked up too. `catboost_hash`: `values` holds the labels' hashes."""
+    unknown: Unknown
+    """What a label outside `values` becomes. `other` is the code `len(values)`."""
+
+    @cached_property
+    def code_of(self) -> dict[Any, int]:
+        return {label: code for code, label in enumerate(self.values)}
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(map(kind_of, set(map(type, self.values))))
+
+    @cached_property
+    def resemble_codes(self) -> bool:
+        """Whether a number could be a label or a code, and the two would differ."""
+        return "numbers" in self.kinds and self.values != tuple(range(len(self.values)))
+
+    def to_json(self) -> dict[str, Any]:
+        values = [_label_to_json(label) for label in self.values]
+        return {"values": values, "lookup": self.lookup, "unknown": self.unknown}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Categories":
+        return cls(
+            tuple(map(_label_from_json, fields["values"])),
+            _one_of(get_args(Lookup), "lookup", fields["lookup"]),
+            _one_of(get_args(Unknown), "unknown", fields["unknown"]),
+        )
+
+
+@dataclass(frozen=True)
+class CutLabels:
+    """What is left of one feature's labels where the library stored them cut short."""
+
+    lengths: tuple[int, ...]
+    """Of each label: all in characters, or all in bytes of UTF-8."""
+    start: str
+    """How the labels begin, joined."""
+
+    def could_be(self, labels: Sequence[Any]) -> bool:
+        if not all(isinstance(label, str) for label in labels):
+            return False
+        lengths = tuple(map(len, labels)), tuple(len(label.encode()) for label in labels)
+        return self.lengths in lengths and "".join(labels).startswith(self.start)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"lengths": list(self.lengths), "start": self.start}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "CutLabels":
+        return cls(tuple(fields["lengths"]), fields["start"])
+
+
+class Derivation(Protocol):
+    """Computes the columns that the trees read, where those are not the features themselves."""
+
+    @property
+    def sources(self) -> Sequence[tuple[int, ...]]:
+        """For each column, the feature it is credited to. A combination of features has several,
+        which share its value equally; if one takes it all, that one is listed twice."""
+
+    @property
+    def description(self) -> str:
+        """What this is, for errors: for example "a scikit-learn Pipeline"."""
+
+    def __call__(self, table: "Table") -> Any:
+        """Turn the features, in the model's order, into a float array or a scipy sparse one."""
+
+
+# Saved files hold these names and values. A file that lacks a setting gets the field's default,
+# so neither the names nor the defaults may change.
+_SETTINGS: dict[str, tuple[Any, ...]] = {
+    "absent": get_args(Absent),
+    "precision": get_args(Precision),
+    "allows_nan": (False, True),
+    "allows_infinity": (False, True),
+    "allows_category_as_number": (False, True),
+    "spaces_as_underscores": (False, True),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    n_features: int
+    names: tuple[str, ...] | None = None
+    """As the library stores them. Generated names such as `f0` count as none when matching."""
+    spaces_as_underscores: bool = False
+    """The library stored the names with their spaces replaced."""
+    categories: Mapping[int, Categories] = field(default_factory=dict)
+    unplaced_categories: tuple[Categories, ...] = ()
+    """One for each category column of the training frame, where the library did not store which
+    columns those were. They go to a frame's category columns in turn, ahead of `categories`."""
+    uses_frame_codes: tuple[int, ...] = ()
+    """Categorical features whose labels were not stored: a category column gives its own codes."""
+    cut_labels: Mapping[int, CutLabels] = field(default_factory=dict)
+    """For some of `uses_frame_codes`, a check on the labels that the column lists."""
+    absent: Absent = "zero"
+    """What an entry that a sparse matrix leaves out stands for."""
+    precision: Precision = "float64"
+    """What the library casts other numbers to. Going through float64 to float32 would round large
+    integers twice. `float32_for_arrays`: frames become float64, and integer arrays float32."""
+    allows_nan: bool = True
+    allows_infinity: bool = True
+    """With `precision="float32"`, a number too large for float32 is infinite too."""
+    allows_category_as_number: bool = True
+    """Whether a numeric feature may be a category column whose labels are the numbers."""
+    derivation: Derivation | None = None
+    """When given, it does all the encoding, and only `absent`, `precision` and the `allows_`
+    fields apply to its result."""
+
+    @property
+    def reads_floats_as_given(self) -> bool:
+        return not (self.derivation or self.categories or self.unplaced_categories)
+
+    def to_json(self) -> dict[str, Any]:
+        """Every field but `derivation`, in strict JSON."""
+        return {
+            "n_features": int(self.n_features),
+            "names": None if self.names is None else list(self.names),
+            "categories": {str(j): each.to_json() for j, each in self.categories.items()},
+            "unplaced_categories": [each.to_json() for each in self.unplaced_categories],
+            "uses_frame_codes": list(map(int, self.uses_frame_codes)),
+            "cut_labels": {str(j): each.to_json() for j, each in self.cut_labels.items()},
+            **{name: getattr(self, name) for name in _SETTINGS},
+        }
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Schema":
+        rest = dict(fields)
+        n_features = int(rest.pop("n_features"))
+        names = rest.pop("names", None)
+        placed = {int(j): Categories.from_json(c) for j, c in rest.pop("categories", {}).items()}
+        unplaced = tuple(map(Categories.from_json, rest.pop("unplaced_categories", ())))
+        frame_codes = tuple(rest.pop("uses_frame_codes", ()))
+        cut = {int(j): CutLabels.from_json(c) for j, c in rest.pop("cut_labels", {}).items()}
+        if names is not None and len(names) != n_features:
+            raise ModelError(f"it has {len(names)} names for {n_features} features")
+        for feature in (*placed, *frame_codes, *cut):
+            if type(feature) is not int or not 0 <= feature < n_features:
+                raise ModelError(f"feature {feature!r} is categorical, but there are {n_features}")
+        return cls(
+            n_features=n_features,
+            names=None if names is None else tuple(names),
+            categories=placed,
+            unplaced_categories=unplaced,
+            uses_frame_codes=frame_codes,
+            cut_labels=cut,
+            **{name: _one_of(_SETTINGS.get(name, ()), name, rest[name]) for name in rest},
+        )
+
+
+def _one_of(choices: tuple[Any, ...], name: str, value: Any) -> Any:
+    if value not in choices:
+        raise ModelError(f"its input setting {name}={value!r} is unknown to this vecshap release")
+    return value
+
+
+def _label_to_json(label: Any) -> Any:
+    if isinstance(label, np.generic) and label.dtype.kind in "biufU":
+        label = label.item()
+    if isinstance(label, float) and not math.isfinite(label):
+        return {"float": repr(label)}
+    if label is None or isinstance(label, Label):
+        return label
+    raise UnsupportedModelError(
+        f"the category {label!r} cannot be saved: only text, numbers and booleans can"
+    )
+
+
+def _label_from_json(label: Any) -> Any:
+    return float(label["float"]) if isinstance(label, dict) else label

@@ -1,0 +1,1 @@
+"""Explains any function, by calling it on coalitions of features."""

@@ -1,0 +1,181 @@
+"""The closed form for linear models: coefficient x (value - background mean)."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vecshap._converters.estimators import is_a, look_up, overrides, require_fitted
+from vecshap._data.encoding import SparseRows, encode
+from vecshap._data.inputs import as_table
+from vecshap._data.schema import Label, Schema
+from vecshap._data.table import Table
+from vecshap._errors import ModelError, UnsupportedModelError
+from vecshap._explainers.base import (
+    BaseExplainer,
+    Floats,
+    Query,
+    Solver,
+    as_numbers,
+    background_shares,
+)
+from vecshap._explainers.players import Groups, Layout, Players
+from vecshap._support.running import Progress, Run, RunSettings
+
+# The scikit-learn classes whose raw output is X @ coef_.T + intercept_, with its units.
+_UNITS = {
+    "LinearModel": "model output",
+    "BaseSGDRegressor": "model output",
+    "LinearClassifierMixin": "decision function",
+    "LogisticRegression": "log-odds",
+    "_GeneralizedLinearRegressor": "linear predictor",
+}
+
+
+class LinearExplainer(BaseExplainer):
+    """Exact interventional SHAP values of a linear model's raw output.
+
+    `model` is a fitted linear model of scikit-learn, or (coef, intercept) with `coef` of shape (p,)
+    or (k, p). The other arguments are those of `TreeExplainer`.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        *,
+        feature_names: Iterable[str] | None = None,
+        weights: Any = None,
+        groups: Groups | None = None,
+        progress: Progress = "auto",
+    ) -> None:
+        settings = RunSettings(progress=progress)
+        self._solver = _LinearSolver(_read(model), data, feature_names, weights, groups, settings)
+
+    def shap_interaction_values(self, X: Any) -> Floats:
+        """(n, p, p[, k]), with the SHAP values on the diagonal and zeros off it."""
+        return self._solve(X, Query(interactions=True))
+
+
+def is_linear(model: Any) -> bool:
+    if isinstance(model, tuple):
+        return len(model) == 2
+    model = _best(model)
+    return look_up(_UNITS, model) is not None and not (
+        overrides(model, "predict") or overrides(model, "decision_function")
+    )
+
+
+@dataclass(frozen=True)
+class _LinearModel:
+    coef: Floats
+    """(outputs, features)."""
+    intercept: Floats
+    names: tuple[str, ...] | None = None
+    output_names: list[Label] | None = None
+    units: str = "model output"
+
+
+def _best(model: Any) -> Any:
+    return getattr(model, "best_estimator_", model) if is_a(model, "BaseSearchCV") else model
+
+
+def _read(model: Any) -> _LinearModel:
+    if not is_linear(model):
+        raise UnsupportedModelError(
+            f"this {type(model).__name__} is neither (coef, intercept) nor a linear model of "
+            "scikit-learn. Use vecshap.Explainer(model, data), which explains any model."
+        )
+    if isinstance(model, tuple):
+        terms = _checked_terms(*model)
+        return _LinearModel(*terms, as_table(model[0]).names if np.ndim(model[0]) else None)
+    model = _best(model)
+    require_fitted(model)
+    coef, intercept = _checked_terms(model.coef_, model.intercept_)
+    names = getattr(model, "feature_names_in_", None)
+    classes = np.asarray(getattr(model, "classes_", ())).tolist()
+    return _LinearModel(
+        coef,
+        intercept,
+        None if names is None else tuple(map(str, names)),
+        classes if len(classes) == len(coef) > 1 else None,
+        look_up(_UNITS, model) or _LinearModel.units,
+    )
+
+
+def _checked_terms(coef: Any, intercept: Any) -> tuple[Floats, Floats]:
+    coef = np.atleast_2d(as_numbers("coef", coef.toarray() if hasattr(coef, "tocsr") else coef))
+    intercept = as_numbers("intercept", intercept)
+    if coef.ndim > 2 or not coef.size or intercept.shape not in ((1,), (len(coef),)):
+        raise ModelError(
+            f"coef has shape {coef.shape} and intercept {intercept.shape}, but they must be "
+            "(features,) and a number, or (outputs, features) and (outputs,)"
+        )
+    for name, terms in (("coef", coef), ("intercept", intercept)):
+        for term in terms[~np.isfinite(terms)][:1]:
+            raise ModelError(f"the linear model's {name} holds {term}")
+    return coef.copy(), intercept.copy()
+
+
+class _LinearSolver(Solver):
+    method = "linear, interventional"
+
+    def __init__(
+        self,
+        model: _LinearModel,
+        data: Any,
+        feature_names: Any,
+        weights: Any,
+        groups: Groups | None,
+        settings: RunSettings,
+    ) -> None:
+        background, shares = background_shares("a linear model", data, weights)
+        self._coef, self.settings = model.coef.T, settings
+        self.output_names, self.units = model.output_names, model.units
+        self.n_outputs, n_features = model.coef.shape
+        schema = Schema(
+            n_features=n_features, names=model.names, allows_nan=False, allows_infinity=False
+        )
+        self.players = Players(schema, groups, feature_names, background)
+        self._mean = _weighted_mean(schema, self.players.place(background).features, shares)
+        self._expected: Floats = self._mean @ self._coef + model.intercept
+
+    def expected_value(self) -> Floats:
+        return self._expected
+
+    def solve(self, layout: Layout, query: Query) -> Floats:
+        result = self.empty_result(layout.table.n_rows, layout.size, query.interactions)
+        is_direct = layout.is_identity and not query.interactions
+        at = layout.positions[self.players.of_feature]
+        with Run(self.settings, layout.table.n_rows) as run:
+            for rows, deviations in self._deviations(layout.features, run):
+                if is_direct:
+                    np.multiply(deviations[..., None], self._coef, out=result[rows])
+                    continue
+                result[rows] = 0
+                cells: Any = (slice(None), *[at] * (1 + query.interactions))
+                np.add.at(result[rows], cells, deviations[..., None] * self._coef)
+        return result
+
+    def _deviations(self, features: Table, run: Run) -> Iterator[tuple[slice, Floats]]:
+        for rows in run.slices(self._coef.size, 1):
+            matrix = encode(self.players.schema, features.rows(rows.start, rows.stop))
+            if isinstance(matrix, SparseRows):
+                deviations = np.tile(-self._mean, (rows.stop - rows.start, 1))
+                deviations[_row_of_entries(matrix), matrix.columns] += matrix.values
+                yield rows, deviations
+            else:
+                yield rows, np.subtract(matrix, self._mean, dtype=np.float64)
+
+
+def _weighted_mean(schema: Schema, features: Table, shares: Floats) -> Floats:
+    matrix = encode(schema, features)
+    if not isinstance(matrix, SparseRows):
+        return np.asarray(np.einsum("r,rf->f", shares, matrix))
+    terms = matrix.values * shares[_row_of_entries(matrix)]
+    return np.bincount(matrix.columns, terms, matrix.n_columns).astype(np.float64)
+
+
+def _row_of_entries(matrix: SparseRows) -> Any:
+    return np.repeat(np.arange(len(matrix.row_offsets) - 1), np.diff(matrix.row_offsets))

@@ -1,0 +1,1 @@
+"""Explains a sum of trees, in the core."""

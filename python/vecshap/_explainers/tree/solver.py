@@ -1,0 +1,238 @@
+"""Drives the core's fast explainer or its enumerator over a table."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap import _core
+from vecshap._data.encoding import Matrix, encode, refused_magnitude
+from vecshap._data.inputs import as_table
+from vecshap._ensemble import TreeEnsemble
+from vecshap._errors import InputError, UnsupportedModelError
+from vecshap._explainers.base import Floats, Query, Solver, background_weights
+from vecshap._explainers.players import Groups, Layout, Players
+from vecshap._explainers.tree.model_output import ModelOutput, loss_targets
+from vecshap._support.running import FLOAT64, Run, RunSettings, require_count, require_memory
+
+# Rows x leaves x background rows. So small a job needs neither slices nor a progress bar.
+_SHORTCUT_WORK = 2**22
+
+
+class TreeSolver(Solver):
+    def __init__(
+        self,
+        kind: type[_core.TreeExplainer | _core.TreeEnumerator],
+        ensemble: TreeEnsemble,
+        data: Any,
+        *,
+        model_output: str,
+        feature_perturbation: str,
+        feature_names: Any,
+        weights: Any,
+        groups: Groups | None,
+        tree_limit: int | None,
+        settings: RunSettings,
+        dtype: np.dtype[Any] = FLOAT64,
+    ) -> None:
+        self.dtype = dtype
+        self._kind = kind
+        self.settings = settings
+        self.output = ModelOutput.of(ensemble, model_output)
+        is_interventional = _is_interventional(feature_perturbation, data is not None)
+        if self.is_linked and not is_interventional:
+            raise InputError(
+                f"model_output={model_output!r} lies behind a link, so it needs background `data` "
+                'and feature_perturbation="interventional"'
+            )
+        table = None if data is None else as_table(data)
+        self._weights = background_weights(weights, table)
+        self.players = Players(ensemble._schema, groups, feature_names, table)
+        self._player_of_column, self._shared = _credit_columns(self.players)
+
+        trees = ensemble._trees
+        if tree_limit is not None and tree_limit != -1:
+            trees = trees.first_rounds(min(require_count("tree_limit", tree_limit), 2**63))
+        self._background: Matrix | None = None
+        self.n_background = table.n_rows if table and is_interventional else 0
+        if table is not None:
+            rows = encode(ensemble._schema, self.players.place(table).features)
+            if is_interventional:
+                require_memory(
+                    f"a background of {table.n_rows:,} rows, which is kept dense,",
+                    table.n_rows * trees.bytes_per_background_row,
+                    "Take a smaller one with vecshap.sample.",
+                )
+                self._background = copy.deepcopy(rows)  # Pickling needs it as it is now.
+            else:
+                trees = trees.with_covers_from(rows, self._weights, settings.quiet)
+        self.ensemble = ensemble._with_trees(trees)
+        self._start_core()
+
+        self.n_outputs = self.core.n_outputs + self.output.adds_first_class
+        self.output_names = self.output.names
+        self.units = self.output.units
+        self.method = "interventional" if is_interventional else "tree_path_dependent"
+        if kind is _core.TreeEnumerator:
+            self.method = f"exact enumeration, {self.method}"
+        elif self.is_linked:
+            self.method += ", rescaled through the link (not Shapley values of this output)"
+
+    @cached_property
+    def is_linked(self) -> bool:
+        return self.output.quantity != _core.Output.raw
+
+    def expected_value(self) -> Floats:
+        if self._is_loss:
+            raise InputError(
+                "the expected loss depends on each row's label: read explainer(X, y).base_values"
+            )
+        return self._with_first_class(self._expected, 1)
+
+    def base_values(self, n_rows: int, y: Any) -> Floats:
+        if not self._is_loss:
+            return super().base_values(n_rows, y)
+        return self._expected_losses(loss_targets(self.ensemble, y, n_rows))
+
+    def solve(self, layout: Layout, query: Query) -> Floats:
+        n_rows = layout.table.n_rows
+        if query.interactions:
+            self.check_interactions()
+        targets = loss_targets(self.ensemble, query.y, n_rows) if self._is_loss else None
+        result = self.empty_result(n_rows, layout.size, query.interactions)
+        size = layout.size + len(self._shared)
+        positions = None
+        if not layout.is_identity:
+            positions = np.append(layout.positions, np.arange(layout.size, size, dtype=np.int32))
+        is_direct = not (self._shared or self.output.adds_first_class)
+        fill = self.core.interactions if query.interactions else self.core.values
+        cell_shape = (*[size] * (1 + query.interactions), self.core.n_outputs)
+
+        checks = query.check_additivity and not query.banzhaf
+        expected = None if self._is_loss else self._expected
+
+        with Run(self.settings, n_rows) as run:
+            for rows, matrix in self.slices(layout, run, 0 if is_direct else prod(cell_shape)):
+                n_sliced = rows.stop - rows.start
+                out = result[rows] if is_direct else np.empty((n_sliced, *cell_shape), self.dtype)
+                labels = None if targets is None else targets[rows]
+                request = (query.banzhaf, positions, size, labels, run.for_core)
+                fill(matrix, out, request, (expected, rows.start) if checks else None)
+                if not is_direct:
+                    result[rows] = self._with_first_class(self._share_out(out, layout), 0)
+        return result
+
+    def solve_at_once(self, X: Any, interactions: bool, checks: bool) -> Floats | None:
+        """The shaped result for a small, plain array, and None for anything else."""
+        shortcut = self._shortcut if type(X) is np.ndarray else None
+        return None if shortcut is None else shortcut.solve(X, interactions, checks)
+
+    @cached_property
+    def _shortcut(self) -> _core.Shortcut | None:
+        """For arrays that the trees read as they are, and values that need no rearranging."""
+        schema, trees = self.players.schema, self.ensemble._trees
+        if not schema.reads_floats_as_given or self.players.group_names or self.is_linked:
+            return None
+        if self.output.adds_first_class:
+            return None
+        assert isinstance(self.core, _core.TreeExplainer)
+        work = (trees.n_leaves + trees.n_columns + 1) * self.n_outputs * (self.n_background + 1)
+        return _core.Shortcut(
+            self.core,
+            self._expected,
+            most_rows=_SHORTCUT_WORK // work,
+            allows_nan=schema.allows_nan,
+            limit=0 if schema.allows_infinity else refused_magnitude(schema),
+            is_float32=self.dtype != FLOAT64,
+            n_threads=self.settings.quiet[0],
+        )
+
+    def slices(self, layout: Layout, run: Run, n_cells: int) -> Iterator[tuple[slice, Matrix]]:
+        """Encoded runs of rows, short enough to hold `n_cells` more for each row."""
+        return self.ensemble._encoded_slices(layout.features, run, n_cells)
+
+    def check_interactions(self) -> None:
+        derivation = self.players.schema.derivation
+        if derivation is not None and max(map(len, derivation.sources), default=1) > 1:
+            raise UnsupportedModelError(
+                'combinations="share" defines values but no interactions: train with '
+                "max_ctr_complexity=1 for those"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: part for name, part in vars(self).items() if name not in ("core", "_shortcut")
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_core()
+
+    def _start_core(self) -> None:
+        self.core = self._kind(
+            self.ensemble._trees,
+            self._player_of_column,
+            self._background,
+            self._weights,
+            self.output.quantity,
+            self.settings.quiet,
+        )
+
+    @cached_property
+    def _is_loss(self) -> bool:
+        return self.output.quantity == _core.Output.loss
+
+    @cached_property
+    def _expected(self) -> Floats:
+        return np.array(self.core.expected_value(None))
+
+    def _expected_losses(self, targets: Floats) -> Floats:
+        distinct, index = np.unique(targets, axis=0, return_inverse=True)
+        losses = np.array([self.core.expected_value(target) for target in distinct])
+        return losses.reshape(-1, self.core.n_outputs)[index.ravel()]
+
+    def _with_first_class(self, second: Floats, total: float) -> Floats:
+        if not self.output.adds_first_class:
+            return second
+        return np.concatenate([total - second, second], axis=-1)
+
+    def _share_out(self, values: Floats, layout: Layout) -> Floats:
+        for i, members in enumerate(self._shared):
+            for player, part in members:
+                values[:, layout.positions[player]] += part * values[:, layout.size + i]
+        return values[:, : layout.size]
+
+
+def _is_interventional(feature_perturbation: str, has_data: bool) -> bool:
+    choices = ("auto", "tree_path_dependent", "interventional")
+    if feature_perturbation not in choices:
+        raise InputError(
+            f"feature_perturbation is {feature_perturbation!r}, but must be one of {choices}"
+        )
+    if feature_perturbation == "interventional" and not has_data:
+        raise InputError('feature_perturbation="interventional" needs background `data`')
+    return has_data and feature_perturbation != "tree_path_dependent"
+
+
+def _credit_columns(players: Players) -> tuple[NDArray[np.int32], list[list[tuple[int, float]]]]:
+    """The player of each column that the trees read, and for each player beyond the usual ones
+    (a combination of features), the parts of its value that go to them."""
+    if players.schema.derivation is None:
+        return players.of_feature, []
+    of_feature = players.of_feature.tolist()
+    player_of: dict[tuple[int, ...], int] = {}
+    shared: list[list[tuple[int, float]]] = []
+    sources = players.schema.derivation.sources
+    for features in dict.fromkeys(sources):
+        counts = Counter(of_feature[feature] for feature in features)
+        if len(counts) == 1:
+            player_of[features] = next(iter(counts))
+        else:
+            player_of[features] = players.count + len(shared)
+            shared.append([(player, n / len(features)) for player, n in counts.items()])
+    return np.array([player_of[features] for features in sources], dtype=np.int32), shared

@@ -1,0 +1,1 @@
+"""The result of explaining some rows, and its tables."""

@@ -1,0 +1,55 @@
+"""Explanations as Arrow columns, for the jobs that stream: the command line, Spark and Dask."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vecshap._explanation import tables
+from vecshap._explanation.explanation import Explanation
+
+Columns = list[tuple[str, Any]]
+
+# Past this, longer batches no longer make up for the set-up of the explainer's tables.
+_MOST_BATCH_ROWS = 2**16
+_BATCH_CELLS = 2**22
+
+
+def batch_rows(cells_per_row: int) -> int:
+    """How many rows to explain at once."""
+    return min(max(_BATCH_CELLS // max(cells_per_row, 1), 256), _MOST_BATCH_ROWS)
+
+
+def result_columns(
+    e: Explanation, top: int | None, direction: str, *, are_numbers: bool
+) -> Columns:
+    """All the values or the `top` reasons, and then the base values.
+
+    `are_numbers` says whether every feature is a number. It sets the type of the reasons' values,
+    which must not depend on what one batch holds.
+    """
+    if top is None:
+        names, table = tables.wide_table(e)
+        return list(zip(names, table.T, strict=True))
+    reasons = tables.rank_reasons(e, top, direction)
+    features, rows = pa.array(e.feature_names), np.arange(len(e))
+    kind = pa.float64() if are_numbers else pa.string()
+    suffixes = list(enumerate(tables.output_suffixes(e)))
+    columns: Columns = []
+    for rank in range(reasons.shap.shape[-1]):
+        for output, suffix in suffixes:
+            chosen = reasons.features[:, output, rank]
+            is_absent, stem = chosen < 0, f"reason_{rank + 1}"
+            values = tables.feature_values(e, rows, chosen, as_numbers=are_numbers)
+            columns += [
+                (f"{stem}{suffix}", features.take(pa.array(chosen, mask=is_absent))),
+                (f"{stem}_value{suffix}", _with_gaps(values, is_absent, kind)),
+                (f"{stem}_shap{suffix}", pa.array(reasons.shap[:, output, rank], mask=is_absent)),
+            ]
+    base = tables.base_table(e)
+    return columns + [(f"base_value{suffix}", base[:, output]) for output, suffix in suffixes]
+
+
+def _with_gaps(values: Any, is_absent: Any, kind: Any) -> Any:
+    is_nan = np.isnan(values) if values.dtype.kind == "f" else False
+    return pa.array(values, kind, mask=is_absent | is_nan)

@@ -1,0 +1,246 @@
+"""An Explanation as tables. The command line writes the same columns that `to_frame` returns."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecshap._data.columns import REAL_KINDS, is_missing
+from vecshap._data.schema import Label
+from vecshap._errors import InputError
+from vecshap._support.extras import require
+from vecshap._support.running import require_count
+
+if TYPE_CHECKING:
+    from vecshap._explanation.explanation import Explanation
+
+Floats = NDArray[np.float64]
+
+DIRECTIONS = {"up": np.positive, "down": np.negative, "both": np.abs}
+
+_BLOCK_CELLS = 2**20
+
+
+class Reasons(NamedTuple):
+    """Each is (rows, outputs, k), strongest first."""
+
+    features: NDArray[np.intp]
+    """-1 where a row has no more reasons."""
+    shap: Floats
+
+
+def dense(data: Any) -> Any:
+    return data.toarray() if hasattr(data, "toarray") else data
+
+
+def output_labels(e: "Explanation") -> list[Label]:
+    return list(e.output_names or range(e.shape[-1] if "output" in e.axes else 1))
+
+
+def output_suffixes(e: "Explanation") -> list[str]:
+    return [f"_{label}" for label in output_labels(e)] if "output" in e.axes else [""]
+
+
+def require_distinct(names: Iterable[str], what: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{count} {what} would have the name {name!r}: rename one")
+
+
+def _with_every_axis(e: "Explanation", array: Floats) -> Floats:
+    """An array of the shape of `values` as (rows, features, partners, outputs)."""
+    n_features = e.axes.count("feature")
+    has = "row" in e.axes, n_features > 0, n_features > 1, "output" in e.axes
+    return np.expand_dims(array, tuple(at for at in range(4) if not has[at]))
+
+
+def base_table(e: "Explanation") -> Floats:
+    """(rows, outputs)."""
+    n_rows, _, _, n_outputs = _with_every_axis(e, e.values).shape
+    return np.reshape(e.base_values, (n_rows, n_outputs))
+
+
+def _value_blocks(e: "Explanation") -> Iterator[tuple[slice, Floats]]:
+    """Runs of (rows, features, outputs), with interactions summed to SHAP values."""
+    values = _with_every_axis(e, e.values)
+    step = max(_BLOCK_CELLS // max(values[:1].size, 1), 1)
+    for start in range(0, len(values), step):
+        rows = slice(start, start + step)
+        block = values[rows].astype(np.float64, copy=False)
+        yield rows, block[:, :, 0] if block.shape[2] == 1 else block.sum(axis=2)
+
+
+def _in_order_of_name(e: "Explanation") -> NDArray[np.intp]:
+    return np.argsort(np.array(e.feature_names, dtype=object), kind="stable")
+
+
+def importance(e: "Explanation") -> dict[str, float]:
+    require_distinct(e.feature_names, "features")
+    if not e.values.size:
+        raise InputError(f"importance needs some values, but their shape is {e.shape}")
+    totals = np.zeros(len(e.feature_names))
+    for _, block in _value_blocks(e):
+        totals += np.abs(block).sum(axis=0).sum(axis=1)
+    means = totals / base_table(e).size
+    order = _in_order_of_name(e)
+    order = order[np.argsort(-means[order], kind="stable")]
+    return {e.feature_names[j]: float(means[j]) for j in order}
+
+
+def rank_reasons(e: "Explanation", k: int, direction: str) -> Reasons:
+    if direction not in DIRECTIONS:
+        raise InputError(f"direction is {direction!r}, but must be one of {tuple(DIRECTIONS)}")
+    by_name = _in_order_of_name(e)
+    shape = (*base_table(e).shape, min(require_count("k", k), len(by_name)))
+    reasons = Reasons(np.empty(shape, np.intp), np.empty(shape))
+    for rows, block in _value_blocks(e):
+        block = block.swapaxes(1, 2)[..., by_name]
+        best = np.argsort(-DIRECTIONS[direction](block), kind="stable")[..., : shape[-1]]
+        shap = np.take_along_axis(block, best, axis=-1)
+        reasons.features[rows] = np.where(DIRECTIONS[direction](shap) > 0, by_name[best], -1)
+        reasons.shap[rows] = shap
+    return reasons
+
+
+def _data_table(e: "Explanation") -> Any:
+    """(rows, features)."""
+    shape = _with_every_axis(e, e.values).shape[:2]
+    if e.data is None:
+        return np.broadcast_to(np.nan, shape)
+    return e.data if np.ndim(e.data) == 2 else np.reshape(e.data, shape)
+
+
+def feature_values(
+    e: "Explanation", rows: NDArray[Any], features: NDArray[Any], *, as_numbers: bool | None = None
+) -> NDArray[Any]:
+    """Cells of `data` as one column of one type: float64 or text, by default as `data` is."""
+    data = _data_table(e)
+    cells = np.asarray(dense(data[rows, features])).ravel() if len(rows) else np.empty(0)
+    if as_numbers is None:
+        as_numbers = data.dtype.kind in REAL_KINDS
+    if not as_numbers:
+        return _as_text(cells)
+    if cells.dtype == object:  # pandas' NA has no float.
+        cells = np.where(list(map(is_missing, cells)), np.nan, cells)
+    return cells.astype(np.float64, copy=False)
+
+
+def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
+    return np.array(list(map(_text_of, cells)), dtype=object)
+
+
+def _text_of(cell: Any) -> str | None:
+    """An integer reads the same whether or not a gap in its column has made it a float."""
+    if is_missing(cell):
+        return None
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+
+
+def _used_features(e: "Explanation", names: Sequence[str]) -> list[int]:
+    return [j for j, name in enumerate(names) if name not in e.unused_features]
+
+
+def wide_table(e: "Explanation") -> tuple[list[str], Floats]:
+    """The `shap_` and `base_value` columns: their names, and (rows, columns) in Fortran order."""
+    values, base = _with_every_axis(e, e.values), base_table(e)
+    is_paired = e.axes.count("feature") == 2
+    partners = e.partner_names if is_paired and e.partner_names else [""]
+    pairs = list(product(_used_features(e, e.feature_names), _used_features(e, partners)))
+    stems = [f"shap_{e.feature_names[i]}{':' * is_paired}{partners[j]}" for i, j in pairs]
+    names = [stem + suffix for stem in [*stems, "base_value"] for suffix in output_suffixes(e)]
+    table = np.empty((len(pairs) + 1, base.shape[1], len(base)))
+    for position, (i, j) in enumerate(pairs):
+        table[position] = values[:, i, j].T
+    table[-1] = base.T
+    return names, table.reshape(len(names), len(base)).T
+
+
+def _typed(column: NDArray[Any]) -> Any:
+    """Objects as the one type they share, or else as text."""
+    pandas = require("pandas")
+    if column.dtype != object:
+        return column
+    if pandas.api.types.infer_dtype(column) in ("mixed", "mixed-integer"):
+        column = _as_text(column)
+    return pandas.Series(column).infer_objects().array
+
+
+def _kept(e: "Explanation", keep: list[str]) -> dict[str, Any]:
+    if keep and e.data is None:
+        raise InputError("`keep` names columns of `data`, and this Explanation has no `data`")
+    for name in set(keep).difference(e.feature_names):
+        raise InputError(f"`keep` names {name!r}, which is not a column of `data`")
+    data = _data_table(e)
+    return {
+        name: np.atleast_1d(e.unused_integers[name])
+        if name in e.unused_integers
+        else _typed(dense(data[:, [e.feature_names.index(name)]])[:, 0])
+        for name in keep
+    }
+
+
+def _row_ids(e: "Explanation") -> Any:
+    ids = e.instance_names
+    return np.arange(len(base_table(e))) if ids is None else _typed(ids)
+
+
+def _labels(names: Sequence[Any], codes: NDArray[Any]) -> Any:
+    pandas = require("pandas")
+    code_of_name, distinct = pandas.factorize(_typed(np.fromiter(names, object, len(names))))
+    return pandas.Categorical.from_codes(code_of_name[codes], distinct)
+
+
+def wide_frame(e: "Explanation", keep: list[str]) -> Any:
+    pandas, ids = require("pandas"), e.instance_names
+    names, table = wide_table(e)
+    require_distinct([*keep, *names], "columns")
+    index = None
+    if ids is not None:
+        has_levels = len(ids) and isinstance(ids[0], tuple)
+        index = pandas.MultiIndex.from_tuples(ids) if has_levels else pandas.Index(_typed(ids))
+    frame = pandas.DataFrame(table, index, names, copy=False)
+    for position, (name, column) in enumerate(_kept(e, keep).items()):
+        frame.insert(position, name, column)
+    return frame
+
+
+def long_frame(e: "Explanation", keep: list[str]) -> Any:
+    values = _with_every_axis(e, e.values)
+    is_shown = np.zeros(values.shape[1:], dtype=bool)
+    partner_names = e.partner_names or [""]
+    is_shown[np.ix_(_used_features(e, e.feature_names), _used_features(e, partner_names))] = True
+    at = np.nonzero(np.broadcast_to(is_shown, values.shape))
+    rows, features, partners, outputs = at
+    columns = {"feature": _labels(e.feature_names, features)}
+    if e.partner_names is not None:
+        columns["partner"] = _labels(e.partner_names, partners)
+    if "output" in e.axes:
+        columns["output"] = _labels(output_labels(e), outputs)
+    columns["value"] = feature_values(e, rows, features)
+    columns["shap"] = values[at].astype(np.float64, copy=False)
+    if e.error_std is not None:
+        columns["error_std"] = _with_every_axis(e, e.error_std)[at]
+    columns["base_value"] = base_table(e)[rows, outputs]
+    require_distinct(["row", *keep, *columns], "columns")
+    of_row = {"row": _row_ids(e), **_kept(e, keep)}
+    columns = {name: column[rows] for name, column in of_row.items()} | columns
+    return require("pandas").DataFrame(columns, copy=False)
+
+
+def reasons_frame(e: "Explanation", k: int, direction: str) -> Any:
+    reasons = rank_reasons(e, k, direction)
+    at = np.nonzero(reasons.features >= 0)
+    (rows, outputs, ranks), features = at, reasons.features[at]
+    columns = {"row": _row_ids(e)[rows]}
+    if "output" in e.axes:
+        columns["output"] = _labels(output_labels(e), outputs)
+    columns |= {
+        "rank": ranks + 1,
+        "feature": _labels(e.feature_names, features),
+        "value": feature_values(e, rows, features),
+        "shap": reasons.shap[at],
+    }
+    return require("pandas").DataFrame(columns, copy=False)

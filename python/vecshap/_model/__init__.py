@@ -1,0 +1,1 @@
+"""The one form that every converter produces, and the checks on it."""

@@ -1,0 +1,114 @@
+"""Lays a feature out along the x axis: numbers on a scale, and all else in slots of its own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import Formatter, MaxNLocator
+
+from vecshap.plots._parts.canvas import share_of_width
+from vecshap.plots._parts.colors import NEUTRAL
+from vecshap.plots._parts.features import Feature, Floats, Indices, group_means
+from vecshap.plots._parts.text import MISSING, cell, fitted, literal
+
+_MAX_LEVELS = 12
+_N_STRETCHES = 40
+
+
+@dataclass
+class FeatureAxis:
+    x: Floats
+    """Each row's position."""
+    slots: dict[float, str]
+    """Positions that many rows share, and their labels."""
+    slot_width: float
+    scale: tuple[float, float] | None = None
+    """The range of the numbers that are not in slots."""
+    divider: float | None = None
+
+    @classmethod
+    def of(cls, feature: Feature, values: Floats) -> "FeatureAxis":
+        """Categories stand in order of their mean of `values`."""
+        if feature.labels is None:
+            axis = cls._of_numbers(feature)
+        else:
+            present = ~feature.missing
+            codes = feature.numbers[present].astype(np.intp)
+            order = np.argsort(group_means(codes, values[present]), kind="stable")
+            x = feature.numbers.copy()
+            x[present] = np.argsort(order)[codes]
+            axis = cls(x, {float(at): feature.labels[code] for at, code in enumerate(order)}, 1.0)
+        for label, rows in (
+            ("-inf", feature.numbers == -np.inf),
+            ("inf", feature.numbers == np.inf),
+            (MISSING, feature.missing),
+        ):
+            if rows.any():
+                axis._add_slot(label, rows)
+        return axis
+
+    @classmethod
+    def _of_numbers(cls, feature: Feature) -> "FeatureAxis":
+        x, levels = feature.numbers.copy(), np.unique(feature.finite)
+        if len(levels) < 2:
+            return cls(
+                x, {level: cell(level) for level in levels.tolist()}, max(np.abs(levels).sum(), 1.0)
+            )
+        span, gap = levels[-1] - levels[0], np.diff(levels).min()
+        if span / gap < _MAX_LEVELS:
+            return cls(x, {level: cell(level) for level in levels.tolist()}, gap)
+        return cls(x, {}, span / 8, (levels[0], levels[-1]))
+
+    def _add_slot(self, label: str, rows: np.ndarray) -> None:
+        end = self.limits[1] if self.slots or self.scale else 0.0
+        if self.divider is None and (self.slots or self.scale):
+            self.divider = end
+        self.x[rows] = end + self.slot_width / 2
+        self.slots[end + self.slot_width / 2] = label
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        ends = [at + side * self.slot_width / 2 for at in self.slots for side in (-1, 1)]
+        if self.scale:
+            ends += [self.scale[0] - self.slot_width / 4, self.scale[1] + self.slot_width / 4]
+        return min(ends), max(ends)
+
+    def on_scale(self) -> Indices:
+        return np.flatnonzero(self.x <= self.scale[1]) if self.scale else np.arange(0)
+
+    def histogram(self) -> tuple[Floats, Floats, Floats]:
+        """Each bar's middle, width and number of rows."""
+        bars = [(at, 0.6 * self.slot_width, np.count_nonzero(self.x == at)) for at in self.slots]
+        if self.scale:
+            x, (low, high) = self.x[self.on_scale()], self.scale
+            edges = np.linspace(low, high, _N_STRETCHES + 1)
+            if (x == x.round()).all() and high - low < 1e9:  # Or bars would hold unequal runs.
+                step = np.ceil((high - low + 1) / _N_STRETCHES)
+                edges = np.arange(low - 0.5, high + step, step)
+            widths = np.diff(edges)
+            bars += zip(
+                edges[:-1] + widths / 2, 0.9 * widths, np.histogram(x, edges)[0], strict=True
+            )
+        middles, widths, counts = np.array(bars, dtype=np.float64).T
+        return middles, widths, counts
+
+    def draw_on(self, ax: Axes) -> None:
+        ax.set_xlim(self.limits)
+        if self.divider is not None:
+            ax.axvline(self.divider, color=NEUTRAL, linewidth=0.8, linestyle=":")
+        if not self.slots:
+            return
+        ticks = {at: fitted(label, 20, 1) for at, label in self.slots.items()}
+        if self.scale:
+            low, high = self.scale
+            marks = np.array(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+            # The last must leave room for the first slot's label.
+            is_shown = (marks >= self.limits[0]) & (marks <= high - self.slot_width / 4)
+            ticks |= {at: Formatter.fix_minus(cell(at)) for at in marks[is_shown].tolist()}
+        room = self.slot_width / (self.limits[1] - self.limits[0])
+        is_crowded = not self.scale and share_of_width(ax, list(ticks.values()), 0.85) > room
+        slant: dict[str, Any] = (
+            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        )
+        ax.set_xticks(list(ticks), list(ticks.values()), **slant, **literal(*ticks.values()))

@@ -1,0 +1,161 @@
+"""What a plot reads from an Explanation, whichever axes it has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from vecshap._data.inputs import as_table
+from vecshap._errors import InputError, InputTypeError
+from vecshap._explanation.explanation import Explanation
+from vecshap._support.running import require_count
+from vecshap.plots._parts.features import Feature, Floats
+from vecshap.plots._parts.text import cell, counted
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The features that get a row each, the most important first, and those that do not."""
+
+    top: list[int]
+    names: list[str]
+    n_others: int
+    has_sum: bool
+    """A last row holds the sum of the others."""
+
+    @property
+    def labels(self) -> list[str]:
+        return self.names + [f"Sum of {self.n_others:,} other features"] * self.has_sum
+
+    @property
+    def note(self) -> str:
+        """Owns up to the features that are left out."""
+        if self.has_sum or not self.n_others:
+            return ""
+        return f"top {len(self.top)} of {len(self.top) + self.n_others:,} features"
+
+    def columns(self, values: Floats) -> Floats:
+        """(..., features) as (..., labels)."""
+        shown = values[..., self.top]
+        if not self.has_sum:
+            return shown
+        is_other = np.ones(values.shape[-1], dtype=bool)
+        is_other[self.top] = False
+        return np.concatenate([shown, values.sum(axis=-1, where=is_other, keepdims=True)], axis=-1)
+
+
+@dataclass
+class Shown:
+    """An Explanation, which has one output unless it is for the bar plot."""
+
+    e: Explanation
+    _features: dict[int, Feature] = field(default_factory=dict)
+
+    @property
+    def has_pairs(self) -> bool:
+        return self.e.axes.count("feature") == 2
+
+    @cached_property
+    def n_rows(self) -> int:
+        return len(self.e) if "row" in self.e.axes else 1
+
+    @cached_property
+    def pairs(self) -> Floats:
+        """(rows, features, partners), with one partner unless these are interactions."""
+        values = np.asarray(self.e.values, np.float64)
+        return np.reshape(values, (self.n_rows, len(self.e.feature_names), -1))
+
+    @cached_property
+    def values(self) -> Floats:
+        """(rows, features). Interactions are summed to SHAP values."""
+        return self.pairs.sum(axis=2) if self.has_pairs else self.pairs[..., 0]
+
+    @cached_property
+    def base_values(self) -> Floats:
+        """(rows,), or zeros without `has_base`."""
+        return (
+            np.reshape(self.e.base_values, self.n_rows) if self.has_base else np.zeros(self.n_rows)
+        )
+
+    @property
+    def has_base(self) -> bool:
+        """Whether the values lead from a known base value to the model's output."""
+        return self.e.adds_up and not np.isnan(self.e.base_values).any()
+
+    @cached_property
+    def totals(self) -> Floats:
+        """(rows,): the model's output, or without `has_base` the sum of the values."""
+        totals: Floats = self.base_values + self.values.sum(axis=1)
+        return totals
+
+    @cached_property
+    def importance(self) -> dict[int, float]:
+        """By position, the greatest first, without the columns that are not the model's."""
+        position = {name: j for j, name in enumerate(self.e.feature_names)}
+        unused = self.e.unused_features if set(position) - self.e.unused_features else ()
+        ranked = self.e.importance().items()
+        return {position[name]: mean for name, mean in ranked if name not in unused}
+
+    def ranking(self, max_display: int | None, with_sum: bool = True) -> Ranking:
+        """`max_display` counts the row of the sum too."""
+        order = list(self.importance)
+        limit = len(order) if max_display is None else require_count("max_display", max_display)
+        has_sum = with_sum and 1 < limit < len(order)
+        top = order[: limit - has_sum]
+        return Ranking(top, [self.e.feature_names[j] for j in top], len(order) - len(top), has_sum)
+
+    def cells(self) -> Any:
+        """`data` as (rows, features)."""
+        data = self.e.data
+        return data if np.ndim(data) == 2 else np.reshape(data, (self.n_rows, -1))
+
+    def feature(self, position: int) -> Feature:
+        if self.e.data is None:
+            raise InputError(
+                "this plot needs the features' values, and the Explanation has no `data`"
+            )
+        if position not in self._features:
+            column = as_table(self.cells()).column(position)
+            self._features[position] = Feature.of(self.e.feature_names[position], column)
+        return self._features[position]
+
+    @property
+    def quantity(self) -> str:
+        return "SHAP value" if self.has_pairs else self.e.quantity
+
+    def in_units(self, quantity: str = "") -> str:
+        return f"{quantity or self.quantity} ({self.e.units})"
+
+    def title(self, *notes: str) -> str:
+        """Says which rows and which output are drawn."""
+        e = self.e
+        parts: Sequence[str] = [counted(self.n_rows, "row")] * ("row" in e.axes)
+        if self.n_rows == 1 and e.instance_names is not None:
+            parts = [f"Row {cell(e.instance_names[0])}"]
+        if e.output_names is not None and "output" not in e.axes:
+            parts = [*parts, f"output: {cell(e.output_names[0])}"]
+        return " \N{MIDDLE DOT} ".join(filter(None, [*parts, *notes]))
+
+
+def by_output(e: Explanation) -> list[Shown]:
+    """One for each output. Of two classes that mirror each other, the second says it all."""
+    if not isinstance(e, Explanation):
+        raise InputTypeError(
+            f"plots take a vecshap.Explanation, as from explainer(X), not a {type(e).__name__}: "
+            "for arrays, use vecshap.summary_plot or vecshap.Explanation(values, data=X)"
+        )
+    if not np.size(e.values):
+        raise InputError(f"there is nothing to plot: the values have shape {e.shape}")
+    if not np.isfinite(e.values).all():
+        at = tuple(np.argwhere(~np.isfinite(e.values))[0].tolist())
+        raise InputError(f"the value at {at} is {e.values[at]}, which cannot be plotted")
+    if "output" not in e.axes:
+        return [Shown(e)]
+    outputs = [Shown(e[..., k]) for k in range(e.shape[-1])]
+    if len(outputs) == 2:
+        first, second = (each.e.values for each in outputs)
+        if np.abs(first + second).max() <= 1e-5 * np.abs(second).max():
+            return outputs[1:]
+    return outputs
