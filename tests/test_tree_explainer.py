@@ -316,7 +316,7 @@ def test_every_cell_can_be_chosen_twice():
 def test_what_a_container_already_uses_is_not_free(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text("1000000000\n")
     (tmp_path / "memory.stat").write_text("anon 900000000\nfile 50000000\n")
-    monkeypatch.setattr("vecshap._support.running._CGROUP", tmp_path)
+    monkeypatch.setattr("vecshap._system.memory._CGROUP", tmp_path)
     n_rows = 5_000_000
     with pytest.raises(TooLargeError, match=r"takes 0.2 GB.*\(0.1 GB of memory is free"):
         TreeExplainer(MODEL).shap_values(np.broadcast_to(ROWS[0], (n_rows, 4)))

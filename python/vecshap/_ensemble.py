@@ -19,9 +19,11 @@ from vecshap._data.table import Table
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
 from vecshap._model.conversion import Conversion
 from vecshap._model.labels import OutputLabels, check_labels
-from vecshap._model.model_file import FilePath, reading, system_path
+from vecshap._model.model_file import reading
 from vecshap._model.verify import check_conversion
-from vecshap._support.running import Run, RunSettings, allocate
+from vecshap._support.allocation import allocate
+from vecshap._support.running import Run, RunSettings
+from vecshap._system.paths import FilePath, system_path
 
 
 def _check_model_start(start: bytes) -> None:

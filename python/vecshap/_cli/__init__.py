@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -12,6 +11,7 @@ from vecshap._cli.messages import say
 from vecshap._errors import VecshapError
 from vecshap._explanation.tables import DIRECTIONS
 from vecshap._support.extras import require
+from vecshap._system.signals import INTERRUPTED, exiting_on_termination
 
 _MODEL_HELP = "a model file of XGBoost, LightGBM, CatBoost or vecshap"
 
@@ -39,20 +39,17 @@ def program() -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    # Unwinding removes the partial output.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        if options.command != "info":
-            require("pyarrow", "cli")
-        importlib.import_module(f"vecshap._cli.{options.command}").run(options)
+        with exiting_on_termination():
+            if options.command != "info":
+                require("pyarrow", "cli")
+            importlib.import_module(f"vecshap._cli.{options.command}").run(options)
     except KeyboardInterrupt:
         say("error", "interrupted")
-        return 128 + signal.SIGINT
+        return INTERRUPTED
     except (VecshapError, OSError) as error:
         say("error", str(error))
         return 1
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     return 0
 
 

@@ -9,7 +9,7 @@ from vecshap._data.match_columns import match_columns
 from vecshap._data.schema import Schema
 from vecshap._data.table import ArrayTable
 from vecshap._errors import InputError
-from vecshap._explanation.indexing import abridged
+from vecshap._support.wording import abridged
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from vecshap import __version__, build_info
 from vecshap._ensemble import TreeEnsemble
-from vecshap._explanation.indexing import abridged
+from vecshap._support.wording import abridged
 
 
 def run(options: Namespace) -> None:

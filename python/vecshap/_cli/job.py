@@ -16,7 +16,7 @@ from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError
 from vecshap._explainers.tree.explainer import TreeExplainer
 from vecshap._explanation.explanation import Explanation
-from vecshap._explanation.indexing import abridged
+from vecshap._support.wording import abridged
 
 
 class Job:

@@ -14,7 +14,7 @@ from vecshap._cli.numbers import TRUTHS, NumberReader
 from vecshap._data.cityhash import catboost_hashes
 from vecshap._data.columns import is_missing
 from vecshap._data.schema import Categories
-from vecshap._explanation.indexing import abridged
+from vecshap._support.wording import abridged
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)(\.0*)?")
 

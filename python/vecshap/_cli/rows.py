@@ -19,7 +19,7 @@ from vecshap._data.table import Table
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, VecshapError
 from vecshap._explanation.arrow_columns import batch_rows
-from vecshap._explanation.indexing import abridged
+from vecshap._support.wording import abridged
 
 
 class Batch(NamedTuple):

@@ -13,7 +13,7 @@ from vecshap._errors import InputError, InputTypeError
 from vecshap._explainers.base import Solver
 from vecshap._explainers.function.solver import FunctionSolver
 from vecshap._explainers.players import Players
-from vecshap._explanation.indexing import abridged
+from vecshap._support.wording import abridged
 
 Holds = Literal[
     "numbers", "text", "objects", "categories", "unlisted categories", "nested", "other"

@@ -18,7 +18,7 @@ from vecshap._errors import InputError, InputTypeError, TooLargeError
 from vecshap._explainers.base import BaseExplainer
 from vecshap._explanation.arrow_columns import batch_rows, result_columns
 from vecshap._explanation.tables import require_distinct
-from vecshap._support.running import require_count
+from vecshap._support.arguments import require_count
 
 # The arguments of an explainer's call that hold something for each row.
 _PER_ROW = ("y", "base_margin")

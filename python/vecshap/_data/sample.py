@@ -7,7 +7,7 @@ import numpy as np
 from vecshap._data.frames import ArrowTable, PandasTable
 from vecshap._data.inputs import as_table
 from vecshap._errors import InputError
-from vecshap._support.running import require_count
+from vecshap._support.arguments import require_count
 
 
 def sample(X: Any, nsamples: int = 100, random_state: Any = 0) -> Any:

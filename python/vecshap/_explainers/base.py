@@ -13,7 +13,8 @@ from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explainers.players import Layout, Players
 from vecshap._explanation.explanation import Explanation
-from vecshap._support.running import FLOAT64, RunSettings, allocate
+from vecshap._support.allocation import FLOAT64, allocate
+from vecshap._support.running import RunSettings
 
 Floats = NDArray[np.float64]
 

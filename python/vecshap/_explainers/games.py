@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from vecshap import _core
 from vecshap._errors import InputError, TooLargeError
 from vecshap._explainers.base import Floats, as_numbers
-from vecshap._support.running import RunSettings, allocate
+from vecshap._support.allocation import allocate
+from vecshap._support.running import RunSettings
 
 Game = ArrayLike | Callable[[NDArray[np.bool_]], ArrayLike]
 """The 2**n payoffs, bit i of the index being player i, or a function from a boolean matrix

@@ -16,7 +16,6 @@ from vecshap._explanation import tables, validation
 from vecshap._explanation.indexing import (
     EVERYTHING,
     Pick,
-    abridged,
     one_key_per_axis,
     pick,
     take,
@@ -25,6 +24,7 @@ from vecshap._explanation.indexing import (
 )
 from vecshap._explanation.validation import Floats
 from vecshap._support.extras import require
+from vecshap._support.wording import abridged
 
 Axis = int | str | None
 

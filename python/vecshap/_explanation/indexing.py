@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._errors import InputError
+from vecshap._support.wording import abridged
 
 Pick = int | slice | NDArray[np.intp]
 """An integer drops its axis."""
@@ -97,11 +98,6 @@ def _hint(key: Any, axis: str, names: Names) -> str:
     if close:
         return f": did you mean {close[0]!r}?"
     return f": they are {abridged(known)}" if known else f": the {axis}s have no names"
-
-
-def abridged(names: Sequence[Any], most: int = 8) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
 
 
 def take(array: Any, picks: Sequence[Pick]) -> Any:

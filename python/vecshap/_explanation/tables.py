@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from vecshap._data.columns import REAL_KINDS, is_missing
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
+from vecshap._support.arguments import require_count
 from vecshap._support.extras import require
-from vecshap._support.running import require_count
 
 if TYPE_CHECKING:
     from vecshap._explanation.explanation import Explanation

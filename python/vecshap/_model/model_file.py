@@ -6,9 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from vecshap._errors import InputError, InputTypeError, ModelError, TooLargeError, VecshapError
-
-FilePath = str | os.PathLike[str]
+from vecshap._errors import ModelError, TooLargeError, VecshapError
+from vecshap._system.paths import FilePath, system_path
 
 # What parsing a damaged model runs into, so that converters need not guard every field.
 _DAMAGE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError)
@@ -32,18 +31,6 @@ def interpreting() -> Iterator[None]:
         raise ModelError("the model's JSON nests deeper than Python's parser goes") from error
     except MemoryError as error:
         raise TooLargeError("there is not enough memory to read the model") from error
-
-
-def system_path(path: FilePath) -> bytes:
-    try:
-        encoded = os.fsencode(path)
-    except TypeError as error:
-        raise InputTypeError(f"a path is needed: {error}") from error
-    except UnicodeEncodeError as error:
-        raise InputError(f"the path {path!r:.200} cannot be encoded") from error
-    if b"\0" in encoded:  # The system would cut the path there.
-        raise InputError(f"the path {path!r:.200} holds a null character")
-    return encoded
 
 
 @contextmanager

@@ -1,34 +1,21 @@
-"""How a call runs: its threads, its progress bar, its slices of rows and its result's memory."""
+"""How a call runs: its threads, its slices of rows and its progress bar."""
 
-import math
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Literal, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from vecshap._errors import InputError, TooLargeError
+from vecshap._errors import InputError
+from vecshap._support.arguments import require_count
 
 Progress = bool | Literal["auto"]
 CoreRun = tuple[int, Callable[[float], None] | None]
+"""What the core takes: a thread count, or 0 for its default, and a progress callback."""
 
-FLOAT64 = np.dtype(np.float64)
 _QUIET_SECONDS = 1.0
 _SLICE_CELLS = 2**23
-_SURELY_FITS = 2**26
-_CGROUP = "/sys/fs/cgroup"
-# For cgroup v2 and v1: the limit, and the memory in use apart from cached files.
-_CONTAINER_FILES = (
-    ("memory.max", "memory.stat", "anon"),
-    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
-)
 
 
 @dataclass(frozen=True)
@@ -45,20 +32,6 @@ class RunSettings:
     @cached_property
     def quiet(self) -> CoreRun:
         return min(int(self.n_threads or 0), 2**16), None
-
-
-def require_count(name: str, value: Any) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise InputError(f"{name} is {value!r}, but must be a positive integer")
-    return int(value)
-
-
-def require_dtype(given: Any) -> np.dtype[Any]:
-    with suppress(TypeError, ValueError):
-        dtype: np.dtype[Any] = np.dtype(given)
-        if dtype in (np.float32, np.float64):
-            return dtype
-    raise InputError(f'dtype is {given!r}, but must be "float64" or "float32"')
 
 
 class Run:
@@ -78,10 +51,10 @@ class Run:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
-        del self.for_core  # It refers back to this object.
+        del self.for_core  # Its bound method would make a reference cycle.
 
     def slices(self, cells_per_row: int, fewest_rows: int = 32) -> Iterator[slice]:
-        """Runs of rows whose working memory is bounded."""
+        """Consecutive slices of the rows, each small enough to bound the working memory."""
         most_rows = max(_SLICE_CELLS // max(cells_per_row, 1), fewest_rows)
         n_slices = -(-self._n_rows // most_rows)
         for i in range(n_slices):
@@ -103,43 +76,3 @@ class Run:
         if self._settings.progress != "auto":
             return bool(self._settings.progress)
         return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-
-
-def allocate(shape: tuple[int, ...], advice: str, dtype: np.dtype[Any] = FLOAT64) -> NDArray[Any]:
-    """An empty result, or a refusal now where filling it would get the process killed."""
-    size = dtype.itemsize * math.prod(shape)
-    if size <= _SURELY_FITS:
-        return np.empty(shape, dtype)
-    subject = f"a result of shape {shape}"
-    require_memory(subject, size, advice)
-    try:
-        return np.empty(shape, dtype)
-    except MemoryError:
-        raise _too_large(subject, size, advice) from None
-
-
-def require_memory(subject: str, size: int, advice: str) -> None:
-    if size > _SURELY_FITS and size > _available_memory():
-        raise _too_large(subject, size, advice)
-
-
-def _too_large(subject: str, size: int, advice: str) -> TooLargeError:
-    return TooLargeError(
-        f"{subject} takes {size / 1e9:,.1f} GB, which this process cannot get "
-        f"({_available_memory() / 1e9:,.1f} GB of memory is free). {advice}"
-    )
-
-
-def _available_memory() -> int:
-    from pathlib import Path
-
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    with suppress(OSError, ValueError, IndexError):
-        _, _, after = Path("/proc/meminfo").read_text().partition("MemAvailable:")
-        limits.append(1024 * int(after.split()[0]))
-    for limit, usage, field in _CONTAINER_FILES:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(_CGROUP, limit).read_text()))
-            words = Path(_CGROUP, usage).read_text().split()
-            limits.append(max(limits[-1] - int(words[words.index(field) + 1]), 0))
-    return min(limits)

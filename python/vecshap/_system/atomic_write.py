@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from vecshap._errors import InputError
-from vecshap._model.model_file import system_path
+from vecshap._system.paths import system_path
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
-from vecshap._support.running import require_count
+from vecshap._support.arguments import require_count
 from vecshap._system.atomic_write import replacing
 from vecshap.plots import _bar, _beeswarm, _interactions, _scatter, _waterfall
 from vecshap.plots._parts.page import Section, figure, figures, page

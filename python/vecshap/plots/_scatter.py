@@ -10,7 +10,7 @@ from matplotlib.patheffects import withStroke
 
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation.explanation import Explanation
-from vecshap._support.running import require_count
+from vecshap._support.arguments import require_count
 from vecshap.plots._parts.canvas import (
     KEY_INCHES,
     MAX_PANELS,

@@ -12,7 +12,7 @@ from vecshap._explainers.base import Floats
 from vecshap._explainers.function.designs import Design
 from vecshap._explainers.function.mixing import Indices, Members, Mixer
 from vecshap._explainers.function.prediction import Prediction
-from vecshap._support.running import allocate
+from vecshap._support.allocation import allocate
 
 _BATCH_CELLS = 2**22
 

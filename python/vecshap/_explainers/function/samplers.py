@@ -10,7 +10,8 @@ from vecshap._explainers.function.prediction import as_prediction
 from vecshap._explainers.function.solver import BATCH_SIZE, FunctionSolver
 from vecshap._explainers.players import Groups
 from vecshap._explanation.explanation import Explanation
-from vecshap._support.running import Progress, RunSettings, require_count
+from vecshap._support.arguments import require_count
+from vecshap._support.running import Progress, RunSettings
 
 Budget = int | Literal["auto"]
 

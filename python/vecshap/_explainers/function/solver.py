@@ -21,7 +21,8 @@ from vecshap._explainers.function.mixing import Mixer, make_mixer
 from vecshap._explainers.function.payoffs import Evaluator, Games
 from vecshap._explainers.function.prediction import Prediction
 from vecshap._explainers.players import Groups, Layout, Players
-from vecshap._support.running import Run, RunSettings, require_count
+from vecshap._support.arguments import require_count
+from vecshap._support.running import Run, RunSettings
 
 BATCH_SIZE = 2**14
 MOST_EVALUATIONS = 2 * 10**9

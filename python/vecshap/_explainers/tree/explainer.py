@@ -13,14 +13,9 @@ from vecshap._explainers.base import BaseExplainer, Floats, Query, per_row, shap
 from vecshap._explainers.players import Groups, Layout
 from vecshap._explainers.tree.solver import TreeSolver
 from vecshap._explanation.explanation import Explanation
-from vecshap._support.running import (
-    Progress,
-    Run,
-    RunSettings,
-    allocate,
-    require_count,
-    require_dtype,
-)
+from vecshap._support.allocation import allocate
+from vecshap._support.arguments import require_count, require_dtype
+from vecshap._support.running import Progress, Run, RunSettings
 
 Pairs = Iterable[Sequence[str | int]]
 

@@ -18,7 +18,9 @@ from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._explainers.base import Floats, Query, Solver, background_weights
 from vecshap._explainers.players import Groups, Layout, Players
 from vecshap._explainers.tree.model_output import ModelOutput, loss_targets
-from vecshap._support.running import FLOAT64, Run, RunSettings, require_count, require_memory
+from vecshap._support.allocation import FLOAT64, require_memory
+from vecshap._support.arguments import require_count
+from vecshap._support.running import Run, RunSettings
 
 # Rows x leaves x background rows. So small a job needs neither slices nor a progress bar.
 _SHORTCUT_WORK = 2**22

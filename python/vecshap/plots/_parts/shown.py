@@ -10,7 +10,7 @@ import numpy as np
 from vecshap._data.inputs import as_table
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation.explanation import Explanation
-from vecshap._support.running import require_count
+from vecshap._support.arguments import require_count
 from vecshap.plots._parts.features import Feature, Floats
 from vecshap.plots._parts.text import cell, counted
 
