@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("checks", "cluster_cases")
+pytest.register_assert_rewrite("support.checks", "support.cluster_cases")
 
 settings.register_profile(
     "seeded",

@@ -19,13 +19,13 @@ from random import Random
 import numpy as np
 import pandas as pd
 
-from caps import cap_memory, cap_seconds
-from fuzz_targets import TARGETS
+from support.caps import cap_memory, cap_seconds
+from support.fuzz_targets import TARGETS
 from vecshap import AdditivityError, ExactExplainer, TreeEnsemble, TreeExplainer, VecshapError
 
 CASE_BYTES = 2**29
 CASE_SECONDS = 3
-# A sound model may be wider, but would take most of the run. tests/test_limits.py has those.
+# A sound model may be wider, but would take most of the run. tests/model/test_limits.py has those.
 MOST_CELLS = 2**12
 
 
