@@ -16,20 +16,18 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
-import c_library
-import chart
-import child
-import pages
-import report
-from agreement import DisagreementError
-from growth import GROWTHS, Growth
-from interfaces import SCRATCH_VARIABLE
-from jobs import JOBS, Job
-from race import race
-from report import Results
-from targets import TARGETS, Target
-from tools import MODULES
-from workloads import CACHE, RECIPES, ensure_trained, installed_version, write_whole
+from experiments.growth import GROWTHS, Growth
+from experiments.race import race
+from experiments.targets import TARGETS, Target
+from measuring import child
+from measuring.agreement import DisagreementError
+from reporting import chart, pages, report
+from reporting.report import Results
+from tools import c_library
+from tools.tree_tools import MODULES
+from workloads.interfaces import SCRATCH_VARIABLE
+from workloads.jobs import JOBS, Job
+from workloads.models import CACHE, RECIPES, ensure_trained, installed_version, write_whole
 
 import vecshap
 

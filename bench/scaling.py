@@ -16,15 +16,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import child
 import numpy as np
-import pages
-from agreement import require_same
-from memory import most_bytes, working_bytes
+from experiments.runner import in_turns, timed
+from measuring import child
+from measuring.agreement import require_same
+from measuring.memory import most_bytes, working_bytes
 from numpy.typing import NDArray
-from pages import figure, table, verdict
-from timing import in_turns, timed
-from workloads import CACHE, Workload, load, write_whole
+from reporting import pages
+from reporting.pages import figure, table, verdict
+from workloads.models import CACHE, Workload, load, write_whole
 
 import vecshap
 

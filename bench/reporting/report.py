@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from growth import GROWTHS, MOST_BYTES_FOR_ROWS, MOST_SLOWDOWN, Cost, Growth
-from jobs import FLOOR_AGAINST_FASTEST, FLOOR_SCALE, GOAL_AGAINST_FASTEST, JOBS, Aim
-from pages import figure, table, verdict
-from race import Entry, Race
-from targets import TARGETS, Measured, Target
+from experiments.growth import GROWTHS, MOST_BYTES_FOR_ROWS, MOST_SLOWDOWN, Cost, Growth
+from experiments.race import Entry, Race
+from experiments.targets import TARGETS, Measured, Target
+from workloads.jobs import FLOOR_AGAINST_FASTEST, FLOOR_SCALE, GOAL_AGAINST_FASTEST, JOBS, Aim
+
+from reporting.pages import figure, table, verdict
 
 _N_WEAKEST, _N_BEST = 15, 5
 

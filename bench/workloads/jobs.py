@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
-from interfaces import FORMS
-from workloads import RECIPES
+from workloads.interfaces import FORMS
+from workloads.models import RECIPES
 
 # Ratios to the usual tool are stated for AVX-512, and shrink with the width of the vectors.
 FLOOR_SCALE = {"avx512": 1.0, "avx2": 0.5, "baseline": 0.25}

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import child
-from memory import most_bytes, working_bytes
-from timing import in_turns
-from workloads import load
+from measuring import child
+from measuring.memory import most_bytes, working_bytes
+from workloads.models import load
 
 import vecshap
+from experiments.runner import in_turns
 
 MOST_SLOWDOWN = 15
 """Ten times, with room for the machine's drift."""

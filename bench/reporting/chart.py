@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from jobs import FLOOR_AGAINST_FASTEST, GOAL_AGAINST_FASTEST
-from race import Race
+from experiments.race import Race
+from workloads.jobs import FLOOR_AGAINST_FASTEST, GOAL_AGAINST_FASTEST
 
 # For batches up to each size: a label, a marker, and a colour that survives colour blindness.
 _STYLES = {

@@ -11,14 +11,13 @@ from functools import cache, partial
 from threading import RLock
 from typing import Any, Literal
 
-import c_library
 import numpy as np
-import programs
-from jobs import Job
 from numpy.typing import NDArray
-from workloads import Workload
+from workloads.jobs import Job
+from workloads.models import Workload
 
 import vecshap
+from tools import c_library, programs
 
 Explain = Callable[..., Any]
 Floats = NDArray[np.float64]

@@ -9,8 +9,8 @@ from ctypes import byref, c_int, c_size_t, c_ssize_t, c_void_p
 from typing import Any
 
 import numpy as np
-from interfaces import scratch_file
-from workloads import CACHE, Workload
+from workloads.interfaces import scratch_file
+from workloads.models import CACHE, Workload
 
 import vecshap
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from interfaces import scratch_file
-from workloads import Workload
+from workloads.interfaces import scratch_file
+from workloads.models import Workload
 
 _XGBOOST_SCRIPT = """
 import sys, pandas, xgboost

@@ -10,16 +10,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import programs
 import sampling
-from agreement import EXACT_TOLERANCE, PEER_TOLERANCE, DisagreementError, require_same
-from child import THREAD_VARIABLES
-from interfaces import FORMS
-from jobs import JOBS
-from timing import in_turns
-from workloads import load
+from measuring.agreement import EXACT_TOLERANCE, PEER_TOLERANCE, DisagreementError, require_same
+from measuring.child import THREAD_VARIABLES
+from tools import programs
+from workloads.interfaces import FORMS
+from workloads.jobs import JOBS
+from workloads.models import load
 
 import vecshap
+from experiments.runner import in_turns
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import vecshap
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def fill(page: Path, parts: dict[str, str]) -> None:

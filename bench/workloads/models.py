@@ -11,10 +11,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import tables
 from numpy.typing import NDArray
 
-CACHE = Path(__file__).with_name("cache")
+from workloads import datasets
+
+CACHE = Path(__file__).parents[1] / "cache"
 
 _LIBRARY_OPTIONS: dict[str, dict[str, Any]] = {
     "xgboost": {"learning_rate": 0.05},
@@ -45,12 +46,12 @@ class Workload:
 class Recipe:
     library: str
     make_model: Callable[[], Any]
-    make_data: Callable[[], tables.Data]
+    make_data: Callable[[], datasets.Data]
     n_training_rows: int | None = None
 
 
 def _recipe(
-    kind: str, make_data: Callable[[], tables.Data], n_rows: int | None = None, **options: Any
+    kind: str, make_data: Callable[[], datasets.Data], n_rows: int | None = None, **options: Any
 ) -> Recipe:
     library = kind.partition(".")[0].replace("sklearn", "scikit-learn")
     options |= _LIBRARY_OPTIONS[library]
@@ -78,50 +79,52 @@ _catboost = partial(_recipe, "catboost.CatBoostRegressor")
 _forest_classes = partial(_recipe, "sklearn.ensemble.RandomForestClassifier")
 
 RECIPES = {
-    "boosted-6": _xgboost(tables.flights, 100_000, n_estimators=500, max_depth=6),
-    "boosted-10": _xgboost(tables.loans, n_estimators=300, max_depth=10),
-    "wide": _xgboost_classes(tables.grants, n_estimators=300, max_depth=8),
-    "leafwise": _lightgbm(tables.flights, 100_000, n_estimators=500, num_leaves=127),
-    "symmetric": _catboost(tables.flights, 100_000, iterations=1000, depth=6),
-    "forest": _recipe("sklearn.ensemble.RandomForestRegressor", tables.diamonds, 20_000),
-    "forest-classes": _forest_classes(tables.digits, n_estimators=300),
-    "binary": _xgboost_classes(tables.late_flights, 30_000, n_estimators=200, max_depth=6),
+    "boosted-6": _xgboost(datasets.flights, 100_000, n_estimators=500, max_depth=6),
+    "boosted-10": _xgboost(datasets.loans, n_estimators=300, max_depth=10),
+    "wide": _xgboost_classes(datasets.grants, n_estimators=300, max_depth=8),
+    "leafwise": _lightgbm(datasets.flights, 100_000, n_estimators=500, num_leaves=127),
+    "symmetric": _catboost(datasets.flights, 100_000, iterations=1000, depth=6),
+    "forest": _recipe("sklearn.ensemble.RandomForestRegressor", datasets.diamonds, 20_000),
+    "forest-classes": _forest_classes(datasets.digits, n_estimators=300),
+    "binary": _xgboost_classes(datasets.late_flights, 30_000, n_estimators=200, max_depth=6),
     "histogram": _recipe(
-        "sklearn.ensemble.HistGradientBoostingRegressor", tables.diamonds, 10_000, max_iter=200
+        "sklearn.ensemble.HistGradientBoostingRegressor", datasets.diamonds, 10_000, max_iter=200
     ),
     "gradient": _recipe(
-        "sklearn.ensemble.GradientBoostingRegressor", tables.diamonds, 10_000, n_estimators=200
+        "sklearn.ensemble.GradientBoostingRegressor", datasets.diamonds, 10_000, n_estimators=200
     ),
     "extra-trees": _recipe(
-        "sklearn.ensemble.ExtraTreesRegressor", tables.diamonds, 3_000, n_estimators=50
+        "sklearn.ensemble.ExtraTreesRegressor", datasets.diamonds, 3_000, n_estimators=50
     ),
-    "isolation": _recipe("sklearn.ensemble.IsolationForest", tables.diamonds),
-    "single-tree": _recipe("sklearn.tree.DecisionTreeRegressor", tables.diamonds, 20_000),
-    "toy": _recipe("sklearn.tree.DecisionTreeRegressor", tables.diamonds, 2_000, max_depth=3),
+    "isolation": _recipe("sklearn.ensemble.IsolationForest", datasets.diamonds),
+    "single-tree": _recipe("sklearn.tree.DecisionTreeRegressor", datasets.diamonds, 20_000),
+    "toy": _recipe("sklearn.tree.DecisionTreeRegressor", datasets.diamonds, 2_000, max_depth=3),
     "catboost-categories": _catboost(
-        tables.flights_frame,
+        datasets.flights_frame,
         20_000,
         iterations=300,
         cat_features=["carrier", "origin", "dest"],
         max_ctr_complexity=1,
     ),
-    "catboost-classes": _recipe("catboost.CatBoostClassifier", tables.digits, iterations=200),
-    "stumps": _xgboost(tables.flights, 30_000, n_estimators=1000, max_depth=1),
-    "small-trees": _lightgbm(tables.diamonds, 5_000, n_estimators=5000, num_leaves=6),
+    "catboost-classes": _recipe("catboost.CatBoostClassifier", datasets.digits, iterations=200),
+    "stumps": _xgboost(datasets.flights, 30_000, n_estimators=1000, max_depth=1),
+    "small-trees": _lightgbm(datasets.diamonds, 5_000, n_estimators=5000, num_leaves=6),
     "boosted-100-classes": _xgboost_classes(
-        tables.diamond_percentiles, 10_000, n_estimators=20, max_depth=4
+        datasets.diamond_percentiles, 10_000, n_estimators=20, max_depth=4
     ),
-    "forest-100-classes": _forest_classes(tables.diamond_percentiles, 2_000, n_estimators=30),
-    "category-splits": _lightgbm(tables.flights_frame, 30_000, n_estimators=200, num_leaves=63),
-    "deep-sparse": _forest_classes(tables.word_counts, n_estimators=20),
-    "wide-sparse": _xgboost_classes(tables.word_counts, n_estimators=200, max_depth=6),
-    "tiny": _xgboost(tables.diamonds, 2_000, n_estimators=10, max_depth=3),
-    "houses": _xgboost(tables.houses_frame, n_estimators=200, max_depth=6, enable_categorical=True),
+    "forest-100-classes": _forest_classes(datasets.diamond_percentiles, 2_000, n_estimators=30),
+    "category-splits": _lightgbm(datasets.flights_frame, 30_000, n_estimators=200, num_leaves=63),
+    "deep-sparse": _forest_classes(datasets.word_counts, n_estimators=20),
+    "wide-sparse": _xgboost_classes(datasets.word_counts, n_estimators=200, max_depth=6),
+    "tiny": _xgboost(datasets.diamonds, 2_000, n_estimators=10, max_depth=3),
+    "houses": _xgboost(
+        datasets.houses_frame, n_estimators=200, max_depth=6, enable_categorical=True
+    ),
     **{
-        f"noise-{n}": _xgboost(partial(tables.noise, n), n_estimators=100, max_depth=6)
+        f"noise-{n}": _xgboost(partial(datasets.noise, n), n_estimators=100, max_depth=6)
         for n in (20, 200)
     },
-    "pipeline": Recipe("xgboost", _pipeline, tables.flights_frame, 20_000),
+    "pipeline": Recipe("xgboost", _pipeline, datasets.flights_frame, 20_000),
 }
 
 

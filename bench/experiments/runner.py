@@ -13,11 +13,11 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-import tables
-from interfaces import FORMS
-from jobs import Job
-from tools import TOOLS, Explain, Floats, Woodelf
-from workloads import load
+from tools.tree_tools import TOOLS, Explain, Floats, Woodelf
+from workloads import datasets
+from workloads.interfaces import FORMS
+from workloads.jobs import Job
+from workloads.models import load
 
 import vecshap
 
@@ -129,7 +129,7 @@ class Runner:
         rows = self._workload.rows(n_rows, first)
         if self._tool.takes_any_form:
             return FORMS[self._job.interface](rows)
-        return tables.as_array(rows, absent=np.nan if self._job.library == "xgboost" else 0)
+        return datasets.as_array(rows, absent=np.nan if self._job.library == "xgboost" else 0)
 
     def _arranged(self, result: Any) -> Floats:
         return np.array(self._tool.to_array(result, self._workload)[:N_COMPARED_ROWS], np.float64)

@@ -7,13 +7,20 @@ from functools import partial
 from math import inf
 from statistics import median
 
-import child
 import numpy as np
-from agreement import EXACT_TOLERANCE, PEER_TOLERANCE, DisagreementError, require_same, row_errors
-from child import Child, NoResultError
-from jobs import FLOOR_AGAINST_FASTEST, Job
-from timing import Runner, Timing, timed
-from tools import TOOLS, Floats, NotOffered
+from measuring import child
+from measuring.agreement import (
+    EXACT_TOLERANCE,
+    PEER_TOLERANCE,
+    DisagreementError,
+    require_same,
+    row_errors,
+)
+from measuring.child import Child, NoResultError
+from tools.tree_tools import TOOLS, Floats, NotOffered
+from workloads.jobs import FLOOR_AGAINST_FASTEST, Job
+
+from experiments.runner import Runner, Timing, timed
 
 OURS = "vecshap"
 LONGEST_CALL = 60

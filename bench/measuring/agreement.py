@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tools import Floats
+from tools.tree_tools import Floats
 
 # Relative to the largest value. XGBoost and woodelf add up in float32.
 PEER_TOLERANCE = 1e-4

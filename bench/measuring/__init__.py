@@ -1,0 +1,1 @@
+"""Clocks, memory, child processes and the comparison of numbers."""

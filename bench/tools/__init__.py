@@ -1,0 +1,1 @@
+"""How vecshap and each peer are called."""

@@ -1,0 +1,1 @@
+"""What is explained: data, models, forms of input, and the jobs that combine them."""
