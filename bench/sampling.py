@@ -7,113 +7,24 @@ given, counted as it runs, for each explained row.
 import argparse
 import sys
 import warnings
-from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-import shap
-from numpy.typing import NDArray
+from measuring.agreement import Floats
+from measuring.smoke import IS_SMOKE, sized
+from reporting.pages import table
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from tools import function_tools as tools
 
-import vecshap
-
-N_FEATURES = 14
-N_BACKGROUND = 100
-BUDGETS = (60, 125, 250, 500, 1000, 2000, 4000, 8000)
-
-Floats = NDArray[np.float64]
-Budget = int | Literal["auto"]
-Function = Callable[[Floats], Floats]
-Explain = Callable[[Floats, Budget], Floats]
-"""From rows and a budget of coalitions to values."""
+BUDGETS = sized((60, 125, 250, 500, 1000, 2000, 4000, 8000), smoke=(125, 500))
+SAMPLERS = [name for name in tools.SAMPLERS if not IS_SMOKE or find_spec(name.split()[0])]
 
 
-def functions() -> dict[str, Function]:
-    random = np.random.default_rng(0)
-    w = random.normal(size=N_FEATURES)
-    hidden, last = random.normal(size=(N_FEATURES, 16)) / 3, random.normal(size=16)
-    return {
-        "tanh": lambda X: np.tanh(X @ w),
-        "network": lambda X: np.maximum(X @ hidden, 0) @ last,
-        "rules": lambda X: (X[:, :4] > -0.5).all(axis=1) + 2.0 * (X[:, 3:9] > -1).all(axis=1),
-    }
-
-
-def rows(n_rows: int, seed: int) -> Floats:
-    return np.random.default_rng(seed).normal(size=(n_rows, N_FEATURES))
-
-
-def our_exact(function: Function, background: Floats) -> Explain:
-    explainer = vecshap.ExactExplainer(function, background, n_threads=1)
-    return lambda X, _: explainer.shap_values(X)
-
-
-def our_kernel(function: Function, background: Floats) -> Explain:
-    explainer = vecshap.KernelExplainer(function, background, n_threads=1)
-    return lambda X, budget: explainer(X, nsamples=budget).values
-
-
-def our_permutation(function: Function, background: Floats) -> Explain:
-    explainer = vecshap.PermutationExplainer(function, background, n_threads=1)
-    return lambda X, budget: explainer(X, max_evals=budget).values
-
-
-def shap_exact(function: Function, background: Floats) -> Explain:
-    explainer = shap.ExactExplainer(function, background)
-    return lambda X, _: explainer(X, silent=True).values
-
-
-def shap_kernel(function: Function, background: Floats) -> Explain:
-    np.random.seed(0)  # noqa: NPY002 (shap draws from the global generator)
-    explainer = shap.KernelExplainer(function, background)
-    # Its default keeps only ten features, which would add to its error.
-    return lambda X, budget: explainer.shap_values(X, nsamples=budget, l1_reg=False, silent=True)
-
-
-def shap_permutation(function: Function, background: Floats) -> Explain:
-    explainer = shap.PermutationExplainer(function, background, seed=0)
-    return lambda X, budget: (
-        explainer(X, max_evals=500 if budget == "auto" else budget, silent=True).values
-    )
-
-
-def shapiq_tool(approximator: str, **options: bool) -> Callable[[Function, Floats], Explain]:
-    def build(function: Function, background: Floats) -> Explain:
-        import shapiq
-
-        def explain_row(row: Floats, budget: Budget, seed: int) -> Floats:
-            def game(coalitions: NDArray[np.bool_]) -> Floats:
-                mixed = np.where(coalitions.reshape(-1, 1, N_FEATURES), row, background)
-                return function(mixed.reshape(-1, N_FEATURES)).reshape(len(mixed), -1).mean(axis=1)
-
-            solver = getattr(shapiq, approximator)(N_FEATURES, random_state=seed, **options)
-            found = solver.approximate(budget, game)
-            return np.array([found[(player,)] for player in range(N_FEATURES)])
-
-        return lambda X, budget: np.array([explain_row(x, budget, i) for i, x in enumerate(X)])
-
-    return build
-
-
-SAMPLERS = {
-    "vecshap kernel": our_kernel,
-    "shap kernel": shap_kernel,
-    "shapiq kernel": shapiq_tool("KernelSHAP", pairing_trick=True),
-    "vecshap permutation": our_permutation,
-    "shap permutation": shap_permutation,
-    "shapiq permutation": shapiq_tool("PermutationSamplingSV"),
-}
-
-
-def error_of(values: Floats, truth: Floats) -> float:
-    return float(np.sqrt(np.mean((values - truth) ** 2)))
-
-
-def error_curves(function: Function, n_rows: int) -> dict[str, Floats]:
+def error_curves(function: tools.Function, n_rows: int) -> dict[str, Floats]:
     """For each sampler, its (evaluations, error) at each budget."""
-    background, X = rows(N_BACKGROUND, 1), rows(n_rows, 2)
-    truth = our_exact(function, background)(X, "auto")
+    background, X = tools.rows(tools.N_BACKGROUND, 1), tools.rows(n_rows, 2)
+    truth = tools.our_exact(function, background)(X, "auto")
     calls: list[int] = []
 
     def counted(batch: Floats) -> Floats:
@@ -121,25 +32,25 @@ def error_curves(function: Function, n_rows: int) -> dict[str, Floats]:
         return function(batch)
 
     curves = {}
-    for name, build in SAMPLERS.items():
-        explain, points = build(counted, background), []
+    for name in SAMPLERS:
+        explain, points = tools.SAMPLERS[name](counted, background), []
         for budget in BUDGETS:
             calls.clear()
             values = explain(X, budget)
-            points.append((sum(calls) / n_rows, error_of(values, truth)))
+            points.append((sum(calls) / n_rows, tools.error_of(values, truth)))
         curves[name] = np.array(points)
     return curves
 
 
-def error(n_rows: int, plot: Path) -> bool:
-    results = {name: error_curves(function, n_rows) for name, function in functions().items()}
+def report(n_rows: int, plot: Path) -> bool:
+    results = {name: error_curves(each, n_rows) for name, each in tools.functions().items()}
+    lines = (
+        [name, str(budget), *(f"{c[i, 1]:.1e} ({c[i, 0] / 1000:.0f})" for c in curves.values())]
+        for name, curves in results.items()
+        for i, budget in enumerate(BUDGETS)
+    )
     print("Error (evaluations in thousands)\n")
-    print("| Function | Coalitions | " + " | ".join(SAMPLERS) + " |")
-    print("|---" * (2 + len(SAMPLERS)) + "|")
-    for name, curves in results.items():
-        for i, budget in enumerate(BUDGETS):
-            cells = [f"{curve[i, 1]:.1e} ({curve[i, 0] / 1000:.0f})" for curve in curves.values()]
-            print(f"| {name} | {budget} | " + " | ".join(cells) + " |")
+    print(table(["Function", "Coalitions", *SAMPLERS], lines))
     draw(results, plot)
     is_met = all(
         (curves[f"vecshap {method}"][:, 1] <= curves[f"shap {method}"][:, 1]).all()
@@ -169,14 +80,12 @@ def draw(results: dict[str, dict[str, Floats]], path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10, help="explained for each point of the plot")
     parser.add_argument("--plot", type=Path, default=Path(__file__).parent / "cache/sampling.png")
     arguments = parser.parse_args()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        sys.exit(not error(arguments.rows, arguments.plot))
+        sys.exit(not report(arguments.rows, arguments.plot))
 
 
 if __name__ == "__main__":

@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from measuring import child
+from measuring.clock import in_turns
 from measuring.memory import most_bytes, working_bytes
+from measuring.smoke import sized
 from workloads.models import load
 
 import vecshap
-from experiments.runner import in_turns
 
 MOST_SLOWDOWN = 15
 """Ten times, with room for the machine's drift."""
 MOST_BYTES_FOR_ROWS = 16e6
-"""What ten times the rows may add to memory that is called flat."""
+"""The most memory that ten times the rows may add."""
 
 
 class Cost(NamedTuple):
@@ -50,18 +51,24 @@ class Growth:
         ]
         return f"ten times the {self.axis} of: {', '.join(filter(None, parts))}"
 
-    def measure(self) -> tuple[Cost, Cost]:
+    @property
+    def large(self) -> Case:
         if self.axis == "columns":
-            large = replace(self.small, workload=f"{self.small.workload}0")
-        else:
-            large = replace(self.small, **{self.axis: 10 * getattr(self.small, self.axis)})
-        return child.run(_cost, self.small), child.run(_cost, large)
+            return replace(self.small, workload="noise-200")
+        return replace(self.small, **{self.axis: 10 * getattr(self.small, self.axis)})
+
+    @property
+    def workloads(self) -> list[str]:
+        return [self.small.workload, self.large.workload]
+
+    def measure(self) -> tuple[Cost, Cost]:
+        return child.run(_cost, self.small), child.run(_cost, self.large)
 
 
 def _cost(case: Case) -> Cost:
     """Of building an explainer from converted trees, and calling it once."""
     workload = load(case.workload)
-    ensemble = vecshap.TreeExplainer(workload.model, tree_limit=case.trees).model
+    ensemble = vecshap.TreeExplainer(workload.model, tree_limit=sized(case.trees, smoke=2)).model
     rows = workload.rows(case.rows)
     background = workload.background(case.background) if case.background else None
 

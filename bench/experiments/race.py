@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from math import inf
 from statistics import median
 
@@ -13,14 +14,18 @@ from measuring.agreement import (
     EXACT_TOLERANCE,
     PEER_TOLERANCE,
     DisagreementError,
+    Floats,
     require_same,
     row_errors,
 )
 from measuring.child import Child, NoResultError
-from tools.tree_tools import TOOLS, Floats, NotOffered
+from measuring.clock import timed
+from measuring.smoke import sized
+from tools.tree_tools import TOOLS, NotOffered
 from workloads.jobs import FLOOR_AGAINST_FASTEST, Job
+from workloads.models import MOST_ROWS
 
-from experiments.runner import Runner, Timing, timed
+from experiments.runner import Runner, Timing
 
 OURS = "vecshap"
 LONGEST_CALL = 60
@@ -33,7 +38,7 @@ _LARGE_SAMPLE_SECONDS = 3
 
 @dataclass(frozen=True)
 class Entry:
-    """What became of one peer."""
+    """One peer's time, and how its numbers compare."""
 
     tool: str
     seconds: float | None = None
@@ -59,7 +64,7 @@ class Race:
 
     @property
     def fastest(self) -> Entry:
-        """Right or wrong. A lower bound counts as the time itself."""
+        """Even if its numbers are wrong. A lower bound counts as its time."""
         return min(self.entries, key=lambda entry: entry.seconds or inf)
 
     def ratio(self, entry: Entry) -> float:
@@ -69,25 +74,29 @@ class Race:
 
 def race(job: Job) -> Iterator[Race]:
     """One result for each batch size. vecshap and the usual tool must finish."""
+    peers = [name for name in job.peers if find_spec(TOOLS[name].module)]
+    if not peers:  # Only in a smoke run, which still tries vecshap.
+        child.run(_values, job, MOST_ROWS)
+        return
     with ExitStack() as stack:
-        names = [OURS, *job.peers]
-        field = _Field(job, {n: stack.enter_context(closing(Child(Runner, n, job))) for n in names})
+        runners = {n: stack.enter_context(closing(Child(Runner, n, job))) for n in (OURS, *peers)}
+        contestants = _Contestants(job, runners, usual=peers[0])
         seconds_per_row = 0.0
         for size in job.sizes:
-            n_rows = size
+            n_rows = min(size, MOST_ROWS)
             while n_rows * seconds_per_row > LONGEST_CALL:
                 n_rows //= 2
-            result = field.race(size, n_rows)
+            result = contestants.race(size, n_rows)
             if n_rows >= 10_000:  # Fewer would mostly show the fixed cost of a call.
                 seconds_per_row = result.our_seconds / n_rows
             yield result
 
 
-class _Field:
+class _Contestants:
     """The tools in one job, each in its own process."""
 
-    def __init__(self, job: Job, runners: dict[str, Child]) -> None:
-        self._job, self._runners, self._usual = job, runners, job.peers[0]
+    def __init__(self, job: Job, runners: dict[str, Child], usual: str) -> None:
+        self._job, self._runners, self._usual = job, runners, usual
         self._failures: dict[str, Entry] = {}
         self._confirmed: dict[int, str] = {}
         for name, runner in list(runners.items()):
@@ -98,7 +107,7 @@ class _Field:
 
     def race(self, size: int, n_rows: int) -> Race:
         job = self._job
-        in_full = (job.is_woodelfs_best and size == max(job.sizes)) or (
+        in_full = (job.times_woodelf_in_full and size == max(job.sizes)) or (
             self._usual == "woodelf" and any(aim.n_rows == size for aim in job.aims)
         )
         names = [n for n in self._runners if in_full or TOOLS[n].linear_in != "trees"]
@@ -132,7 +141,7 @@ class _Field:
         peer far behind the fastest, or one whose turn is long, takes few."""
         turns: dict[str, list[Timing]] = {name: [] for name in names}
         seconds_left = {name: 2.0 if name == OURS else 0.8 for name in names}
-        for _ in range(_MOST_TURNS if n_rows <= 100 else 4):
+        for _ in range(sized(_MOST_TURNS if n_rows <= 100 else 4, smoke=1)):
             for name in names:
                 try:
                     spent, timing = timed(partial(self._runners[name].call, Runner.turn, n_rows))

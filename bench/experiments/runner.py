@@ -3,17 +3,18 @@
 import gc
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import cycle
 from math import ceil
-from statistics import median
-from time import perf_counter
 from typing import Any
 
 import numpy as np
-from tools.tree_tools import TOOLS, Explain, Floats, Woodelf
+from measuring.agreement import Floats
+from measuring.clock import in_turns, timed
+from measuring.smoke import IS_SMOKE, sized
+from tools.tree_tools import TOOLS, Explain, Woodelf
 from workloads import datasets
 from workloads.interfaces import FORMS
 from workloads.jobs import Job
@@ -23,7 +24,7 @@ import vecshap
 
 N_COMPARED_ROWS = 1_000
 
-_TURN_SECONDS = 0.05
+TURN_SECONDS = 0.05
 _LONGEST_TREE_SAMPLE = 12
 _SAMPLE_SECONDS = 0.15
 _SLOW_SECONDS = 0.4
@@ -38,20 +39,6 @@ class Timing:
     is_lower_bound: bool = False
     values: Floats | None = None
     """Of the first rows, from a call of the size that was timed."""
-
-
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    start = perf_counter()
-    result = call()
-    return perf_counter() - start, result
-
-
-def in_turns(*calls: Callable[[], Any], seconds: float) -> list[float]:
-    """Medians of alternating calls, so that a change in the machine's speed affects all alike."""
-    turns: list[list[float]] = []
-    while sum(map(sum, turns)) < seconds:
-        turns.append([timed(call)[0] for call in calls])
-    return list(map(median, zip(*turns, strict=True)))
 
 
 class _Stopped(BaseException):
@@ -81,45 +68,47 @@ class Runner:
         self._tool, self._job, self._workload = TOOLS[name], job, load(job.workload)
         seconds, self._built = timed(lambda: self._tool.build(self._workload, job))
         self._counted_setup = seconds * job.counts_setup
-        self._bare: dict[int, float] = {}
+        self._overheads: dict[int, float] = {}
         self._batches: dict[int, Iterator[Any]] = {}
-        self._first: dict[int, Timing] = {}
+        self._first_calls: dict[int, Timing] = {}
         self._n_sampled = 3
         if not (self._tool.linear_in == "trees" or job.counts_setup):
             self._built(self._batch(1))
-        gc.freeze()  # Or a tool could be charged for a sweep through all that is imported.
+        gc.freeze()  # So that no tool pays for a garbage collection over all imported modules.
 
     def turn(self, n_rows: int) -> Timing:
-        """A short spell of timing, to be taken in turns with the other tools."""
+        """One short timing, to be alternated with the other tools."""
         if self._tool.linear_in == "rows" and n_rows > 1:
             return self._on_some_rows(n_rows)
         if isinstance(self._built, Woodelf):
             self._built.read_every_class()
         return self._on_whole(n_rows)
 
-    def on_some_trees(self, n_rows: int, seconds: float, enough_in_all: float) -> Timing:
-        """Extends the line through no trees and a sample that takes about `seconds`. It stops
-        a sample that shows the whole to take `enough_in_all`, or that is very slow."""
+    def on_some_trees(self, n_rows: int, seconds: float, stop_at: float) -> Timing:
+        """Extrapolates from a call with no trees and a sample that takes about `seconds`. A very
+        slow sample, or one that implies over `stop_at` seconds in all, gives a lower bound."""
         tool, rows = self._built, self._batch(n_rows)
         assert isinstance(tool, Woodelf)
-        if n_rows not in self._bare:  # The first call also pays for fresh memory.
-            self._bare[n_rows] = min(timed(lambda: tool.on_sample(rows, 0))[0] for _ in range(2))
-        bare = self._bare[n_rows]
-        n_trees, enough = 1, max(seconds, bare)
+        if n_rows not in self._overheads:  # The first call also pays for fresh memory.
+            self._overheads[n_rows] = min(
+                timed(lambda: tool.on_sample(rows, 0))[0] for _ in range(2)
+            )
+        overhead = self._overheads[n_rows]
+        n_trees, enough = 1, max(seconds, overhead)
         while True:
             scale, sample = tool.n_trees / n_trees, f"{n_trees:,} of {tool.n_trees:,} trees"
-            patience = max(min(enough_in_all / scale, _LONGEST_TREE_SAMPLE), 3 * enough)
+            time_limit = max(min(stop_at / scale, _LONGEST_TREE_SAMPLE), 3 * enough)
             try:
-                with _alarm(bare + patience):
-                    spent = timed(lambda: tool.on_sample(rows, n_trees))[0] - bare  # noqa: B023
+                with _alarm(overhead + time_limit):
+                    spent = timed(lambda: tool.on_sample(rows, n_trees))[0] - overhead  # noqa: B023
             except _Stopped:
-                return Timing(patience * scale, sample, is_lower_bound=True)
+                return Timing(time_limit * scale, sample, is_lower_bound=True)
             if spent > enough / 2 or n_trees == len(tool.trees):
-                return Timing(self._counted_setup + bare + max(spent, 0) * scale, sample)
+                return Timing(self._counted_setup + overhead + max(spent, 0) * scale, sample)
             n_trees = min(n_trees * ceil(enough / max(spent, enough / 16)), len(tool.trees))
 
     def values(self, n_rows: int, first: int = 0) -> Floats:
-        return self._arranged(self._built(self._batch(n_rows, first)))
+        return self._as_floats(self._built(self._batch(n_rows, first)))
 
     def _explain(self) -> Explain:
         job = self._job
@@ -131,30 +120,33 @@ class Runner:
             return FORMS[self._job.interface](rows)
         return datasets.as_array(rows, absent=np.nan if self._job.library == "xgboost" else 0)
 
-    def _arranged(self, result: Any) -> Floats:
+    def _as_floats(self, result: Any) -> Floats:
         return np.array(self._tool.to_array(result, self._workload)[:N_COMPARED_ROWS], np.float64)
 
-    def _on_whole(self, n_rows: int) -> Timing:
-        if n_rows not in self._first:
+    def first_call(self, n_rows: int) -> Timing:
+        if n_rows not in self._first_calls:
             rows = self._batch(n_rows)
             seconds, result = timed(lambda: self._explain()(rows))
-            self._first[n_rows] = Timing(seconds, values=self._arranged(result))
-            # Small batches vary, or the CPU would learn their branches by heart.
-            n_others = min(99, int(1_000 / n_rows), int(_SLOW_SECONDS / seconds))
+            self._first_calls[n_rows] = Timing(seconds, values=self._as_floats(result))
+            # Small batches rotate, or the branch predictor would memorise their rows.
+            n_others = min(sized(99, smoke=1), int(1_000 / n_rows), int(_SLOW_SECONDS / seconds))
             others = [self._batch(n_rows, (i + 1) * n_rows) for i in range(n_others)]
             self._batches[n_rows] = cycle([*others, rows])
-            if seconds > _TURN_SECONDS:
-                return self._first[n_rows]
-        first, batches = self._first[n_rows], self._batches[n_rows]
+        return self._first_calls[n_rows]
+
+    def _on_whole(self, n_rows: int) -> Timing:
+        is_new = n_rows not in self._first_calls
+        first, batches = self.first_call(n_rows), self._batches[n_rows]
+        if (is_new or IS_SMOKE) and first.seconds > TURN_SECONDS:
+            return first
         if self._tool.linear_in == "rows" and n_rows > 1 and first.seconds > 2 * _SLOW_SECONDS:
             return first
-        (seconds,) = in_turns(lambda: self._explain()(next(batches)), seconds=_TURN_SECONDS)
+        (seconds,) = in_turns(lambda: self._explain()(next(batches)), seconds=TURN_SECONDS)
         return replace(first, seconds=seconds)
 
     def _on_some_rows(self, n_rows: int) -> Timing:
-        """Extends the line through one row and a sample, so that the fixed cost of a call is
-        counted once, as it would be for the whole batch."""
-        one = self._first.get(1)
+        """Extrapolates from one row and a sample, so that a call's fixed cost counts once."""
+        one = self._first_calls.get(1)
         fixed = (one if one and one.seconds > _SLOW_SECONDS else self._on_whole(1)).seconds
         enough = max(_SAMPLE_SECONDS, fixed)
         while True:

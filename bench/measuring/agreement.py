@@ -1,8 +1,9 @@
 """Whether two tools gave the same numbers."""
 
 import numpy as np
-from numpy.typing import ArrayLike
-from tools.tree_tools import Floats
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
 
 # Relative to the largest value. XGBoost and woodelf add up in float32.
 PEER_TOLERANCE = 1e-4

@@ -7,7 +7,8 @@ import resource
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -29,6 +30,8 @@ def configure(modules: list[str]) -> None:
     """Call this before the first child starts. Each gets one thread."""
     os.environ.update(dict.fromkeys([*THREAD_VARIABLES, "POLARS_MAX_THREADS"], "1"))
     _CONTEXT.set_forkserver_preload(modules)
+    # The server imports them without this program's folder on its path.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
     # The server and its children print to standard error, so that the report is all the output.
     sys.stdout.flush()
     output = os.dup(1)
@@ -74,17 +77,9 @@ class Child:
 
 def run(task: Callable[..., Result], *arguments: Any) -> Result:
     """`task(*arguments)`, in a fresh process."""
-    process = Child(_itself, task)
-    try:
+    with closing(Child(partial, task, *arguments)) as process:
         process.wait()
-        result: Result = process.call(operator.call, *arguments)
-        return result
-    finally:
-        process.close()
-
-
-def _itself(held: Any) -> Any:
-    return held
+        return process.call(operator.call)
 
 
 def _serve(pipe: Connection, make: Callable[..., Any], arguments: tuple[Any, ...]) -> None:

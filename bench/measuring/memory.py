@@ -20,7 +20,7 @@ def _resident(field: str) -> int:
 
 def working_bytes(call: Callable[[], NDArray[Any]]) -> int:
     """At the peak, beyond the input and the result."""
-    ctypes.CDLL(None).malloc_trim(0)  # Or the call could use freed memory unseen.
+    ctypes.CDLL(None).malloc_trim(0)  # Or the call could reuse freed pages, uncounted.
     Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
     before = _resident("VmRSS")
     result_bytes = call().nbytes

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import vecshap
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
 
 
-def fill(page: Path, parts: dict[str, str]) -> None:
+def fill(parts: dict[str, str], *pages: str) -> None:
     """Replaces what lies between `<!-- generated: NAME -->` and `<!-- end -->`."""
     pattern = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(pattern.sub(lambda m: f"{m[1]}\n{parts[m[2]]}\n\n{m[3]}", page.read_text()))
+    for page in (ROOT / name for name in pages):
+        page.write_text(pattern.sub(lambda m: f"{m[1]}\n{parts[m[2]]}\n\n{m[3]}", page.read_text()))
 
 
 def setting(program: str, versions: dict[str, str]) -> str:

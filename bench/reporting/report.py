@@ -7,11 +7,18 @@ from typing import Any
 from experiments.growth import GROWTHS, MOST_BYTES_FOR_ROWS, MOST_SLOWDOWN, Cost, Growth
 from experiments.race import Entry, Race
 from experiments.targets import TARGETS, Measured, Target
-from workloads.jobs import FLOOR_AGAINST_FASTEST, FLOOR_SCALE, GOAL_AGAINST_FASTEST, JOBS, Aim
+from workloads.jobs import (
+    FLOOR_AGAINST_FASTEST,
+    FLOOR_SCALE,
+    GOAL_AGAINST_FASTEST,
+    JOBS,
+    SHORT_CALL_SECONDS,
+    Aim,
+)
 
 from reporting.pages import figure, table, verdict
 
-_N_WEAKEST, _N_BEST = 15, 5
+_N_WEAKEST = 15
 
 
 @dataclass
@@ -26,7 +33,7 @@ class Results:
 
     @property
     def races(self) -> list[list[Race]]:
-        return [self.found[job.name] for job in JOBS if job.name in self.found]
+        return [self.found[job.name] for job in JOBS if self.found.get(job.name)]
 
     @property
     def cells(self) -> list[Race]:
@@ -36,38 +43,41 @@ class Results:
 
 
 def parts(results: Results) -> dict[str, str]:
-    found = results.found
-    made = {"setting": _setting(results), "ranking": _ranking(results.cells)}
+    found, cells = results.found, results.cells
+    made = {"setting": _setting(results), "weakest": _weakest(cells), "rule": _rule(cells)}
+    aims = [
+        (race, aim)
+        for races in results.races
+        for aim in races[0].job.aims
+        for race in races
+        if race.size == aim.n_rows
+    ]
     made["usual"] = table(
-        ("Job", "Rows", "vecshap, µs/row", "Usual tool, µs/row", "Ratio", "Floor", "Goal", "Met"),
-        (
-            _aim_line(race, aim, FLOOR_SCALE[results.isa])
-            for races in results.races
-            for aim in races[0].job.aims
-            for race in races
-            if race.size == aim.n_rows
-        ),
+        ("Job", "Rows", "vecshap, µs/row", "Usual tool, µs/row", "Ratio"),
+        (_comparison(race, race.entries[0]) for race, _ in aims),
+    )
+    made["aims"] = table(
+        ("Job", "Rows", "Floor", "Goal", "Met"),
+        (_aim_line(race, aim, FLOOR_SCALE[results.isa]) for race, aim in aims),
     )
     for section in dict.fromkeys(job.section for job in JOBS):
         made[section] = _grid([each for each in results.races if each[0].job.section == section])
-    for section, aim in (("floors", "Floor"), ("prediction", "Goal")):
+    sections = {"building": (), "floors": ("Floor", "Met"), "prediction": ("Goal", "Met")}
+    for section, columns in sections.items():
+        targets = [each for each in TARGETS if each.section == section and each.name in found]
         made[section] = table(
-            ("Job", "vecshap, ms", "Against, ms", "Outcome", aim, "Met"),
-            (
-                _target_line(target, found[target.name])
-                for target in TARGETS
-                if target.section == section and target.name in found
-            ),
+            ("Job", "vecshap, ms", "Against, ms", "Outcome", *columns),
+            (_target_line(target, found[target.name]) for target in targets),
         )
     made["growth"] = table(
         ("Job", "Time, ms", "Ratio", "Memory, MB", "Most allowed, MB", "Met"),
         (_growth_line(each, *found[each.name]) for each in GROWTHS if each.name in found),
     )
-    return made | {"peers": _peers(results.cells)}
+    return made | {"peers": _peers(cells)}
 
 
-def account(race: Race) -> str:
-    """Of every peer, including those that the tables have no room for."""
+def log_line(race: Race) -> str:
+    """With every peer's time. The tables show only the usual tool and the fastest."""
     entries = (
         _peer_time(entry, race.n_rows) + f" ({entry.remark})" * bool(entry.remark)
         for entry in race.entries
@@ -83,25 +93,24 @@ def _setting(results: Results) -> str:
     return "\n".join([results.setting, duration, *failures])
 
 
-def _ranking(cells: list[Race]) -> str:
-    ratios = [race.ratio(race.fastest) for race in cells]
-    slower, low, fair = (
-        sum(ratio < limit for ratio in ratios)
-        for limit in (1, FLOOR_AGAINST_FASTEST, GOAL_AGAINST_FASTEST)
+def _weakest(cells: list[Race]) -> str:
+    columns = ("Job", "Rows", "vecshap, µs/row", "Fastest peer, µs/row", "Ratio")
+    return table(columns, (_comparison(race, race.fastest) for race in cells[:_N_WEAKEST]))
+
+
+def _rule(cells: list[Race]) -> str:
+    long = [race for race in cells if race.our_seconds > SHORT_CALL_SECONDS]
+    missed = [race for race in long if race.ratio(race.fastest) < FLOOR_AGAINST_FASTEST]
+    n_at_goal = sum(race.ratio(race.fastest) >= GOAL_AGAINST_FASTEST for race in long)
+    names = "; ".join(f"{race.job.name}, at {_rows(race.n_rows)}" for race in missed)
+    return (
+        f"Of {len(cells)} cells, {len(long)} take over a millisecond, and {n_at_goal} of those "
+        f"reach the goal. Under the floor: {names or 'none'}."
     )
-    summary = (
-        f"Of {len(cells)} cells, a peer is faster in {slower}, the ratio is under "
-        f"{FLOOR_AGAINST_FASTEST:g}x in {low}, and it reaches the goal of "
-        f"{GOAL_AGAINST_FASTEST:g}x in {len(cells) - fair}. "
-        f"These are the {_N_WEAKEST} weakest and the {_N_BEST} best."
-    )
-    lines = (
-        (str(rank + 1), *_comparison(race, race.fastest))
-        for rank, race in enumerate(cells)
-        if rank < _N_WEAKEST or rank >= len(cells) - _N_BEST
-    )
-    columns = ("Rank", "Job", "Rows", "vecshap, µs/row", "Fastest peer, µs/row", "Ratio")
-    return f"{summary}\n\n{table(columns, lines)}"
+
+
+def _rows(n: int) -> str:
+    return f"{n:,} row{'s' * (n > 1)}"
 
 
 def _comparison(race: Race, entry: Entry) -> list[str]:
@@ -112,14 +121,14 @@ def _comparison(race: Race, entry: Entry) -> list[str]:
 def _aim_line(race: Race, aim: Aim, scale: float) -> list[str]:
     floor, goal, ratio = aim.floor * scale, aim.goal * scale, race.ratio(race.entries[0])
     verdict = "both" if ratio >= goal else "floor" if ratio >= floor else "**neither**"
-    return [*_comparison(race, race.entries[0]), f"{floor:,g}x", f"{goal:,g}x", verdict]
+    return [race.job.name, f"{race.n_rows:,}", f"{floor:,g}x", f"{goal:,g}x", verdict]
 
 
 def _grid(jobs: list[list[Race]]) -> str:
     """A line for each job and a column for each batch size, which the jobs share."""
     sizes = [race.size for races in jobs[:1] for race in races]
     lines = [[races[0].job.name, *map(_grid_cell, races)] for races in jobs]
-    return table(["Job", *(f"{n:,} row{'s' * (n > 1)}" for n in sizes)], lines)
+    return table(["Job", *map(_rows, sizes)], lines)
 
 
 def _grid_cell(race: Race) -> str:
@@ -144,12 +153,18 @@ def _target_line(target: Target, measured: Measured) -> list[str]:
         outcome, aim = f"{figure(ours / theirs)} times as long", f"at most {target.most_ratio:g}"
         is_met = ours / theirs <= target.most_ratio
     else:
-        least = target.least_ratio or 0
+        least = target.least_ratio
         outcome, aim = f"{figure(theirs / ours)}x", f"{least:g}x" * bool(least)
         is_met = theirs / ours >= least
     against = f"{target.reference} {figure(theirs * 1e3)}" if theirs else ""
     outcome += f"; {measured.note}" * bool(measured.note)
-    return [target.name, figure(ours * 1e3), against, outcome, aim, aim and verdict(is_met)]
+    return [
+        target.name,
+        figure(ours * 1e3),
+        against,
+        outcome,
+        *([aim, verdict(is_met)] if aim else []),
+    ]
 
 
 def _growth_line(growth: Growth, small: Cost, large: Cost) -> list[str]:
@@ -167,12 +182,12 @@ def _growth_line(growth: Growth, small: Cost, large: Cost) -> list[str]:
 
 
 def _peers(cells: list[Race]) -> str:
-    faults: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    faults: dict[str, dict[bool, set[str]]] = defaultdict(lambda: {True: set(), False: set()})
     for race in cells:
         for entry in race.entries:
             if entry.remark:
-                faults[entry.tool][not entry.is_wrong].add(race.job.workload)
-    lines = ([tool, *(", ".join(sorted(on)) for on in faults[tool])] for tool in sorted(faults))
+                faults[entry.tool][entry.is_wrong].add(race.job.workload)
+    lines = ([t, *(", ".join(sorted(on)) for on in faults[t].values())] for t in sorted(faults))
     return table(("Peer", "Wrong in some job on", "No result in some job on"), lines)
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from ctypes import byref, c_int, c_size_t, c_ssize_t, c_void_p
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from workloads.models import CACHE, Workload
 
 import vecshap
 
+PATH_VARIABLE = "VECSHAP_BENCH_C_LIBRARY"
 _BUILD = CACHE / "c-library"
 
 
@@ -28,17 +30,18 @@ class _Rows(ctypes.Structure):
     )
 
 
-def build() -> None:
+def build() -> Path:
     for arguments in (
         ["-S", str(CACHE.parents[1]), "-B", str(_BUILD), "-DBUILD_SHARED_LIBS=ON"],
         ["--build", str(_BUILD), "--parallel", str(os.cpu_count())],
     ):
         subprocess.run([sys.executable, "-m", "cmake", *arguments], check=True, stdout=sys.stderr)
+    return _BUILD / "libvecshap.so"
 
 
 def values_call(workload: Workload) -> Callable[[Any], Any]:
     """For a model of one output. The times include what ctypes adds."""
-    library = ctypes.CDLL(str(_BUILD / "libvecshap.so"))
+    library = ctypes.CDLL(os.environ[PATH_VARIABLE])
     library.vecshap_last_error.restype = ctypes.c_char_p
 
     def require(status: int) -> None:

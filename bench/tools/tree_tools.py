@@ -12,7 +12,6 @@ from threading import RLock
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from workloads.jobs import Job
 from workloads.models import Workload
 
@@ -20,18 +19,9 @@ import vecshap
 from tools import c_library, programs
 
 Explain = Callable[..., Any]
-Floats = NDArray[np.float64]
 
-MODULES = [
-    "xgboost",
-    "lightgbm",
-    "catboost",
-    "sklearn.ensemble",
-    "shap",
-    "shapiq",
-    "woodelf",
-    "fasttreeshap_fixed",
-]
+MODULES = ["xgboost", "lightgbm", "catboost", "sklearn.ensemble", "shap"]
+MODULES += ["shapiq", "woodelf", "fasttreeshap_fixed"]
 
 _SHAPIQ_INDEX: dict[str, Any] = {"interactions": "SII", "Banzhaf values": "BV"}
 _OUTPUTS = {"probability": "probability", "log loss": "log_loss"}
@@ -47,9 +37,11 @@ class Tool:
     to_array: Callable[[Any, Workload], Any] = lambda result, _: result
     """Puts a result in vecshap's layout. This is not timed."""
     linear_in: Literal["rows", "trees", ""] = "rows"
-    """Each further one of these costs the same, so a sample of them may be timed."""
+    """Its time is linear in these, so a sample of them may be timed and extrapolated."""
     takes_any_form: bool = False
     """The others are given a dense array of numbers, and not charged for making it."""
+    module: str = "numpy"
+    """Without it, a smoke run leaves the tool out."""
 
 
 def _background(workload: Workload, job: Job) -> Any:
@@ -115,7 +107,7 @@ def _xgboost_after_steps(workload: Workload, job: Job) -> Explain:
     return lambda rows: explain(steps.transform(rows))
 
 
-def _by_raw_column(result: Any, workload: Workload) -> Any:
+def _row_totals(result: Any, workload: Workload) -> Any:
     """A sum over one-hot columns is not a group's Shapley value, so only totals can agree."""
     return result[:, :-1].sum(axis=1, keepdims=True)
 
@@ -152,7 +144,7 @@ def _fasttreeshap(algorithm: str, workload: Workload, job: Job) -> Explain:
 
     explainer = TreeExplainer(workload.model, algorithm=algorithm, n_jobs=1)
     depth = int(explainer.model.max_depth)
-    # Its own rule for "auto": the tables of v2 double with each level.
+    # Its "auto" rule: v2's tables double with each level, so they pay only for enough rows.
     if algorithm == "v2" and max(job.sizes) * depth <= 2 ** (depth + 1):
         raise NotOffered
     return _shap_call(explainer, job, check_additivity=False)
@@ -196,7 +188,7 @@ class Woodelf:
         from tqdm import tqdm
         from woodelf.core.trees import parse_models  # type: ignore[import-untyped]
 
-        # The lock of its progress bars would otherwise be a semaphore, which a kill leaks.
+        # tqdm's default lock is a semaphore, which leaks when the process is killed.
         tqdm.set_lock(RLock())
         columns = list(range(workload.table.shape[1]))
         read = parse_models.load_decision_tree_ensemble_model
@@ -230,12 +222,13 @@ class Woodelf:
         return explain(DataFrame(rows), verbose=False)
 
 
+_fasttreeshap_tool = partial(Tool, to_array=_stack_classes, module="fasttreeshap_fixed")
 _own_library = partial(Tool, to_array=_without_base_value, takes_any_form=True)
 
 TOOLS = {
     "vecshap": Tool(vecshap_call, _vecshap_array, linear_in="", takes_any_form=True),
     "XGBoost": _own_library(_xgboost),
-    "XGBoost after the steps": _own_library(_xgboost_after_steps, to_array=_by_raw_column),
+    "XGBoost after the steps": _own_library(_xgboost_after_steps, to_array=_row_totals),
     "XGBoost script": _own_library(
         lambda workload, _: programs.xgboost_script(workload),
         to_array=lambda path, _: programs.read_result(path),
@@ -243,8 +236,8 @@ TOOLS = {
     "LightGBM": _own_library(_lightgbm),
     "CatBoost": _own_library(_catboost, linear_in=""),
     "shap": Tool(_shap),
-    "FastTreeSHAP v1": Tool(partial(_fasttreeshap, "v1"), _stack_classes),
-    "FastTreeSHAP v2": Tool(partial(_fasttreeshap, "v2"), _stack_classes),
-    "shapiq": Tool(_shapiq, _shapiq_array),
-    "woodelf": Tool(Woodelf, _stack_classes, linear_in="trees"),
+    "FastTreeSHAP v1": _fasttreeshap_tool(partial(_fasttreeshap, "v1")),
+    "FastTreeSHAP v2": _fasttreeshap_tool(partial(_fasttreeshap, "v2")),
+    "shapiq": Tool(_shapiq, _shapiq_array, module="shapiq"),
+    "woodelf": Tool(Woodelf, _stack_classes, linear_in="trees", module="woodelf"),
 }

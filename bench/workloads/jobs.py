@@ -9,6 +9,8 @@ from workloads.models import RECIPES
 
 # Ratios to the usual tool are stated for AVX-512, and shrink with the width of the vectors.
 FLOOR_SCALE = {"avx512": 1.0, "avx2": 0.5, "baseline": 0.25}
+SHORT_CALL_SECONDS = 1e-3
+"""A call of up to this long is exempt from the rules against peers and earlier builds."""
 FLOOR_AGAINST_FASTEST = 2.0
 GOAL_AGAINST_FASTEST = 10.0
 
@@ -43,8 +45,8 @@ class Job:
     """One of `interfaces.FORMS`. By default, rows are in the form that trained the model."""
     isa: str = ""
     dtype: str = ""
-    is_woodelfs_best: bool = False
-    """Then woodelf gets every tree for the largest batch, however long that takes."""
+    times_woodelf_in_full: bool = False
+    """With every tree, on the largest batch. These are woodelf's best cases."""
 
     @property
     def name(self) -> str:
@@ -55,6 +57,10 @@ class Job:
             "set-up included" * self.counts_setup,
         ]
         return ", ".join(filter(None, [*parts, self.interface, self.isa, self.dtype]))
+
+    @property
+    def workloads(self) -> list[str]:
+        return [self.workload]
 
     @property
     def library(self) -> str:
@@ -81,31 +87,28 @@ class Job:
         return names
 
 
-_core = partial(Job, "batches", sizes=(1, 100, 10_000, 100_000))
-_sizes = partial(Job, "interfaces", sizes=(1, 10, 1_000, 1_000_000))
-_FAMILIES = (
-    *("histogram", "gradient", "extra-trees", "isolation", "single-tree"),
-    *("catboost-categories", "catboost-classes"),
-)
-_UNTUNED = (
-    *("stumps", "small-trees", "boosted-100-classes", "forest-100-classes", "category-splits"),
-    *("deep-sparse", "wide-sparse", "tiny"),
+_main = partial(Job, "batches", sizes=(1, 100, 10_000, 100_000))
+_interface = partial(Job, "interfaces", sizes=(1, 10, 1_000, 1_000_000))
+_OTHER_MODELS = (
+    *("histogram", "gradient", "extra-trees", "isolation", "single-tree", "catboost-categories"),
+    *("catboost-classes", "stumps", "small-trees", "boosted-100-classes", "forest-100-classes"),
+    *("category-splits", "deep-sparse", "wide-sparse", "tiny"),
 )
 
 JOBS = (
-    _core("boosted-6", aims=(Aim(50, 100), Aim(10, 30, n_rows=1)), is_woodelfs_best=True),
-    _core("boosted-10", aims=(Aim(30, 60),)),
-    _core("wide", aims=(Aim(18, 50),)),
-    _core("leafwise", aims=(Aim(160, 300),), is_woodelfs_best=True),
-    _core("forest", aims=(Aim(150, 300),)),
-    _core("forest-classes", aims=(Aim(25, 60),)),
-    _core("symmetric", aims=(Aim(10, 30, n_rows=100_000),)),
-    _core("boosted-6", "interactions", aims=(Aim(25, 50),)),
-    _core("boosted-10", "interactions", aims=(Aim(15, 30),)),
-    _core("boosted-6", n_background=100, aims=(Aim(600, 1_500),)),
-    _core("boosted-6", n_background=10_000, counts_setup=True, aims=(Aim(20, 60),)),
-    _core("leafwise", n_background=100, aims=(Aim(200, 500),)),
-    _core("forest", n_background=100, aims=(Aim(30, 100),)),
+    _main("boosted-6", aims=(Aim(50, 250), Aim(10, 30, n_rows=1)), times_woodelf_in_full=True),
+    _main("boosted-10", aims=(Aim(30, 120),)),
+    _main("wide", aims=(Aim(18, 60),)),
+    _main("leafwise", aims=(Aim(160, 600),), times_woodelf_in_full=True),
+    _main("forest", aims=(Aim(150, 1_000),)),
+    _main("forest-classes", aims=(Aim(25, 150),)),
+    _main("symmetric", aims=(Aim(10, 30, n_rows=100_000),)),
+    _main("boosted-6", "interactions", aims=(Aim(25, 150),)),
+    _main("boosted-10", "interactions", aims=(Aim(15, 60),)),
+    _main("boosted-6", n_background=100, aims=(Aim(600, 1_500),)),
+    _main("boosted-6", n_background=10_000, counts_setup=True, aims=(Aim(20, 60),)),
+    _main("leafwise", n_background=100, aims=(Aim(200, 500),)),
+    _main("forest", n_background=100, aims=(Aim(30, 100),)),
     Job("jobs", "leafwise", "Banzhaf values"),
     Job("jobs", "binary", "probability", n_background=100),
     Job("jobs", "binary", "log loss", n_background=100),
@@ -113,9 +116,9 @@ JOBS = (
     Job("jobs", "boosted-6", dtype="float32"),
     Job("jobs", "leafwise", dtype="float32"),
     *(Job("jobs", "boosted-6", isa=isa) for isa in FLOOR_SCALE),
-    *(Job("models", name) for name in (*_FAMILIES, *_UNTUNED)),
-    *(_sizes("binary", interface=interface) for interface in FORMS if interface),
-    _sizes("houses", interface="pandas"),
-    _sizes("houses", interface="Polars"),
-    _sizes("pipeline"),
+    *(Job("models", name) for name in _OTHER_MODELS),
+    *(_interface("binary", interface=interface) for interface in FORMS if interface),
+    _interface("houses", interface="pandas"),
+    _interface("houses", interface="Polars"),
+    _interface("pipeline"),
 )

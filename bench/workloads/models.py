@@ -1,21 +1,25 @@
 """The benchmark's models and rows, trained on first use and cached."""
 
 import pickle
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import distributions
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+from measuring.smoke import IS_SMOKE, sized
 from numpy.typing import NDArray
 
 from workloads import datasets
 
 CACHE = Path(__file__).parents[1] / "cache"
+MOST_ROWS = sized(sys.maxsize, smoke=10)
+"""In a batch or a background."""
 
 _LIBRARY_OPTIONS: dict[str, dict[str, Any]] = {
     "xgboost": {"learning_rate": 0.05},
@@ -32,11 +36,11 @@ class Workload:
 
     def rows(self, n_rows: int, first: int = 0) -> Any:
         """The table's first rows, repeated if it has too few."""
-        return self._take(first + np.arange(n_rows))
+        return self._take(first + np.arange(min(n_rows, MOST_ROWS)))
 
     def background(self, n_rows: int) -> Any:
         """The table's last rows, likewise."""
-        return self._take(-1 - np.arange(n_rows))
+        return self._take(-1 - np.arange(min(n_rows, MOST_ROWS)))
 
     def _take(self, positions: NDArray[np.intp]) -> Any:
         return getattr(self.table, "iloc", self.table)[positions % self.table.shape[0]]
@@ -55,6 +59,8 @@ def _recipe(
 ) -> Recipe:
     library = kind.partition(".")[0].replace("sklearn", "scikit-learn")
     options |= _LIBRARY_OPTIONS[library]
+    if IS_SMOKE:
+        options |= dict.fromkeys(options.keys() & {"n_estimators", "iterations", "max_iter"}, 10)
     return Recipe(library, lambda: resolve_name(kind)(**options), make_data, n_rows)
 
 
@@ -84,7 +90,9 @@ RECIPES = {
     "wide": _xgboost_classes(datasets.grants, n_estimators=300, max_depth=8),
     "leafwise": _lightgbm(datasets.flights, 100_000, n_estimators=500, num_leaves=127),
     "symmetric": _catboost(datasets.flights, 100_000, iterations=1000, depth=6),
-    "forest": _recipe("sklearn.ensemble.RandomForestRegressor", datasets.diamonds, 20_000),
+    "forest": _recipe(
+        "sklearn.ensemble.RandomForestRegressor", datasets.diamonds, 20_000, n_estimators=100
+    ),
     "forest-classes": _forest_classes(datasets.digits, n_estimators=300),
     "binary": _xgboost_classes(datasets.late_flights, 30_000, n_estimators=200, max_depth=6),
     "histogram": _recipe(
@@ -114,7 +122,10 @@ RECIPES = {
     ),
     "forest-100-classes": _forest_classes(datasets.diamond_percentiles, 2_000, n_estimators=30),
     "category-splits": _lightgbm(datasets.flights_frame, 30_000, n_estimators=200, num_leaves=63),
-    "deep-sparse": _forest_classes(datasets.word_counts, n_estimators=20),
+    # shap, the one peer that a smoke run can count on, is wrong on deeper trees.
+    "deep-sparse": _forest_classes(
+        datasets.word_counts, n_estimators=20, max_depth=sized(None, smoke=20)
+    ),
     "wide-sparse": _xgboost_classes(datasets.word_counts, n_estimators=200, max_depth=6),
     "tiny": _xgboost(datasets.diamonds, 2_000, n_estimators=10, max_depth=3),
     "houses": _xgboost(
@@ -129,28 +140,29 @@ RECIPES = {
 
 
 def installed_version(package: str) -> str:
-    try:
-        return version(package)
-    except PackageNotFoundError:
-        if package != "xgboost":
-            raise
-        return version("xgboost-cpu")
+    """Empty if it is not installed. XGBoost is also distributed as `xgboost-cpu`."""
+    found = (each for name in (package, f"{package}-cpu") for each in distributions(name=name))
+    return next((each.version for each in found), "")
 
 
-def ensure_trained(name: str) -> Path:
+def ensure_trained(name: str) -> None:
+    """A cached model is kept only if its settings, data and libraries are today's."""
+    import joblib  # type: ignore[import-untyped]
+
     recipe = RECIPES[name]
-    path = CACHE / f"{name}-{recipe.library}-{installed_version(recipe.library)}.pickle"
-    if not path.exists():
+    model, (rows, labels) = recipe.make_model(), recipe.make_data()
+    training = slice(sized(recipe.n_training_rows, smoke=1_000))
+    versions = [installed_version(package) for package in (recipe.library, "scikit-learn")]
+    key = joblib.hash((model, rows, labels, training, versions))
+    folder = CACHE / "models" / name
+    if not (path := folder / f"{key}.pickle").exists():
         print(f"training {name}", file=sys.stderr)
-        rows, labels = recipe.make_data()
-        training = slice(recipe.n_training_rows)
-        model = recipe.make_model().fit(rows[training], labels[training])
-        write_whole(path, pickle.dumps((model, rows)))
-    return path
+        shutil.rmtree(folder, ignore_errors=True)
+        model.fit(rows[training], labels[training])
+        write_atomically(path, pickle.dumps((model, rows[: sized(None, smoke=2_000)])))
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """An interruption leaves the file as it was."""
+def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(".partial")
     unfinished.write_bytes(content)
@@ -158,4 +170,6 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def load(name: str) -> Workload:
-    return Workload(*pickle.loads(ensure_trained(name).read_bytes()))
+    """Call `ensure_trained` first, in this process or its parent."""
+    (path,) = (CACHE / "models" / name).glob("*.pickle")
+    return Workload(*pickle.loads(path.read_bytes()))
