@@ -15,7 +15,7 @@ require("pyarrow", "dask")
 import cloudpickle
 import dask.dataframe
 import pandas
-from dask.dataframe.utils import has_known_categories
+from dask.dataframe.utils import has_known_categories, make_meta
 
 from vecshap._cluster.columns import FrameColumn, Holds
 from vecshap._cluster.job import Job, plan, wrong_frame
@@ -47,10 +47,11 @@ def explain(
     """
     if not isinstance(frame, dask.dataframe.DataFrame):
         raise wrong_frame(frame, "Dask")
-    names = as_table(frame._meta).names or ()
+    no_rows = make_meta(frame)
+    names = as_table(no_rows).names or ()
     job = plan(
         explainer,
-        [_described(name, frame._meta.iloc[:, j]) for j, name in enumerate(names)],
+        [_describe(name, no_rows.iloc[:, j]) for j, name in enumerate(names)],
         keep,
         top=top,
         direction=direction,
@@ -61,7 +62,7 @@ def explain(
     label_of = dict(zip(names, frame.columns, strict=True))
     # Dask then reads only these columns from a file.
     rows = frame[[label_of[name] for name in dict.fromkeys(job.keep + job.inputs)]]
-    meta = _explain(rows._meta, explainer, job, label_of)
+    meta = _explain(make_meta(rows), explainer, job, label_of)
     parcel = Parcel.of(explainer, cloudpickle)
     key = f"explainer-{hashlib.sha256(parcel.pickled).hexdigest()}"
     return rows.map_partitions(
@@ -75,7 +76,7 @@ def explain(
     )
 
 
-def _described(name: str, no_rows: Any) -> FrameColumn:
+def _describe(name: str, no_rows: Any) -> FrameColumn:
     dtype = no_rows.dtype
     holds: Holds = "other"
     if isinstance(dtype, pandas.CategoricalDtype):
@@ -98,7 +99,7 @@ def _explain_partition(rows: Any, parcel: Parcel, job: Job, label_of: dict[str, 
 
 def _explain(rows: Any, explainer: BaseExplainer, job: Job, label_of: dict[str, Any]) -> Any:
     kept, inputs = (rows[[label_of[name] for name in each]] for each in (job.keep, job.inputs))
-    # Dask turns missing text into pandas.NA, which a Pipeline's steps do not take for a gap.
+    # Dask turns missing text into pandas.NA, which scikit-learn does not read as missing.
     dtypes = dict.fromkeys(inputs.select_dtypes("string"), pandas.StringDtype(na_value=math.nan))
     inputs = inputs.astype(dtypes | {label_of[name]: "category" for name in job.categories})
     results = job.results(explainer, as_table(inputs)).to_pandas(use_threads=False)

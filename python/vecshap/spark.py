@@ -28,8 +28,8 @@ from vecshap._explainers.base import BaseExplainer
 
 __all__ = ["explain"]
 
-_MOST_HELD_BYTES = 2**26
-_MOST_LONG_DIGITS = 18
+_MAX_HELD_BYTES = 2**26
+_MAX_LONG_DIGITS = 18
 
 
 def explain(
@@ -67,7 +67,7 @@ def explain(
     fields = {field.name: field for field in frame.schema}
     job = plan(
         explainer,
-        list(map(_described, frame.schema)),
+        list(map(_describe, frame.schema)),
         keep,
         top=top,
         direction=direction,
@@ -79,18 +79,18 @@ def explain(
     plain = [f"c{j}" for j in range(len(frame.columns))]
     plain_of = dict(zip(frame.columns, plain, strict=True))
     sent = [plain_of[name] for name in job.keep]
-    sent += [_readable(plain_of[name], fields[name].dataType) for name in job.inputs]
+    sent += [_cast_sql(plain_of[name], fields[name].dataType) for name in job.inputs]
     rows = frame.toDF(*plain).selectExpr(*(f"{sql} as c{j}" for j, sql in enumerate(sent)))
 
     no_rows = to_arrow_schema(types.StructType(rows.schema.fields[len(job.keep) :])).empty_table()
     results = from_arrow_schema(job.results(explainer, _inputs(job, no_rows)).schema)
     schema = types.StructType([*map(fields.__getitem__, job.keep), *results])
-    _require_distinct_in_any_case(schema.names, frame.sparkSession)
+    _require_distinct_ignoring_case(schema.names, frame.sparkSession)
     parcel = frame.sparkSession.sparkContext.broadcast(Parcel.of(explainer, cloudpickle))
     return rows.mapInArrow(partial(_explain_partition, job, parcel), schema)
 
 
-def _described(field: Any) -> FrameColumn:
+def _describe(field: Any) -> FrameColumn:
     kind = field.dataType
     holds: Holds = "other"
     if isinstance(kind, types.NumericType | types.BooleanType | types.NullType):
@@ -104,15 +104,15 @@ def _described(field: Any) -> FrameColumn:
     return FrameColumn(field.name, holds, kind.simpleString())
 
 
-def _readable(column: str, kind: Any) -> str:
+def _cast_sql(column: str, kind: Any) -> str:
     """SQL for decimals as numbers, and for times in the session's zone, as `toPandas` has them."""
     if isinstance(kind, types.DecimalType):
-        is_integer = kind.scale == 0 and kind.precision <= _MOST_LONG_DIGITS
+        is_integer = kind.scale == 0 and kind.precision <= _MAX_LONG_DIGITS
         return f"cast({column} as {'long' if is_integer else 'double'})"
     return f"cast({column} as timestamp_ntz)" if isinstance(kind, types.TimestampType) else column
 
 
-def _require_distinct_in_any_case(names: list[str], session: Any) -> None:
+def _require_distinct_ignoring_case(names: list[str], session: Any) -> None:
     if session.conf.get("spark.sql.caseSensitive").lower() == "true":
         return
     counts = Counter(map(str.lower, names))
@@ -124,7 +124,7 @@ def _require_distinct_in_any_case(names: list[str], session: Any) -> None:
 
 
 def _inputs(job: Job, rows: Any) -> Table:
-    """They are the last columns of `rows`."""
+    """The job's inputs, which are the last columns of `rows`."""
     columns = dict(zip(job.inputs, rows.columns[-len(job.inputs) :], strict=True))
     columns |= {name: columns[name].dictionary_encode() for name in job.categories}
     return as_table(pa.table(columns))
@@ -132,28 +132,28 @@ def _inputs(job: Job, rows: Any) -> Table:
 
 def _explain_partition(job: Job, parcel: Any, batches: Iterable[Any]) -> Iterator[Any]:
     n_done = 0
-    for run in _runs(batches, job.batch_rows):
+    for group in _group_batches(batches, job.batch_rows):
         explainer = parcel.value.open(TaskContext.get().cpus())
-        inputs = _inputs(job, pa.Table.from_batches(run))
+        inputs = _inputs(job, pa.Table.from_batches(group))
         inputs.first_row = n_done
         results = job.results(explainer, inputs)
         n_done += inputs.n_rows
-        for batch in run:
+        for batch in group:
             own, results = results.slice(0, len(batch)), results.slice(len(batch))
             columns = batch.columns[: len(job.keep)] + own.columns
             yield from pa.table(columns, job.keep + own.column_names).to_batches()
 
 
-def _runs(batches: Iterable[Any], most_rows: int) -> Iterator[list[Any]]:
-    """Joins Spark's batches, since the core does better on long ones. The first stays alone, so
+def _group_batches(batches: Iterable[Any], max_rows: int) -> Iterator[list[Any]]:
+    """Groups Spark's batches, since the core is faster on long ones. The first stays alone, so
     that `show` need not wait for more."""
-    run: list[Any] = []
+    group: list[Any] = []
     n_rows = n_bytes = 0
     for position, batch in enumerate(batches):
-        run.append(batch)
+        group.append(batch)
         n_rows, n_bytes = n_rows + len(batch), n_bytes + batch.nbytes
-        if position == 0 or n_rows + len(batch) > most_rows or n_bytes > _MOST_HELD_BYTES:
-            yield run
-            run, n_rows, n_bytes = [], 0, 0
-    if run:
-        yield run
+        if position == 0 or n_rows + len(batch) > max_rows or n_bytes > _MAX_HELD_BYTES:
+            yield group
+            group, n_rows, n_bytes = [], 0, 0
+    if group:
+        yield group

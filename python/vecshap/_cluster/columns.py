@@ -1,4 +1,4 @@
-"""Finds a lazy frame's features, and refuses those whose type alone shows a mistake."""
+"""Finds a lazy frame's feature columns, and checks their types before any row is read."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ _AMBIGUOUS = "plain numbers, which could be the training labels or their codes: 
 class FrameColumn(NamedTuple):
     name: str
     holds: Holds
-    """Objects may be anything. Unlisted categories have other codes in each partition."""
+    """Objects may be anything. The codes of unlisted categories differ between partitions."""
     type: str
     """As the frame's library writes it."""
 
@@ -47,8 +47,8 @@ def named_columns(argument: str, given: Any, columns: Sequence[FrameColumn]) -> 
 def find_features(
     players: Players, columns: Sequence[FrameColumn], set_aside: Iterable[str]
 ) -> list[int]:
-    """For each of the model's features, its column. A column that is set aside can be a feature
-    by its name, but never by its position."""
+    """The column of each of the model's features. Columns in `set_aside`, such as row ids, are
+    matched only by name, never by position."""
     known = {*players.feature_labels(None), *(players.schema.names or ())}
     others = {name for name in set_aside if known.isdisjoint([name, name.replace(" ", "_")])}
     offered = [j for j, column in enumerate(columns) if column.name not in others]
@@ -100,7 +100,7 @@ def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
 def _check_encoded_text(
     label_types: Mapping[int, frozenset[type]], features: Sequence[FrameColumn]
 ) -> None:
-    """A Pipeline's encoder may pass over "True" as a new category, though it knows True."""
+    """A Pipeline's encoder that was fitted on True may silently read "True" as unknown."""
     for feature, types in label_types.items():
         name, holds, _ = features[feature]
         others = {each.__name__ for each in types} - {"NoneType", "NAType", "float"}

@@ -1,4 +1,4 @@
-"""What Spark and Dask share: a job that is checked on the driver and run on each partition."""
+"""A job that is checked on the driver and run on each partition."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,16 +41,16 @@ class Job:
     batch_rows: int
 
     def results(self, explainer: BaseExplainer, inputs: Table) -> Any:
-        """An Arrow table of all that follows the kept columns."""
+        """An Arrow table of the result's columns, without the kept ones."""
         inputs.is_part, inputs.tells_gaps_apart = True, False
         step = self.batch_rows
         starts = range(0, max(inputs.n_rows, 1), step)
         return pa.concat_tables(
-            self._fitted(explainer, inputs.rows(at, at + step)) for at in starts
+            self._in_parts(explainer, inputs.rows(at, at + step)) for at in starts
         )
 
-    def _fitted(self, explainer: BaseExplainer, inputs: Table) -> Any:
-        """A limit on the size of one call must not turn on how the rows are partitioned."""
+    def _in_parts(self, explainer: BaseExplainer, inputs: Table) -> Any:
+        """Halves a batch that is too large, so that success does not depend on the partitions."""
         try:
             return self._batch(explainer, inputs)
         except TooLargeError:
@@ -58,7 +58,7 @@ class Job:
                 raise
         middle = inputs.n_rows // 2
         halves = inputs.rows(0, middle), inputs.rows(middle, inputs.n_rows)
-        return pa.concat_tables(self._fitted(explainer, half) for half in halves)
+        return pa.concat_tables(self._in_parts(explainer, half) for half in halves)
 
     def _batch(self, explainer: BaseExplainer, inputs: Table) -> Any:
         per_row = {

@@ -1,4 +1,4 @@
-"""Carries an explainer to a cluster's workers."""
+"""Sends an explainer to a cluster's workers."""
 
 import io
 import pickle
@@ -13,8 +13,8 @@ from vecshap._support.running import RunSettings
 class Parcel:
     """A pickled explainer, which each process rebuilds once.
 
-    The driver's thread count and progress bar stay behind. They are left out of the pickle, since
-    the rebuilding itself runs on threads.
+    The worker's thread count replaces the driver's during unpickling, and not after it, since
+    rebuilding the explainer already runs on threads. Workers show no progress bar.
     """
 
     def __init__(self, pickled: bytes) -> None:

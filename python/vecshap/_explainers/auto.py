@@ -17,7 +17,7 @@ from vecshap._support.running import Progress
 # sampling would enumerate them too.
 _AFFORDABLE_EVALUATIONS = 2**20
 _FEW_PLAYERS = 11
-# The regression gets more from each evaluation, until fitting it is itself the main cost.
+# Kernel regression is more accurate per evaluation, but past this, fitting it is the main cost.
 _MANY_PLAYERS = 128
 
 
@@ -35,7 +35,7 @@ def Explainer(
     n_threads: int | None = None,
     progress: Progress = "auto",
 ) -> BaseExplainer:
-    """The first of these that serves the model, which a result's `method` names.
+    """Returns the first of these that supports the model. A result's `method` says which it was.
 
     1. `TreeExplainer`, for a sum of trees. Only this works without `data`.
     2. `LinearExplainer`, for the raw output of a linear model.
@@ -45,9 +45,9 @@ def Explainer(
 
     A model that is unfitted or unreadable is an error, and never a reason to sample.
     """
-    feature_names = _reusable(feature_names)
+    feature_names = _list_if_iterator(feature_names)
     if isinstance(groups, Mapping):
-        groups = {name: _reusable(members) for name, members in groups.items()}
+        groups = {name: _list_if_iterator(members) for name, members in groups.items()}
     options: dict[str, Any] = {
         "feature_names": feature_names,
         "weights": weights,
@@ -71,5 +71,5 @@ def Explainer(
     return sampler(model, data, seed=seed, batch_size=batch_size, **options)
 
 
-def _reusable(given: Any) -> Any:
+def _list_if_iterator(given: Any) -> Any:
     return list(given) if isinstance(given, Iterator) else given

@@ -21,8 +21,8 @@ class ExactExplainer(BaseExplainer):
     """Enumerates all coalitions of up to 25 players, for trees or for any function or model.
 
     For trees it takes the arguments of `TreeExplainer`, with which it shares no arithmetic, and
-    counts only the players that some split reads. Behind a link it gives the true Shapley values
-    and interactions of that output.
+    counts only the players that some split reads. For a transformed output, such as a probability,
+    it gives the true Shapley values and interactions of that output.
 
     For anything else it takes the arguments of `PermutationExplainer`, and counts only the players
     at which a row and a background row differ.
@@ -110,7 +110,7 @@ class ExactExplainer(BaseExplainer):
 
 
 def trees_of(model: Any, *, has_data: bool) -> TreeEnsemble | None:
-    """The model's trees, or None if it is sound but must be explained by calling it."""
+    """The model's trees, or None if it is a valid model that must be explained by calling it."""
     try:
         return TreeEnsemble.from_model(model)
     except UnsupportedModelError as refusal:

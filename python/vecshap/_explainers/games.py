@@ -75,7 +75,7 @@ def _check_size(n_players: int) -> int:
 
 
 def coalitions(start: int, stop: int, n_players: int) -> NDArray[np.bool_]:
-    """(coalitions, players): who is in each of the coalitions with these numbers."""
+    """(coalitions, players): the members of the coalitions whose bitmasks are in this range."""
     numbers = np.arange(start, stop, dtype="<u4")
     return np.unpackbits(numbers[:, None].view(np.uint8), 1, n_players, "little").view(np.bool_)
 

@@ -29,7 +29,7 @@ _UNITS = {
     "BaseSGDRegressor": "model output",
     "LinearClassifierMixin": "decision function",
     "LogisticRegression": "log-odds",
-    "_GeneralizedLinearRegressor": "linear predictor",
+    **dict.fromkeys(("PoissonRegressor", "GammaRegressor", "TweedieRegressor"), "linear predictor"),
 }
 
 
@@ -61,7 +61,7 @@ class LinearExplainer(BaseExplainer):
 def is_linear(model: Any) -> bool:
     if isinstance(model, tuple):
         return len(model) == 2
-    model = _best(model)
+    model = _best_estimator(model)
     return look_up(_UNITS, model) is not None and not (
         overrides(model, "predict") or overrides(model, "decision_function")
     )
@@ -77,7 +77,7 @@ class _LinearModel:
     units: str = "model output"
 
 
-def _best(model: Any) -> Any:
+def _best_estimator(model: Any) -> Any:
     return getattr(model, "best_estimator_", model) if is_a(model, "BaseSearchCV") else model
 
 
@@ -90,7 +90,7 @@ def _read(model: Any) -> _LinearModel:
     if isinstance(model, tuple):
         terms = _checked_terms(*model)
         return _LinearModel(*terms, as_table(model[0]).names if np.ndim(model[0]) else None)
-    model = _best(model)
+    model = _best_estimator(model)
     require_fitted(model)
     coef, intercept = _checked_terms(model.coef_, model.intercept_)
     names = getattr(model, "feature_names_in_", None)

@@ -10,14 +10,14 @@ from vecshap._explanation.explanation import Explanation
 
 Columns = list[tuple[str, Any]]
 
-# Past this, longer batches no longer make up for the set-up of the explainer's tables.
-_MOST_BATCH_ROWS = 2**16
+# By this many rows, the explainer's set-up is a negligible part of each batch.
+_MAX_BATCH_ROWS = 2**16
 _BATCH_CELLS = 2**22
 
 
 def batch_rows(cells_per_row: int) -> int:
     """How many rows to explain at once."""
-    return min(max(_BATCH_CELLS // max(cells_per_row, 1), 256), _MOST_BATCH_ROWS)
+    return min(max(_BATCH_CELLS // max(cells_per_row, 1), 256), _MAX_BATCH_ROWS)
 
 
 def result_columns(
@@ -43,13 +43,13 @@ def result_columns(
             values = tables.feature_values(e, rows, chosen, as_numbers=are_numbers)
             columns += [
                 (f"{stem}{suffix}", features.take(pa.array(chosen, mask=is_absent))),
-                (f"{stem}_value{suffix}", _with_gaps(values, is_absent, kind)),
+                (f"{stem}_value{suffix}", _with_nulls(values, is_absent, kind)),
                 (f"{stem}_shap{suffix}", pa.array(reasons.shap[:, output, rank], mask=is_absent)),
             ]
     base = tables.base_table(e)
     return columns + [(f"base_value{suffix}", base[:, output]) for output, suffix in suffixes]
 
 
-def _with_gaps(values: Any, is_absent: Any, kind: Any) -> Any:
+def _with_nulls(values: Any, is_absent: Any, kind: Any) -> Any:
     is_nan = np.isnan(values) if values.dtype.kind == "f" else False
     return pa.array(values, kind, mask=is_absent | is_nan)

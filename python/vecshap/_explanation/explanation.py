@@ -60,13 +60,13 @@ class Explanation:
     quantity: str
     """What `values` holds, such as "SHAP value" or "mean(|SHAP value|)"."""
     partner_names: list[str] | None
-    """Of interactions, the other feature of each pair. `feature_names` and `data` go with the
-    first axis of features that is left, and these with the second, or with the one dropped."""
+    """For interactions, the names along the second axis of features, or the feature that was
+    chosen by indexing. `feature_names` and `data` describe the other axis."""
     partner_data: Any
     unused_features: frozenset[str]
     """The caller's columns that are not the model's. Their values are zero."""
     unused_integers: dict[str, NDArray[Any]]
-    """Those of them, such as ids, that `data` may have rounded by holding them as floats."""
+    """Exact copies of the unused integer columns, such as ids, which float `data` may round."""
     adds_up: bool
     """False once features are left out or values changed, so that the sum is not the output."""
 
@@ -161,9 +161,9 @@ class Explanation:
             picks.append(
                 pick(each, axis, size, next(feature_names) if axis == "feature" else names)
             )
-        return self._taken(picks)
+        return self._take(picks)
 
-    def _taken(self, picks: list[Pick]) -> "Explanation":
+    def _take(self, picks: list[Pick]) -> "Explanation":
         pairs = list(zip(self.axes, picks, strict=True))
         rows, features, outputs = (
             [each for axis, each in pairs if axis == wanted]
@@ -177,8 +177,8 @@ class Explanation:
             }
         if outputs and outputs[0] is not EVERYTHING:
             changes["output_names"] = take_names(tables.output_labels(self), outputs[0])
-        first = _side(self.feature_names, self.data, rows, features[:1])
-        second = _side(self.partner_names, self.partner_data, rows, features[1:])
+        first = _take_features(self.feature_names, self.data, rows, features[:1])
+        second = _take_features(self.partner_names, self.partner_data, rows, features[1:])
         sides = zip((self.feature_names, self.partner_names), (first, second), strict=True)
         changes["adds_up"] = self.adds_up and all(
             each is EVERYTHING or self._used(before) == self._used(after)
@@ -232,19 +232,19 @@ class Explanation:
         return self._reduced(partial(np.percentile, q=q), f"percentile {q:g} ", axis)
 
     def _reduced(self, function: Callable[..., Any], name: str, axis: Axis) -> "Explanation":
-        gone = self._axis_positions(axis)
-        for at in gone:
+        reduced = self._axis_positions(axis)
+        for at in reduced:
             if not self.shape[at]:
                 raise InputError(f"there are no {self.axes[at]}s to take the {name.strip()} of")
-        kinds = [self.axes[at] for at in gone]
+        kinds = [self.axes[at] for at in reduced]
         base_axes = [each for each in self.axes if each != "feature"]
-        base_gone = tuple(at for at, each in enumerate(base_axes) if each in kinds)
-        # Taking one entry of each axis settles which names and data are left.
-        result = self._taken([0 if at in gone else EVERYTHING for at in range(len(self.axes))])
+        base_reduced = tuple(at for at, each in enumerate(base_axes) if each in kinds)
+        # Indexing the reduced axes away gives the result's axes, names and data.
+        result = self._take([0 if at in reduced else EVERYTHING for at in range(len(self.axes))])
         widening = {"dtype": np.float64} if function in (np.sum, np.mean) else {}
-        result.values = function(self.values, axis=gone, **widening)
+        result.values = function(self.values, axis=reduced, **widening)
         result.base_values = (
-            function(self.base_values, axis=base_gone) if base_gone else self.base_values
+            function(self.base_values, axis=base_reduced) if base_reduced else self.base_values
         )
         result.error_std, result.quantity = None, f"{name}({self.quantity})"
         result.adds_up = self.adds_up and (
@@ -328,8 +328,8 @@ class Explanation:
         return "\n".join([f"Explanation of {extent}", *(f"  {k:<9}{v}" for k, v in facts.items())])
 
 
-def _side(names: Any, data: Any, rows: list[Pick], feature: list[Pick]) -> tuple[Any, Any]:
-    """What is left of the names and data of one axis of features, which may be gone already."""
+def _take_features(names: Any, data: Any, rows: list[Pick], feature: list[Pick]) -> tuple[Any, Any]:
+    """Indexes the names and data of one feature axis. `feature` is empty if it was dropped."""
     if names is None:
         return None, None
     return take_names(names, feature[0]) if feature else names, take(data, rows + feature)

@@ -1,4 +1,4 @@
-"""Turns what stands between an Explanation's brackets into positions along each axis."""
+"""Turns the key of `explanation[key]` into positions along each axis."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -11,7 +11,7 @@ from vecshap._errors import InputError
 from vecshap._support.wording import abridged
 
 Pick = int | slice | NDArray[np.intp]
-"""An integer drops its axis."""
+"""The selection along one axis. An integer drops the axis."""
 
 Names = Sequence[Any] | NDArray[Any] | None
 
@@ -24,11 +24,11 @@ class SelectionError(InputError, IndexError):
 
 def one_key_per_axis(key: Any, axes: tuple[str, ...]) -> list[Any]:
     keys = list(key) if isinstance(key, tuple) else [key]
-    gaps = [i for i, each in enumerate(keys) if each is Ellipsis]
-    n_given = len(keys) - len(gaps)
-    if n_given > len(axes) or len(gaps) > 1:
+    ellipses = [i for i, each in enumerate(keys) if each is Ellipsis]
+    n_given = len(keys) - len(ellipses)
+    if n_given > len(axes) or len(ellipses) > 1:
         raise SelectionError(f"{len(keys)} indices do not fit an Explanation with the axes {axes}")
-    at = gaps[0] if gaps else len(keys)
+    at = ellipses[0] if ellipses else len(keys)
     keys[at : at + 1] = [EVERYTHING] * (len(axes) - n_given)
     return keys
 
@@ -76,7 +76,7 @@ def _position(key: Any, axis: str, size: int, names: Names) -> int:
 
 
 def _matches(key: Any, names: Names) -> list[int]:
-    """Text also finds a label that is written that way, which is how integer labels are reached."""
+    """The positions named `key`. Text also matches `str(label)`: "3" finds the label 3."""
     if names is None:
         return []
     labels = names if isinstance(names, np.ndarray) else np.fromiter(names, object, len(names))
@@ -126,7 +126,7 @@ def take_names(names: Sequence[Any], chosen: Pick) -> list[Any]:
 
 
 def take_row_ids(ids: NDArray[Any] | None, chosen: Pick, n_rows: int) -> NDArray[Any] | None:
-    """Rows without ids get their present positions, so that they can still be told."""
+    """Rows without ids get their present positions, so that they can still be identified."""
     if chosen is EVERYTHING:
         return ids
     if ids is not None:

@@ -64,7 +64,7 @@ def base_table(e: "Explanation") -> Floats:
 
 
 def _value_blocks(e: "Explanation") -> Iterator[tuple[slice, Floats]]:
-    """Runs of (rows, features, outputs), with interactions summed to SHAP values."""
+    """Blocks of (rows, features, outputs), with interactions summed to SHAP values."""
     values = _with_every_axis(e, e.values)
     step = max(_BLOCK_CELLS // max(values[:1].size, 1), 1)
     for start in range(0, len(values), step):
@@ -106,7 +106,7 @@ def rank_reasons(e: "Explanation", k: int, direction: str) -> Reasons:
 
 
 def _data_table(e: "Explanation") -> Any:
-    """(rows, features)."""
+    """`data` as (rows, features), or NaN if there is none."""
     shape = _with_every_axis(e, e.values).shape[:2]
     if e.data is None:
         return np.broadcast_to(np.nan, shape)
@@ -116,14 +116,14 @@ def _data_table(e: "Explanation") -> Any:
 def feature_values(
     e: "Explanation", rows: NDArray[Any], features: NDArray[Any], *, as_numbers: bool | None = None
 ) -> NDArray[Any]:
-    """Cells of `data` as one column of one type: float64 or text, by default as `data` is."""
+    """`data[rows, features]` as float64 or as text; by default, float64 if `data` is numeric."""
     data = _data_table(e)
     cells = np.asarray(dense(data[rows, features])).ravel() if len(rows) else np.empty(0)
     if as_numbers is None:
         as_numbers = data.dtype.kind in REAL_KINDS
     if not as_numbers:
         return _as_text(cells)
-    if cells.dtype == object:  # pandas' NA has no float.
+    if cells.dtype == object:  # pandas' NA cannot be cast to float.
         cells = np.where(list(map(is_missing, cells)), np.nan, cells)
     return cells.astype(np.float64, copy=False)
 
@@ -133,7 +133,7 @@ def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
 
 
 def _text_of(cell: Any) -> str | None:
-    """An integer reads the same whether or not a gap in its column has made it a float."""
+    """Drops ".0", since a missing value turns a column of integers into floats."""
     if is_missing(cell):
         return None
     return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
@@ -158,8 +158,8 @@ def wide_table(e: "Explanation") -> tuple[list[str], Floats]:
     return names, table.reshape(len(names), len(base)).T
 
 
-def _typed(column: NDArray[Any]) -> Any:
-    """Objects as the one type they share, or else as text."""
+def _inferred(column: NDArray[Any]) -> Any:
+    """Converts an object column to the dtype that its items share, or else to text."""
     pandas = require("pandas")
     if column.dtype != object:
         return column
@@ -168,7 +168,7 @@ def _typed(column: NDArray[Any]) -> Any:
     return pandas.Series(column).infer_objects().array
 
 
-def _kept(e: "Explanation", keep: list[str]) -> dict[str, Any]:
+def _kept_columns(e: "Explanation", keep: list[str]) -> dict[str, Any]:
     if keep and e.data is None:
         raise InputError("`keep` names columns of `data`, and this Explanation has no `data`")
     for name in set(keep).difference(e.feature_names):
@@ -177,19 +177,19 @@ def _kept(e: "Explanation", keep: list[str]) -> dict[str, Any]:
     return {
         name: np.atleast_1d(e.unused_integers[name])
         if name in e.unused_integers
-        else _typed(dense(data[:, [e.feature_names.index(name)]])[:, 0])
+        else _inferred(dense(data[:, [e.feature_names.index(name)]])[:, 0])
         for name in keep
     }
 
 
 def _row_ids(e: "Explanation") -> Any:
     ids = e.instance_names
-    return np.arange(len(base_table(e))) if ids is None else _typed(ids)
+    return np.arange(len(base_table(e))) if ids is None else _inferred(ids)
 
 
-def _labels(names: Sequence[Any], codes: NDArray[Any]) -> Any:
+def _categorical(names: Sequence[Any], codes: NDArray[Any]) -> Any:
     pandas = require("pandas")
-    code_of_name, distinct = pandas.factorize(_typed(np.fromiter(names, object, len(names))))
+    code_of_name, distinct = pandas.factorize(_inferred(np.fromiter(names, object, len(names))))
     return pandas.Categorical.from_codes(code_of_name[codes], distinct)
 
 
@@ -200,9 +200,9 @@ def wide_frame(e: "Explanation", keep: list[str]) -> Any:
     index = None
     if ids is not None:
         has_levels = len(ids) and isinstance(ids[0], tuple)
-        index = pandas.MultiIndex.from_tuples(ids) if has_levels else pandas.Index(_typed(ids))
+        index = pandas.MultiIndex.from_tuples(ids) if has_levels else pandas.Index(_inferred(ids))
     frame = pandas.DataFrame(table, index, names, copy=False)
-    for position, (name, column) in enumerate(_kept(e, keep).items()):
+    for position, (name, column) in enumerate(_kept_columns(e, keep).items()):
         frame.insert(position, name, column)
     return frame
 
@@ -214,18 +214,18 @@ def long_frame(e: "Explanation", keep: list[str]) -> Any:
     is_shown[np.ix_(_used_features(e, e.feature_names), _used_features(e, partner_names))] = True
     at = np.nonzero(np.broadcast_to(is_shown, values.shape))
     rows, features, partners, outputs = at
-    columns = {"feature": _labels(e.feature_names, features)}
+    columns = {"feature": _categorical(e.feature_names, features)}
     if e.partner_names is not None:
-        columns["partner"] = _labels(e.partner_names, partners)
+        columns["partner"] = _categorical(e.partner_names, partners)
     if "output" in e.axes:
-        columns["output"] = _labels(output_labels(e), outputs)
+        columns["output"] = _categorical(output_labels(e), outputs)
     columns["value"] = feature_values(e, rows, features)
     columns["shap"] = values[at].astype(np.float64, copy=False)
     if e.error_std is not None:
         columns["error_std"] = _with_every_axis(e, e.error_std)[at]
     columns["base_value"] = base_table(e)[rows, outputs]
     require_distinct(["row", *keep, *columns], "columns")
-    of_row = {"row": _row_ids(e), **_kept(e, keep)}
+    of_row = {"row": _row_ids(e), **_kept_columns(e, keep)}
     columns = {name: column[rows] for name, column in of_row.items()} | columns
     return require("pandas").DataFrame(columns, copy=False)
 
@@ -236,10 +236,10 @@ def reasons_frame(e: "Explanation", k: int, direction: str) -> Any:
     (rows, outputs, ranks), features = at, reasons.features[at]
     columns = {"row": _row_ids(e)[rows]}
     if "output" in e.axes:
-        columns["output"] = _labels(output_labels(e), outputs)
+        columns["output"] = _categorical(output_labels(e), outputs)
     columns |= {
         "rank": ranks + 1,
-        "feature": _labels(e.feature_names, features),
+        "feature": _categorical(e.feature_names, features),
         "value": feature_values(e, rows, features),
         "shap": reasons.shap[at],
     }

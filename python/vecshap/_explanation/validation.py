@@ -84,13 +84,13 @@ def infer_axes(values: Floats, data: Any, has_output_names: bool) -> tuple[str, 
 
 
 def _is_symmetric(squares: Floats) -> bool:
-    """Interactions are, to the rounding of float32. As many outputs as features are not."""
+    """Tells interactions, symmetric up to float32 rounding, from as many outputs as features."""
     tolerance = 1e-3 * np.abs(squares).max(initial=0)
     return bool(np.abs(squares - squares.swapaxes(-1, -2)).max(initial=0) <= tolerance)
 
 
 def as_base_values(given: Any, shape: tuple[int, ...]) -> Floats:
-    """One base value may stand for every row."""
+    """A single base value is broadcast to every row."""
     base = as_values("base_values", np.nan if given is None else given)
     if base.shape != shape:
         if base.shape == (*shape, 1):
@@ -98,14 +98,14 @@ def as_base_values(given: Any, shape: tuple[int, ...]) -> Floats:
         try:
             base = np.broadcast_to(base, shape).copy()
         except ValueError:
-            raise _misfit("base_values", base.shape, shape) from None
+            raise _shape_error("base_values", base.shape, shape) from None
     return base[()]
 
 
 def require_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
     if array is not None and np.shape(array) != shape:
-        raise _misfit(name, np.shape(array), shape)
+        raise _shape_error(name, np.shape(array), shape)
 
 
-def _misfit(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> InputError:
+def _shape_error(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> InputError:
     return InputError(f"`{name}` has shape {shape}, but `values` calls for {wanted}")

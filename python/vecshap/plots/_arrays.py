@@ -65,14 +65,14 @@ def dependence_plot(
     if isinstance(ind, tuple | list):
         if e.axes.count("feature") != 2 or len(ind) != 2:
             raise InputError(f"ind is {ind!r}, but only interaction values take a pair of features")
-        pair = e[:, _key(e, ind[0]), _key(e, ind[1])]
+        pair = e[:, _resolve_rank(e, ind[0]), _resolve_rank(e, ind[1])]
         return scatter(pair, max_display=max_display, ax=ax, show=show)
     color = None if interaction_index is None else e
     if e.axes.count("feature") == 2:
         e = replace(e.sum("feature"), quantity="SHAP value")
     if color is not None and interaction_index != "auto":
-        color = e[:, _key(e, interaction_index)]
-    return scatter(e[:, _key(e, ind)], color, max_display=max_display, ax=ax, show=show)
+        color = e[:, _resolve_rank(e, interaction_index)]
+    return scatter(e[:, _resolve_rank(e, ind)], color, max_display=max_display, ax=ax, show=show)
 
 
 def _explanation(values: Any, features: Any, names: Any, outputs: Any) -> Explanation:
@@ -80,7 +80,7 @@ def _explanation(values: Any, features: Any, names: Any, outputs: Any) -> Explan
         features, names = None, features
     if isinstance(values, Explanation):
         if features is not None:
-            features = _in_order(features, values.feature_names)
+            features = _columns_in_order(features, values.feature_names)
         given = {"data": features, "feature_names": names, "output_names": outputs}
         return replace(values, **{key: each for key, each in given.items() if each is not None})
     if isinstance(values, list) and values and np.ndim(values[0]) == 2:  # One for each output.
@@ -89,7 +89,7 @@ def _explanation(values: Any, features: Any, names: Any, outputs: Any) -> Explan
     return Explanation(values, data=features, feature_names=names, output_names=outputs)
 
 
-def _in_order(features: Any, names: list[str]) -> Any:
+def _columns_in_order(features: Any, names: list[str]) -> Any:
     table = as_table(features)
     given = table.names or ()
     if list(given) == names or not set(given).issuperset(names):
@@ -97,7 +97,7 @@ def _in_order(features: Any, names: list[str]) -> Any:
     return table.select([given.index(name) for name in names]).native
 
 
-def _key(e: Explanation, key: Any) -> Any:
+def _resolve_rank(e: Explanation, key: Any) -> Any:
     by_rank = (
         {f"rank({rank})": name for rank, name in enumerate(e.importance())}
         if str(key).startswith("rank(")

@@ -46,7 +46,7 @@ def bar(
 def drawing(
     e: Explanation, outputs: Sequence[Shown], max_display: int | None, with_sum: bool = True
 ) -> Drawing:
-    """With several outputs, a bar is the mean over them, as in `importance`."""
+    """With several outputs, a bar is the mean over them, as in `Explanation.importance`."""
     whole = outputs[0] if len(outputs) == 1 else Shown(e)
     ranking = whole.ranking(max_display, with_sum)
     is_split = 1 < len(outputs) <= len(OUTPUTS)
@@ -72,8 +72,8 @@ def drawing(
         describe(ax, whole.title(note, ranking.note), whole.in_units(f"Mean |{whole.quantity}|"))
 
     key_inches = 0.4 + inches([fitted(name, 18, 2) for name in names]) if is_split else 0
-    spare = max(0.22 * (len(parts) + 1) - _ROW_INCHES * len(ranking.labels), 0) * is_split
-    return Drawing.with_rows(ranking.labels, _ROW_INCHES, draw, beside=key_inches, above=spare)
+    padding = max(0.22 * (len(parts) + 1) - _ROW_INCHES * len(ranking.labels), 0) * is_split
+    return Drawing.with_rows(ranking.labels, _ROW_INCHES, draw, beside=key_inches, above=padding)
 
 
 def _signed(shown: Shown, max_display: int | None, with_sum: bool) -> Drawing:

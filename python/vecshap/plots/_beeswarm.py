@@ -26,7 +26,7 @@ from vecshap.plots._parts.colors import (
     color_bar,
     legend,
 )
-from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, uncovered
+from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, visible_dots
 from vecshap.plots._parts.features import Feature, Floats
 from vecshap.plots._parts.shown import Shown, by_output
 from vecshap.plots._parts.text import MISSING, fitted, inches, literal
@@ -55,7 +55,7 @@ def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Dra
     ranking = shown.ranking(max_display, with_sum)
     has_data = shown.e.data is not None
     colorings = [
-        Coloring.by(_nameable(shown.feature(j), shown.values[:, j]))
+        Coloring.by(_with_fitting_categories(shown.feature(j), shown.values[:, j]))
         for j in ranking.top
         if has_data
     ]
@@ -71,7 +71,7 @@ def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Dra
             labels = None if isinstance(color, str) else color.feature.labels
             x = column[order]
             offsets = swarm(x, limits)
-            kept = uncovered(cells(x, _GRID[0], limits), cells(offsets, _GRID[1], (-1, 1)))
+            kept = visible_dots(cells(x, _GRID[0], limits), cells(offsets, _GRID[1], (-1, 1)))
             y = row + offsets[kept] * (0.22 if labels else 0.36)
             draw_dots(ax, x[kept], y, order[kept], color, shown.n_rows)
             if labels:
@@ -81,13 +81,13 @@ def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Dra
         describe(ax, shown.title(ranking.note), shown.in_units())
         _draw_key(ax, colorings)
 
-    spare = 0.4 * max(3 - len(ranking.labels), 0)
+    padding = 0.4 * max(3 - len(ranking.labels), 0)
     return Drawing.with_rows(
         ranking.labels,
         0.46 if has_labels else 0.38,
         draw,
         beside=KEY_INCHES * has_data,
-        above=spare,
+        above=padding,
     )
 
 
@@ -95,8 +95,8 @@ def _names(feature: Feature) -> list[str]:
     return [fitted(label, 16, 1) for label in feature.labels or []]
 
 
-def _nameable(feature: Feature, values: Floats) -> Feature:
-    """With as many categories as there are colours for, and room to name."""
+def _with_fitting_categories(feature: Feature, values: Floats) -> Feature:
+    """Merges minor categories until each has a colour and all the names fit on one line."""
     for n_categories in range(len(CATEGORIES), 2, -1):
         limited = feature.limited(n_categories, values)
         if inches(["  ".join(_names(limited))], _NAME_SIZE) < 0.9 * PLOT_INCHES:
@@ -113,11 +113,11 @@ def _name_categories(ax: Axes, feature: Feature, values: Floats, row: int) -> No
     medians = np.array([np.median(values[feature.numbers == code]) for code in range(n_fitting)])
     order = np.argsort(medians, kind="stable")
     widths = widths[order]
-    # Less the room that the earlier names take, the positions only have to be in rising order.
+    # Names do not overlap if their shifts from a tightly packed line never decrease.
     packed = widths.cumsum() - widths / 2
-    slack = medians[order] - packed
-    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    for code, x in zip(order, packed + slack.clip(low, high - widths.sum()), strict=True):
+    shifts = medians[order] - packed
+    shifts = (np.maximum.accumulate(shifts) + np.minimum.accumulate(shifts[::-1])[::-1]) / 2
+    for code, x in zip(order, packed + shifts.clip(low, high - widths.sum()), strict=True):
         red, green, blue = (0.8 * part for part in to_rgb(CATEGORIES[code]))
         ax.text(
             x,
@@ -134,11 +134,11 @@ def _name_categories(ax: Axes, feature: Feature, values: Floats, row: int) -> No
 
 
 def _draw_key(ax: Axes, colorings: list[Coloring]) -> None:
-    has_gaps = any(coloring.feature.missing.any() for coloring in colorings)
+    has_missing = any(coloring.feature.missing.any() for coloring in colorings)
     if any(coloring.scale for coloring in colorings):
         colors = ScalarMappable(cmap=LOW_TO_HIGH)
-        bar = color_bar(ax, colors, "Feature value", height=0.8 if has_gaps else 1)
+        bar = color_bar(ax, colors, "Feature value", height=0.8 if has_missing else 1)
         bar.set_ticks([0, 1], labels=["Low", "High"])
         bar.ax.yaxis.labelpad = -16
-    if has_gaps:
+    if has_missing:
         legend(ax, [(MISSING, FAINT)], at_foot=True)

@@ -27,7 +27,7 @@ def heatmap(
     show: bool = True,
 ) -> Axes:
     """A column for each row, from the lowest output to the highest or in `instance_order` (the
-    rows' positions). Past 250 rows, a column is the mean of a run of them."""
+    rows' positions). Past 250 rows, a column is the mean of several neighbouring rows."""
     return present(
         [_drawing(shown, instance_order, max_display) for shown in by_output(explanation)], ax, show
     )
@@ -45,13 +45,13 @@ def _drawing(shown: Shown, instance_order: Any, max_display: int | None) -> Draw
     def draw(ax: Axes) -> None:
         n_labels, sizes = len(ranking.labels), np.abs(means[1:])
         # A few large cells would otherwise wash out the rest.
-        reach = float(np.percentile(sizes, 99, method="higher") or sizes.max() or 1.0)
+        limit = float(np.percentile(sizes, 99, method="higher") or sizes.max() or 1.0)
         mesh = ax.pcolormesh(
             edges,
             np.arange(n_labels + 1) - 0.5,
             means[1:],
             cmap=SIGNED,
-            norm=Normalize(-reach, reach),
+            norm=Normalize(-limit, limit),
             rasterized=True,
         )
         ax.hlines(np.arange(1, n_labels) - 0.5, 0, n_rows, color=ax.get_facecolor(), linewidth=2)
@@ -59,7 +59,7 @@ def _drawing(shown: Shown, instance_order: Any, max_display: int | None) -> Draw
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
         ax.xaxis.set_major_formatter("{x:,.0f}")
         _draw_outputs(ax, edges, means[0], "Model\noutput" if shown.has_base else "Sum")
-        color_bar(ax, mesh, shown.in_units(), extend="both" if sizes.max() > reach else "neither")
+        color_bar(ax, mesh, shown.in_units(), extend="both" if sizes.max() > limit else "neither")
         total = "output" if shown.has_base else "sum"
         x_label = f"Rows, from lowest {total} to highest" if instance_order is None else "Rows"
         describe(ax, shown.title(note, ranking.note), x_label)

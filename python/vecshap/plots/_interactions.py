@@ -73,19 +73,19 @@ def drawing(shown: Shown, max_display: int | None) -> Drawing:
 def _draw_cells(ax: Axes, matrix: Floats, texts: np.ndarray, is_signed: bool, label: str) -> None:
     size = len(matrix)
     below = np.ma.masked_where(~np.tri(size, k=-1, dtype=bool), matrix)
-    reach = float(np.abs(below.compressed()).max(initial=0)) or 1.0
+    limit = float(np.abs(below.compressed()).max(initial=0)) or 1.0
     edges = np.arange(size + 1) - 0.5
     mesh = ax.pcolormesh(
         edges,
         edges,
         below,
         cmap=SIGNED if is_signed else STRENGTH,
-        norm=Normalize(-reach * is_signed, reach),
+        norm=Normalize(-limit * is_signed, limit),
     )
     for draw_lines in ax.hlines, ax.vlines:
         draw_lines(edges, edges[0], edges[-1], color=ax.get_facecolor(), linewidth=1.5)
     for row, column in np.argwhere(np.tri(size)).tolist():
-        color: ColorType = "white" if abs(matrix[row, column]) > 0.6 * reach else "black"
+        color: ColorType = "white" if abs(matrix[row, column]) > 0.6 * limit else "black"
         if row == column:
             ax.add_patch(Rectangle((row - 0.5, row - 0.5), 1, 1, color=RULE, linewidth=0))
             color = ax.xaxis.label.get_color()

@@ -1,4 +1,4 @@
-"""One HTML file that sums up an Explanation, and needs nothing else to be read."""
+"""A self-contained HTML report of an Explanation."""
 
 import os
 from collections.abc import Iterator
@@ -95,7 +95,7 @@ def _facts(outputs: list[Shown]) -> dict[str, str]:
 
 
 def _chosen_rows(shown: Shown, rows: Any) -> list[tuple[str, Explanation]]:
-    """Each with a caption."""
+    """The caption and the Explanation of each row that gets a waterfall."""
     if "row" not in shown.e.axes:
         return [("", shown.e)]
     if rows is None:

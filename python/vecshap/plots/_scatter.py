@@ -1,6 +1,7 @@
 """How a feature's effect depends on its value."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,7 +31,7 @@ from vecshap.plots._parts.colors import (
     color_bar,
     legend,
 )
-from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, uncovered
+from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, visible_dots
 from vecshap.plots._parts.feature_axis import FeatureAxis
 from vecshap.plots._parts.features import Feature, Floats, group_means
 from vecshap.plots._parts.partner import strongest_partner
@@ -142,29 +143,28 @@ def _draw_rows(ax: Axes, axis: FeatureAxis, values: Floats, color: Coloring | st
     x, y = axis.x[order], values[order]
     for rows, at in [(np.flatnonzero(x == at), at) for at in axis.slots]:
         x[rows] = at + 0.36 * axis.slot_width * swarm(y[rows], (values.min(), values.max()), 60)
-    kept = uncovered(cells(x, _GRID[0]), cells(y, _GRID[1]))
+    kept = visible_dots(cells(x, _GRID[0]), cells(y, _GRID[1]))
     draw_dots(ax, x[kept], y[kept], order[kept], color, len(values))
 
 
 def _draw_means(ax: Axes, axis: FeatureAxis, values: Floats) -> bool:
-    """Dots cover each other, so these show where most rows lie. Few rows get none."""
+    """Draws the mean SHAP value, which overlapping dots hide, and returns whether it did."""
     if len(values) < 3 * _ROWS_PER_MEAN:
         return False
     halo = [withStroke(linewidth=3, foreground="white", alpha=0.8)]
+    style: dict[str, Any] = {"color": _INK, "linewidth": 1.3, "path_effects": halo, "zorder": 3}
     if axis.slots:
-        at, reach = np.array(list(axis.slots)), 0.4 * axis.slot_width
+        at, half = np.array(list(axis.slots)), 0.4 * axis.slot_width
         means = [values[axis.x == each].mean() for each in at]
-        ax.hlines(
-            means, at - reach, at + reach, color=_INK, linewidth=1.3, path_effects=halo, zorder=3
-        )
+        ax.hlines(means, at - half, at + half, **style)
     if len(rows := axis.on_scale()):
         x = axis.x[rows]
-        # Quantiles follow the rows, and even stretches keep the line going through a thin tail.
+        # Quantile bins resolve dense regions, and equal-width bins extend the line into the tails.
         quantiles = Feature("", x).bins(min(len(x) // _ROWS_PER_MEAN + 1, 24))
         groups = quantiles + cells(x, 12)
         is_used = np.bincount(groups) >= min(10, len(x))
         line = group_means(groups, x)[is_used], group_means(groups, values[rows])[is_used]
-        ax.plot(*line, color=_INK, linewidth=1.3, path_effects=halo, zorder=3)
+        ax.plot(*line, **style)
     return True
 
 
@@ -177,9 +177,9 @@ def _draw_histogram(ax: Axes, axis: FeatureAxis) -> None:
 
 def _draw_key(ax: Axes, coloring: Coloring) -> None:
     feature, scale = coloring.feature, coloring.scale
-    gaps = [(MISSING, FAINT)] * bool(feature.missing.any())
+    missing = [(MISSING, FAINT)] * bool(feature.missing.any())
     if scale is None:
-        legend(ax, [*zip(feature.labels or [], CATEGORIES, strict=False), *gaps], feature.name)
+        legend(ax, [*zip(feature.labels or [], CATEGORIES, strict=False), *missing], feature.name)
         return
     ends = scale(np.array([feature.finite.min(), feature.finite.max()]), clip=False)
     extend = ("neither", "min", "max", "both")[int(ends[0] < 0) + 2 * int(ends[1] > 1)]
@@ -187,8 +187,8 @@ def _draw_key(ax: Axes, coloring: Coloring) -> None:
         ax,
         ScalarMappable(scale, LOW_TO_HIGH),
         fitted(feature.name),
-        height=0.88 if gaps else 1,
+        height=0.88 if missing else 1,
         extend=extend,
     )
-    if gaps:
-        legend(ax, gaps, at_foot=True)
+    if missing:
+        legend(ax, missing, at_foot=True)

@@ -1,4 +1,4 @@
-"""One row, as a ledger from the base value to the model's output."""
+"""One row's values, as steps from the base value to the model's output."""
 
 import numpy as np
 from matplotlib.axes import Axes

@@ -53,55 +53,55 @@ _TableName = tuple[str, Projection, int]
 
 
 class _Buffer:
-    """One FlatBuffer. Its records may share what they point to, so that a small one could take
-    any time and memory to read in full. CatBoost shares only a little."""
+    """One FlatBuffer, with a budget of bytes to read. Records may point to the same data, so a
+    small corrupt file could otherwise take unbounded time and memory."""
 
     def __init__(self, content: memoryview) -> None:
         self.content = content
-        self._allowance = 64 * len(content)
+        self._budget = 64 * len(content)
 
     def note_read(self, n_bytes: int) -> None:
-        self._allowance -= n_bytes
-        if self._allowance < 0:
+        self._budget -= n_bytes
+        if self._budget < 0:
             raise ValueError("its records point to the same data over and over")
 
 
 class _Record:
-    """A FlatBuffers table. It begins with the way to a list of where its fields are."""
+    """A FlatBuffers table. It begins with the offset of its vtable, which locates its fields."""
 
     def __init__(self, buffer: _Buffer, pointer: int, fields: str) -> None:
         self._buffer, self._content = buffer, buffer.content
         start = self._follow(pointer)
-        layout = start - self._read("i", start)
-        size = self._read("H", layout)
-        places = struct.unpack_from(f"<{size // 2}H", self._content, layout)[2:]
+        vtable = start - self._read("i", start)
+        size = self._read("H", vtable)
+        offsets = struct.unpack_from(f"<{size // 2}H", self._content, vtable)[2:]
         buffer.note_read(4 + size)
-        if any(places[len(fields.split()) :]):
+        if any(offsets[len(fields.split()) :]):
             raise UnsupportedModelError(
                 "the CatBoost model has fields that are unknown here, so it is corrupt or from a "
                 "newer release"
             )
-        self._places = {
-            name: start + place
-            for name, place in zip(fields.split(), places, strict=False)
-            if place
+        self._offsets = {
+            name: start + offset
+            for name, offset in zip(fields.split(), offsets, strict=False)
+            if offset
         }
 
-    def _read(self, code: str, place: int) -> Any:
-        return struct.unpack_from("<" + code, self._content, place)[0]
+    def _read(self, code: str, offset: int) -> Any:
+        return struct.unpack_from("<" + code, self._content, offset)[0]
 
     def _follow(self, pointer: int) -> int:
         return pointer + int(self._read("I", pointer))
 
     def _span(self, field: str) -> tuple[int, int]:
         """Where a vector's items start, and their number."""
-        if field not in self._places:
+        if field not in self._offsets:
             return 0, 0
-        start = self._follow(self._places[field])
+        start = self._follow(self._offsets[field])
         return start + 4, self._read("I", start)
 
     def number(self, field: str, code: str, default: float = 0) -> Any:
-        return self._read(code, self._places[field]) if field in self._places else default
+        return self._read(code, self._offsets[field]) if field in self._offsets else default
 
     def array(self, field: str, dtype: DTypeLike) -> NDArray[Any]:
         start, count = self._span(field)
@@ -113,7 +113,7 @@ class _Record:
         return self.array(field, np.uint8).tobytes()
 
     def record(self, field: str, fields: str) -> "_Record":
-        return _Record(self._buffer, self._places[field], fields)
+        return _Record(self._buffer, self._offsets[field], fields)
 
     def records(self, field: str, fields: str) -> Iterator["_Record"]:
         start, count = self._span(field)
@@ -121,17 +121,17 @@ class _Record:
 
 
 class _Stream:
-    """The file around the FlatBuffers, each of which follows its size."""
+    """The .cbm file: a sequence of FlatBuffers, each preceded by its size."""
 
     def __init__(self, content: bytes) -> None:
         self._content = memoryview(content)
-        self._place = len(b"CBM1")
+        self._offset = len(b"CBM1")
 
     def _take(self, count: int) -> memoryview:
-        start, self._place = self._place, self._place + count
-        if self._place > len(self._content):
-            raise ValueError(f"it ends after {len(self._content)} bytes of at least {self._place}")
-        return self._content[start : self._place]
+        start, self._offset = self._offset, self._offset + count
+        if self._offset > len(self._content):
+            raise ValueError(f"it ends after {len(self._content)} bytes of at least {self._offset}")
+        return self._content[start : self._offset]
 
     def size(self) -> int:
         size = int.from_bytes(self._take(4), "little")

@@ -43,8 +43,8 @@ class CombinationColumns:
         self._schema = schema
         self._n_ctrs = len(ctrs)
         self._ctrs_of: dict[CtrTable, dict[int, Ctr]] = defaultdict(dict)
-        for place, ctr in enumerate(ctrs):
-            self._ctrs_of[ctr.table][place] = ctr
+        for position, ctr in enumerate(ctrs):
+            self._ctrs_of[ctr.table][position] = ctr
         projections = [table.projection for table in self._ctrs_of]
         self._categorical = {
             index: model.column(model.categorical[index])
@@ -97,5 +97,5 @@ class CombinationColumns:
                 ]
             )
             counts = ctr_table.padded_counts[ctr_table.rows_of(keys)]
-            for place, ctr in ctrs.items():
-                out[place] = ctr.values(counts)
+            for position, ctr in ctrs.items():
+                out[position] = ctr.values(counts)

@@ -30,13 +30,13 @@ _MULTIPLIER = 0x4906BA494954CB65
 
 
 class Projection(NamedTuple):
-    """What a CTR is counted over. Features are numbered within their own kind."""
+    """What a CTR is counted over. Numeric and categorical features are numbered separately."""
 
     categorical: tuple[int, ...]
     borders: tuple[tuple[int, float], ...]
-    """Whether a numeric feature is above a border."""
+    """(numeric feature, border): whether the value is above the border."""
     matches: tuple[tuple[int, int], ...]
-    """Whether a categorical feature has an (unsigned) hash."""
+    """(categorical feature, unsigned hash): whether the value has that hash."""
 
     @property
     def is_combination(self) -> bool:
@@ -48,7 +48,7 @@ def table_keys(parts: Iterable[NDArray[np.uint32] | NDArray[np.bool_]]) -> NDArr
     multiplier = np.uint64(_MULTIPLIER)
     keys = np.zeros(1, dtype=np.uint64)
     for part in parts:
-        # CatBoost widens a hash as a signed number.
+        # CatBoost sign-extends the hash to 64 bits.
         keys = (keys + part.astype(np.int32).astype(np.uint64) * multiplier) * multiplier
     return keys
 

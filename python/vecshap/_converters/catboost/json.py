@@ -174,7 +174,7 @@ def _projection(elements: Sequence[Json]) -> Projection:
 
 
 def _refuse_overwritten_tables(model: StoredModel, metadata: Json) -> None:
-    """CatBoost names a table in JSON by its type and columns, but not by the target it counts.
+    """CatBoost's JSON keys a CTR table by its type and columns, but not by its target.
 
     Where two differ only in that, the file keeps one, and CatBoost itself mispredicts from it.
     """

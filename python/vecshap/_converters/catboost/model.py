@@ -48,7 +48,7 @@ class StoredModel:
     """Splits are numbered through all numeric borders, then one-hot values, then CTR borders."""
 
     numeric: Mapping[int, Feature]
-    """By their number within their own kind, like `categorical`."""
+    """Keyed by index among the numeric features, as `categorical` is among its own."""
     categorical: Mapping[int, Feature]
     one_hot: Mapping[int, NDArray[np.uint32]]
     """The hashes that each categorical feature is compared with."""
@@ -90,7 +90,7 @@ class StoredModel:
         return len(self.names) if self.names else self.features[-1].position + 1
 
     def column(self, feature: Feature) -> int:
-        """After `drop_unused_features`, the dropped ones stay only if matching is by position."""
+        """Features that `drop_unused_features` removed keep a column only if there are no names."""
         return self._ranks[feature.position] if self.names else feature.position
 
     @cached_property

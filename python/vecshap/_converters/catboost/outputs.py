@@ -57,7 +57,7 @@ def parsed_entry(metadata: Mapping[str, Any], key: str) -> Any:
 
 
 def loss_of(metadata: Mapping[str, Any]) -> str | None:
-    """A sum of models has an entry of its own for the loss, or none if their losses differ."""
+    """`sum_models` stores the loss outside "params", or not at all if the losses differ."""
     own = parsed_entry(metadata, "loss_function")
     loss: str | None = (own or parsed_entry(metadata, "params").get("loss_function", {})).get(
         "type"

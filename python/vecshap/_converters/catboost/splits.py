@@ -16,7 +16,7 @@ from vecshap._model.limits import require_at_most, require_room_for_sets
 from vecshap._model.tree_arrays import CategorySets
 
 # Codes pass through float32 with the other inputs.
-_MOST_CATEGORIES = 2**24
+_MAX_CATEGORIES = 2**24
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Conditions:
 
 
 def read_conditions(model: StoredModel) -> Conditions:
-    """Only those that the trees use are filled in: a shrunk model still lists the others."""
+    """Fills in only the conditions that the trees use: a shrunk model still lists the others."""
     parts: list[NDArray[Any]] = [
         *(feature.borders for feature in model.numeric.values()),
         *model.one_hot.values(),
@@ -47,7 +47,7 @@ def read_conditions(model: StoredModel) -> Conditions:
     ctrs = zip(model.ctrs, used[len(numeric) + len(one_hot) :], strict=True)
     used_ctrs = [(ctr, numbers) for ctr, numbers in ctrs if len(numbers)]
 
-    # The extra entry stands in at the leaves of a model that has no conditions.
+    # Leaves index these arrays too, so pad them for a model that has no conditions.
     stored = np.concatenate([*parts, np.zeros(1)])
     result = Conditions(
         column=np.zeros(len(stored), dtype=np.int64),
@@ -78,7 +78,7 @@ def read_conditions(model: StoredModel) -> Conditions:
 
 
 def _used_conditions(model: StoredModel, sizes: Sequence[int]) -> list[Indices]:
-    """The numbers of the conditions in use, in groups that span these sizes."""
+    """The indices of the conditions in use, split into consecutive ranges of these sizes."""
     ends = np.cumsum(sizes, dtype=np.int64)
     splits = model.nodes.split[model.nodes.left >= 0]
     if len(stray := splits[(splits < 0) | (splits >= sum(sizes))]):
@@ -98,7 +98,7 @@ def _known_hashes(model: StoredModel, ctrs: Sequence[Ctr]) -> dict[int, NDArray[
             found[table.projection.categorical[0]].append(table.category_hashes())
     hashes = {index: np.unique(np.concatenate(parts)) for index, parts in found.items()}
     most = max(map(len, hashes.values()), default=0)
-    require_at_most(_MOST_CATEGORIES, most, "categories in one column")
+    require_at_most(_MAX_CATEGORIES, most, "categories in one column")
     return hashes
 
 
@@ -112,7 +112,7 @@ def _fill_ctrs(result: Conditions, model: StoredModel, ctrs: list[tuple[Ctr, Ind
             by_table[ctr.table].append((ctr, numbers))
     for table, users in by_table.items():
         (index,) = table.projection.categorical
-        # The last is for the code of unseen categories.
+        # Unseen categories have the last code, and read the row of zeros.
         rows = np.append(table.rows_of(table_keys([result.hashes[index]])), -1)
         for ctr, numbers in users:
             values = ctr.values(table.padded_counts)[rows]

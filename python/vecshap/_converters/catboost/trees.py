@@ -13,7 +13,7 @@ Reals = NDArray[np.float64]
 
 
 class Nodes(NamedTuple):
-    """The fields of TreeArrays, but a split is still its number among the model's conditions."""
+    """The fields of TreeArrays, but each split is an index into the model's conditions."""
 
     tree_offsets: Indices
     left: Indices
@@ -40,7 +40,7 @@ def symmetric_nodes(depths: Indices, splits: Indices, values: Reals, weights: Re
     _check_leaves(values, weights)
     split_offsets, leaf_offsets = offsets_of(depths), offsets_of(1 << depths)
     fits = (split_offsets[-1], leaf_offsets[-1]) == (len(splits), len(values))
-    if not fits or depths.max(initial=0) > len(values).bit_length():  # The sum may have wrapped.
+    if not fits or depths.max(initial=0) > len(values).bit_length():  # The sum may overflow.
         raise ModelError(
             f"the depths of the CatBoost model's trees do not fit its {len(splits)} splits and "
             f"{len(values)} leaves"
@@ -65,12 +65,17 @@ def symmetric_nodes(depths: Indices, splits: Indices, values: Reals, weights: Re
 
 
 def stepped_nodes(
-    sizes: Indices, steps: Indices, splits: Indices, leaves: Indices, values: Reals, weights: Reals
+    sizes: Indices,
+    steps: Indices,
+    splits: Indices,
+    leaves: Indices,
+    values: Reals,
+    weights: Reals,
 ) -> Nodes:
     """Lay out depthwise or lossguide trees, given each stored node's steps to its two children.
 
-    A step of 0 ends in the node's own entry of `leaves`. A node that does so on one side only is
-    both a split and a leaf, and becomes two nodes.
+    A step is the distance to a child, or 0 if that side is the node's own entry of `leaves`. A node
+    with exactly one step of 0 is both a split and a leaf, and becomes two nodes.
     """
     _check_leaves(values, weights)
     ends = steps == 0

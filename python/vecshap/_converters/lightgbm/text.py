@@ -19,7 +19,7 @@ class ModelText:
     header: dict[str, str]
     trees: list[dict[str, str]]
     declared_categorical: list[int]
-    """From the training parameters. The header does not mark those that were of no use."""
+    """From the training parameters. The header does not mark those that LightGBM could not use."""
     is_from_python: bool
     """Only Python's LightGBM writes the line that holds `pandas_categorical`."""
     pandas_categorical: list[list[Any]] | None
@@ -28,7 +28,7 @@ class ModelText:
         return self.numbers(key, np.int64, np.ones(len(self.trees), dtype=np.int64))
 
     def numbers(self, key: str, dtype: type, counts: NDArray[np.int64]) -> NDArray[Any]:
-        """A field of all the trees, end to end. It is not read where its count is 0."""
+        """One field of all the trees, concatenated. Trees whose count is 0 are skipped."""
         lines = []
         for index, (tree, count) in enumerate(zip(self.trees, counts.tolist(), strict=True)):
             if count:
@@ -81,7 +81,7 @@ def _check_sizes(blocks: list[str], sizes: list[int]) -> None:
         raise ValueError(f"it has {len(blocks)} trees, but its header lists {len(sizes)}")
     found = [len(block) + len("\nTree=") for block in blocks]
     if found:
-        found[-1] -= 1  # No next tree took the last one's final line break.
+        found[-1] -= 1  # The last block keeps its final line break, which the split cut elsewhere.
     for index, (length, size) in enumerate(zip(found, sizes, strict=True)):
         if length != size:
             raise ValueError(f"tree {index} is {length} bytes long, but its header says {size}")

@@ -22,7 +22,7 @@ from vecshap._model.tree_arrays import as_array, offsets_of
 
 Texts = NDArray[np.object_]
 
-_MOST_PARALLEL_TREES = 2**28  # A model has fewer nodes than this.
+_MAX_PARALLEL_TREES = 2**28  # A model has fewer nodes than this.
 
 # What an integer column's threshold prints as, before XGBoost 3.5, when it overflows 32 bits.
 _OVERFLOWS = ("-2147483648", "-2147483647", "2147483647")
@@ -41,7 +41,7 @@ def convert_dump(
 ) -> Conversion:
     """Convert the list from `get_dump`, or the file that `dump_model` wrote, text or JSON."""
     n_outputs = _count("n_outputs", n_outputs, MOST_OUTPUTS)
-    num_parallel_tree = _count("num_parallel_tree", num_parallel_tree, _MOST_PARALLEL_TREES)
+    num_parallel_tree = _count("num_parallel_tree", num_parallel_tree, _MAX_PARALLEL_TREES)
     n_features, names = _read_features(features)
     known = find_objective(objective)
     if known.link == "softmax" and n_outputs == 1:
@@ -123,23 +123,23 @@ def _read_nodes(trees: list[Tree], n_features: int, names: tuple[str, ...] | Non
     has_cover = (fields["cover"] != "").any() or not trees
     return Nodes(
         tree_offsets=tree_offsets,
-        yes=_spread(yes, is_split, -1),
-        no=_spread(no, is_split, -1),
-        missing_yes=_spread(missing == yes, is_split, False),
-        column=_spread(_find_columns(fields["feature"][is_split], n_features, names), is_split, 0),
-        threshold=_spread(_numbers(fields["threshold"][is_numeric], np.float32), is_numeric, 0),
+        yes=_scatter(yes, is_split, -1),
+        no=_scatter(no, is_split, -1),
+        missing_yes=_scatter(missing == yes, is_split, False),
+        column=_scatter(_find_columns(fields["feature"][is_split], n_features, names), is_split, 0),
+        threshold=_scatter(_numbers(fields["threshold"][is_numeric], np.float32), is_numeric, 0),
         cover=_numbers(fields["cover"], np.float32) if has_cover else None,
-        value=_spread(leaves.reshape(-1, width), ~is_split, 0),
+        value=_scatter(leaves.reshape(-1, width), ~is_split, 0),
         set_nodes=np.flatnonzero(is_set),
         set_sizes=set_sizes,
         set_members=set_members,
     )
 
 
-def _spread(values: NDArray[Any], where: NDArray[np.bool_], elsewhere: int) -> NDArray[Any]:
-    spread = np.full((len(where), *values.shape[1:]), elsewhere, dtype=values.dtype)
-    spread[where] = values
-    return spread
+def _scatter(values: NDArray[Any], where: NDArray[np.bool_], elsewhere: int) -> NDArray[Any]:
+    result = np.full((len(where), *values.shape[1:]), elsewhere, dtype=values.dtype)
+    result[where] = values
+    return result
 
 
 def _numbers(texts: Texts | list[str], dtype: DTypeLike) -> NDArray[Any]:
@@ -169,7 +169,7 @@ def _check_thresholds(features: Texts, thresholds: Texts) -> None:
 def _link_children(
     fields: dict[str, Texts], is_split: NDArray[np.bool_], tree_offsets: Indices
 ) -> Indices:
-    """Turn the ids after yes, no and missing into positions in the tree: pruning leaves gaps."""
+    """Turn the ids after yes, no and missing into positions in the tree: pruned ids are absent."""
     owner = np.repeat(np.arange(len(tree_offsets) - 1), np.diff(tree_offsets))
     keys = (owner << 32) + _numbers(fields["id"], np.int32)
     order = np.argsort(keys)
@@ -183,9 +183,9 @@ def _link_children(
         )
     n_parents = np.bincount(found[:2].ravel(), minlength=len(keys))
     n_parents[tree_offsets[:-1]] += 1
-    is_sound = n_parents == 1
-    is_sound[is_split] &= (ids[2] == ids[0]) | (ids[2] == ids[1])
-    for node in np.flatnonzero(~is_sound)[:1]:
+    is_valid = n_parents == 1
+    is_valid[is_split] &= (ids[2] == ids[0]) | (ids[2] == ids[1])
+    for node in np.flatnonzero(~is_valid)[:1]:
         raise ModelError(f"tree {owner[node]} is corrupt at node {fields['id'][node]}")
     positions: Indices = found - tree_offsets[parent]
     return positions

@@ -23,7 +23,7 @@ class Fields(NamedTuple):
     feature: str
     threshold: str
     members: str
-    """In their brackets, so that an empty set is not an absent one."""
+    """The category set, with its braces, so that an empty set differs from a numeric split."""
     yes: str
     no: str
     missing: str
@@ -49,7 +49,7 @@ _NO_DUMP = "it is not a tree dump, which starts with 'booster[0]:' or '['"
 
 @contextmanager
 def parsed(dump: Dump) -> Iterator[list[Tree]]:
-    """The list from `get_dump`, or the file that `dump_model` wrote, for a block to interpret."""
+    """Parses a dump. An error inside the `with` block is reported as a fault of the dump."""
     if isinstance(dump, str) and "\n" in dump:
         raise InputTypeError("dump is one text: pass the whole list from get_dump(), or a path")
     if isinstance(dump, str | os.PathLike):

@@ -48,15 +48,14 @@ def read_nodes(trees: Sequence[Tree]) -> Nodes:
 
 
 def _join(trees: Sequence[Tree], key: str, sizes: list[int], dtype: DTypeLike) -> NDArray[Any]:
-    """Lay one field of all the trees end to end, once its lengths are known to line up."""
+    """Concatenate one field of all the trees, after checking its length in each."""
     parts = [tree[key] for tree in trees]
     if list(map(len, parts)) != sizes:
         index = next(i for i, part in enumerate(parts) if len(part) != sizes[i])
         found, size = len(parts[index]), sizes[index]
         raise ModelError(f"tree {index} is corrupt: {key} has {found} entries, not {size}")
-    if set(map(type, parts)) != {np.ndarray}:
-        # Without a dtype, one long text in a JSON list would make every entry that long.
-        parts = [part if isinstance(part, np.ndarray) else np.array(part, dtype) for part in parts]
+    # Without a dtype, one long text in a JSON list would make every entry that long.
+    parts = [part if isinstance(part, np.ndarray) else np.array(part, dtype) for part in parts]
     return np.concatenate(parts or [[]], dtype=dtype, casting="unsafe")
 
 
@@ -82,7 +81,7 @@ def _read_vector_leaves(index: int, tree: Tree) -> NDArray[np.float32]:
         return np.asarray(tree["base_weights"], dtype=np.float32).reshape(shape)
     weights = np.asarray(tree["leaf_weights"], dtype=np.float32).reshape(-1, shape[1])
     left, right = (np.asarray(tree[key], np.int64) for key in ("left_children", "right_children"))
-    # A leaf's right child is its row of weights, which it shares with no other.
+    # At a leaf, `right_children` holds the index of its own row of `leaf_weights`.
     rows = np.where(left == -1, right, 0)
     if rows.min() < 0 or rows.max() >= len(weights) or len(rows) > 2 * len(weights):
         raise ModelError(f"tree {index} is corrupt: a leaf has no row in leaf_weights")
@@ -95,8 +94,6 @@ def _read_sets(
     """The categorical splits, the size of each one's set, and the members."""
     n_sets = [len(tree["categories_nodes"]) for tree in trees]
     n_members = [len(tree["categories"]) for tree in trees]
-    if not (any(n_sets) or any(n_members) or is_set.any()):
-        return (np.empty(0, np.int64),) * 3
     local_nodes = _join(trees, "categories_nodes", n_sets, np.int64)
     starts = _join(trees, "categories_segments", n_sets, np.int64)
     sizes = _join(trees, "categories_sizes", n_sets, np.int64)
@@ -106,9 +103,9 @@ def _read_sets(
     member_offsets = offsets_of(n_members)
     ends = member_offsets[owner] + starts + sizes
     # A tree's sets follow one another, so a damaged size cannot ask for more than the file holds.
-    is_sound = (sizes >= 0) & (ends == np.cumsum(sizes)) & (ends <= member_offsets[owner + 1])
-    is_sound &= (sizes <= len(members)) & (local_nodes >= 0) & (nodes < tree_offsets[owner + 1])
-    for tree in owner[~is_sound][:1]:
+    is_valid = (sizes >= 0) & (ends == np.cumsum(sizes)) & (ends <= member_offsets[owner + 1])
+    is_valid &= (sizes <= len(members)) & (local_nodes >= 0) & (nodes < tree_offsets[owner + 1])
+    for tree in owner[~is_valid][:1]:
         raise ModelError(f"tree {tree} is corrupt: its category sets do not fit together")
     for node in np.flatnonzero(is_set & (np.bincount(nodes, minlength=len(is_set)) != 1))[:1]:
         raise ModelError(f"{locate(tree_offsets, int(node))}: a categorical split needs one set")

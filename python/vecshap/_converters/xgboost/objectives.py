@@ -29,8 +29,8 @@ def _logit(scores: Scores) -> Scores:
 
 def _expectile_margins(scores: Scores) -> Scores:
     """Each expectile is the one before plus the softplus of its margin, so that none cross."""
-    gaps = np.maximum(np.diff(scores) - _EPSILON, _EPSILON)
-    return np.concatenate([scores[:1], gaps + np.log(-np.expm1(-gaps))])
+    steps = np.maximum(np.diff(scores) - _EPSILON, _EPSILON)
+    return np.concatenate([scores[:1], steps + np.log(-np.expm1(-steps))])
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Objective:
     clip_range: tuple[float, float] = (1e-6, np.inf)
     classifies: bool = False
     orders_outputs: bool = False
-    """XGBoost puts several outputs in order, which no link describes."""
+    """XGBoost's prediction forces several outputs into rising order, which no link describes."""
     output_names: tuple[Label, ...] | None = None
 
     def link_for(self, n_outputs: int) -> Link:

@@ -61,8 +61,8 @@ def _read_labels(
     lengths = np.diff(offsets)
     if offsets[0] != 0 or offsets[-1] != len(text) or (offsets[1:] < offsets[:-1]).any():
         raise ModelError(f"the category names of feature {feature} are corrupt")
-    # Earlier releases took offsets in characters for offsets in bytes, which shifts the names and
-    # drops their end. What is left can still decode, and a later release saves it as it is.
+    # Earlier releases counted characters instead of bytes, which shifts and truncates non-ASCII
+    # names. The damaged text may still decode, and a later release saves it unchanged.
     if text.isascii() or version >= _BYTE_OFFSETS_SINCE:
         pieces = [text[start:stop] for start, stop in pairwise(offsets.tolist())]
         labels = tuple(piece.decode(errors="ignore") for piece in pieces)

@@ -17,7 +17,7 @@ from vecshap._model.tree_arrays import CategorySets, TreeArrays, offsets_of
 
 Indices = NDArray[np.int64]
 
-# XGBoost holds codes as float32, and takes any larger one for no category.
+# XGBoost holds codes as float32, and treats any larger code as invalid.
 _CODE_LIMIT = 2**24
 
 make_schema = partial(
@@ -96,7 +96,7 @@ def assemble(
         category_rounding="down",
         link=objective.link_for(n_outputs),
     )
-    # XGBoost rounds to float32 after every tree, and at worst those errors all lean one way.
+    # XGBoost rounds to float32 after every tree, and at worst those errors all add up.
     n_additions = max(Counter(tree_output.tolist()).values(), default=0)
     return Conversion(
         arrays=arrays,

@@ -1,8 +1,8 @@
 """Which coalitions of a game to evaluate, and how to get values from their payoffs.
 
-A design serves every game of its size. Each game seats its players in the design's slots in a
-random order of its own, which makes the sampled designs unbiased, and their errors independent
-from one background row to the next.
+A design is a list of coalitions over numbered slots, shared by all games with that many players.
+Each game assigns its players to the slots in its own random order, which makes the sampled designs
+unbiased, and their errors independent from one background row to the next.
 """
 
 from abc import ABC, abstractmethod
@@ -19,10 +19,10 @@ from vecshap._explainers.games import coalitions
 from vecshap._support.running import CoreRun
 
 _LEVERAGE_TOLERANCE = 1e-4
-_MOST_REWEIGHTINGS = 20
+_MAX_REWEIGHTINGS = 20
 # Fitting is cubic in the players, and is repeated for each size of game.
-_MOST_REGRESSION_SLOTS = 256
-_MOST_REGRESSION_CELLS = 2**22
+_MAX_REGRESSION_SLOTS = 256
+_MAX_REGRESSION_CELLS = 2**22
 
 
 class Design(ABC):
@@ -30,9 +30,9 @@ class Design(ABC):
     n_coalitions: int
     """Not counting the empty and the full one, whose payoffs are known."""
     n_cells = 0
-    """The numbers that it stores."""
+    """How many numbers it stores, which bounds the cache of designs."""
     n_variants = 1
-    """How many of this kind are drawn and dealt out among the background rows."""
+    """How many independent designs of this kind the background rows take turns to use."""
 
     @abstractmethod
     def members(self, start: int, stop: int) -> Members: ...
@@ -56,16 +56,16 @@ class Enumeration(Design):
 
 
 class _PairedDesign(Design):
-    """Its second half is the complements of its first. That cancels all the error that comes from
-    interactions of two players."""
+    """Paired sampling: the second half of the coalitions are the complements of the first. That
+    cancels all the error that comes from interactions of two players."""
 
     @abstractmethod
     def _first_half(self, numbers: NDArray[np.intp]) -> Members: ...
 
     @abstractmethod
     def _estimate(self, contrasts: Floats, total: Floats) -> tuple[Floats, Floats]:
-        """From half of each payoff less its complement's (games, pairs), and what the players
-        share (games, 1): values and variances (games, slots)."""
+        """Values and variances (games, slots). `contrasts` (games, pairs) is
+        (v(S) - v(complement of S)) / 2, and `total` (games, 1) is v(all) - v(none)."""
 
     def members(self, start: int, stop: int) -> Members:
         is_complement, numbers = np.divmod(np.arange(start, stop), self.n_coalitions // 2)
@@ -82,22 +82,22 @@ class _PairedDesign(Design):
         return values, variances
 
 
-class Orders(_PairedDesign):
-    """Marginal contributions along random orders, each walked forwards and backwards."""
+class Permutations(_PairedDesign):
+    """Marginal contributions along random permutations, each walked forwards and backwards."""
 
-    # Orders that happen to be alike agree too well, however the players are seated. If all the
-    # background shared them, its errors would be understated.
+    # A draw of similar permutations has a low variance, however the players are shuffled. If every
+    # background row shared that draw, the standard errors would be understated.
     n_variants = 8
 
     def __init__(self, n_slots: int, budget: int, random: np.random.Generator) -> None:
-        n_orders = budget // self.cost(n_slots)
-        self.n_slots, self.n_coalitions = n_slots, n_orders * self.cost(n_slots)
-        self._ranks = random.permuted(np.tile(np.arange(n_slots), (n_orders, 1)), axis=1)
+        n_permutations = budget // self.cost(n_slots)
+        self.n_slots, self.n_coalitions = n_slots, n_permutations * self.cost(n_slots)
+        self._ranks = random.permuted(np.tile(np.arange(n_slots), (n_permutations, 1)), axis=1)
         self.n_cells = self._ranks.size
 
     @staticmethod
     def cost(n_slots: int) -> int:
-        """The coalitions of one order and its reverse."""
+        """The number of coalitions in one permutation and its reverse."""
         return 2 * (n_slots - 1)
 
     def _first_half(self, numbers: NDArray[np.intp]) -> Members:
@@ -105,17 +105,18 @@ class Orders(_PairedDesign):
         return last_rank >= self._ranks[order].T
 
     def _estimate(self, contrasts: Floats, total: Floats) -> tuple[Floats, Floats]:
-        n_orders = len(self._ranks)
-        # The games go last, where numpy's loops are long.
-        walks = np.empty((n_orders, self.n_slots + 1, len(total)))
-        walks[:, 1:-1] = contrasts.T.reshape(n_orders, self.n_slots - 1, -1)
+        n_permutations = len(self._ranks)
+        # Games are the last axis, so that numpy's inner loops are long.
+        walks = np.empty((n_permutations, self.n_slots + 1, len(total)))
+        walks[:, 1:-1] = contrasts.T.reshape(n_permutations, self.n_slots - 1, -1)
         walks[:, 0], walks[:, -1] = -total.T / 2, total.T / 2
-        gains = np.diff(walks, axis=1)[np.arange(n_orders)[:, None], self._ranks]
+        gains = np.diff(walks, axis=1)[np.arange(n_permutations)[:, None], self._ranks]
         values = gains.mean(axis=0)
-        if n_orders == 1:
+        if n_permutations == 1:
             return values.T, np.full_like(values.T, np.nan)
         gains -= values
-        return values.T, np.einsum("osg,osg->gs", gains, gains) / (n_orders * (n_orders - 1))
+        squares = np.einsum("psg,psg->gs", gains, gains)
+        return values.T, squares / (n_permutations * (n_permutations - 1))
 
 
 class Regression(_PairedDesign):
@@ -127,12 +128,12 @@ class Regression(_PairedDesign):
 
     def __init__(self, n_slots: int, budget: int, random: np.random.Generator) -> None:
         sizes = np.arange(1, n_slots // 2 + 1)
-        # A pair stands for two sizes, except in the middle.
+        # A coalition and its complement span two sizes, or one if each has half of the players.
         self._spans = np.where(2 * sizes == n_slots, 1, 2)
         populations = [
             comb(n_slots, size) // (1 + (2 * size == n_slots)) for size in sizes.tolist()
         ]
-        self._counts = _share_draws(budget // 2, populations, self._spans.tolist())
+        self._counts = _allocate_draws(budget // 2, populations, self._spans.tolist())
         self._starts = np.cumsum(self._counts) - self._counts
         self._undrawn = [1 - n / total for n, total in zip(self._counts, populations, strict=True)]
         self._drawn = np.concatenate(
@@ -142,21 +143,21 @@ class Regression(_PairedDesign):
         self.n_cells = 2 * self._drawn.size
 
         # Centring takes out the constraint that the values add up.
-        self._fullness = self._drawn.mean(axis=1)
-        self._centred = self._drawn - self._fullness[:, None]
+        self._fraction_present = self._drawn.mean(axis=1)
+        self._centred = self._drawn - self._fraction_present[:, None]
         self._fit(self._spans / (sizes * (n_slots - sizes) * self._counts))
 
     @staticmethod
     def suits(n_slots: int, budget: int) -> bool:
         """Whether there are enough draws for every size, and the fit is affordable."""
-        if n_slots > _MOST_REGRESSION_SLOTS:
+        if n_slots > _MAX_REGRESSION_SLOTS:
             return False
-        return 3 * n_slots <= budget // 2 <= _MOST_REGRESSION_CELLS // n_slots
+        return 3 * n_slots <= budget // 2 <= _MAX_REGRESSION_CELLS // n_slots
 
     def _fit(self, weights: Floats) -> None:
         """The kernel's weights give each size a leverage of one over all coalitions, but only
         roughly over a sample. Restoring that removes the bias, which would not average out."""
-        for _ in range(_MOST_REWEIGHTINGS):
+        for _ in range(_MAX_REWEIGHTINGS):
             weighted = self._centred * np.repeat(weights, self._counts)[:, None]
             self._influence = weighted @ np.linalg.inv(self._centred.T @ weighted + 1)
             self._leverage = np.einsum("cs,cs->c", self._influence, self._centred)
@@ -169,21 +170,21 @@ class Regression(_PairedDesign):
         return self._drawn[numbers].T
 
     def _estimate(self, contrasts: Floats, total: Floats) -> tuple[Floats, Floats]:
-        targets = contrasts - total * (self._fullness - 0.5)
+        targets = contrasts - total * (self._fraction_present - 0.5)
         values = targets @ self._influence
-        # The sandwich estimate within each size, with residuals restored for their leverage (HC2).
+        # The sandwich estimate within each size, with residuals corrected for leverage (HC2).
         residuals = targets - values @ self._centred.T
         residuals /= np.sqrt(np.maximum(1 - self._leverage, 1e-6))
         variances = np.zeros_like(values)
         for start, n, undrawn in zip(self._starts, self._counts, self._undrawn, strict=True):
             if undrawn:
-                misses, influence = residuals[:, start : start + n], self._influence[start:][:n]
-                spread = misses**2 @ influence**2 - (misses @ influence) ** 2 / n
+                errors, influence = residuals[:, start : start + n], self._influence[start:][:n]
+                spread = errors**2 @ influence**2 - (errors @ influence) ** 2 / n
                 variances += undrawn * n / (n - 1) * spread
         return values + total / self.n_slots, np.maximum(variances, 0)
 
 
-def _share_draws(n_draws: int, populations: list[int], spans: list[int]) -> list[int]:
+def _allocate_draws(n_draws: int, populations: list[int], spans: list[int]) -> list[int]:
     """Draws for each size. The single players are all drawn, so the regression has full rank."""
     counts = populations[:1] + [0] * (len(populations) - 1)
     n_draws, n_spans = n_draws - counts[0], sum(spans[1:])

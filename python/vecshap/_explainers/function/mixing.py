@@ -1,4 +1,4 @@
-"""Builds a function's input: rows that take some players from an explained row and the rest from
+"""Builds a function's input: rows that take a coalition from an explained row and the rest from
 a background row, in the background's own kind of table."""
 
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ Members = NDArray[np.bool_]
 
 
 class Mixer(ABC):
-    """Holds the background and then some rows, and numbers them in that order."""
+    """Holds the background followed by the explained rows, and numbers them in that order."""
 
     width: int
     """Cells of working memory for each row that is built."""
@@ -74,7 +74,8 @@ class _DenseMixer(Mixer):
     def _blend(
         self, own: NDArray[Any], other: NDArray[Any], players: Indices, members: Members
     ) -> NDArray[Any]:
-        """Picks between integers of shape (pairs, features or 1), giving (features, built rows).
+        """(features, pairs x coalitions): `own` where the feature is in the coalition, else
+        `other`. Both are integers of shape (pairs, features or 1).
 
         Bit operations along the coalitions are quicker than `np.where`.
         """
@@ -125,7 +126,7 @@ class _FrameMixer(_DenseMixer):
 
 
 class _SparseMixer(Mixer):
-    """A stored zero stays stored, since XGBoost tells it from an absent entry."""
+    """A stored zero stays stored, since XGBoost reads an absent entry as missing."""
 
     def __init__(self, background: Table, rows: Table, player_of: NDArray[np.int32]) -> None:
         from scipy import sparse
@@ -184,8 +185,8 @@ class _SparseMixer(Mixer):
 
 @contextmanager
 def _short_buffers() -> Iterator[None]:
-    """numpy copies a broadcast operand into a buffer where that is longer than the inner loop,
-    which slows a bit operation. The setting is the calling thread's own."""
+    """numpy copies a broadcast operand into its buffer if that is longer than the inner loop,
+    which doubles the time of a bit operation. The buffer size is local to the calling thread."""
     usual = np.setbufsize(256)
     try:
         yield

@@ -56,18 +56,20 @@ class Evaluator:
         self._require_finite(outputs, lambda i: self._describe(start + i))
         return outputs
 
-    def payoffs(self, games: Games, design: Design, ends: Floats) -> Iterator[tuple[Games, Floats]]:
-        """A few games at a time, with the payoffs that `design` solves. `ends` holds the outputs
-        of all the mixer's rows."""
+    def payoffs(
+        self, games: Games, design: Design, endpoints: Floats
+    ) -> Iterator[tuple[Games, Floats]]:
+        """Yields a few games at a time, with their payoffs at `design`'s coalitions. `endpoints`
+        holds the outputs of the unmixed rows: the payoffs of the empty and full coalitions."""
         n_coalitions, step = design.n_coalitions, self._rows_per_call
         n_at_once = max(1, step // max(n_coalitions, 1))
-        # A design that fits one call is spelled out once.
+        # If the coalitions fit in one call, all the games share one matrix of members.
         whole: Members | None = design.members(0, n_coalitions) if n_coalitions <= step else None
         for first in range(0, len(games), n_at_once):
             part = games[first : first + n_at_once]
             shape = len(part), n_coalitions + 2, self._n_outputs
             payoffs = allocate(shape, "Join features with `groups`, or explain fewer outputs.")
-            payoffs[:, 0], payoffs[:, -1] = ends[part.other], ends[part.own]
+            payoffs[:, 0], payoffs[:, -1] = endpoints[part.other], endpoints[part.own]
             for start in range(0, n_coalitions, step):
                 size = min(step, n_coalitions - start)
                 members = design.members(start, start + size) if whole is None else whole

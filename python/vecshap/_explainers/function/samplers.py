@@ -77,7 +77,7 @@ class KernelExplainer(BaseExplainer):
 
 
 class PermutationExplainer(BaseExplainer):
-    """Estimates SHAP values from random orders of the players, with standard errors.
+    """Estimates SHAP values from random permutations of the players, with standard errors.
 
     The values add up exactly, and are exact once `max_evals` covers every coalition.
 

@@ -25,7 +25,7 @@ from vecshap._support.arguments import require_count
 from vecshap._support.running import Run, RunSettings
 
 BATCH_SIZE = 2**14
-MOST_EVALUATIONS = 2 * 10**9
+_MAX_EVALUATIONS = 2 * 10**9
 """In one call, unless `max_pairs` is given."""
 
 _WORK_PER_DIFFERENCE = 8
@@ -56,7 +56,7 @@ class FunctionSolver(Solver):
         self.units = "log-odds" if self._is_linked else prediction.units
 
         table, self._weights = background_shares(prediction.name, data, weights)
-        self._n_averaged = 1 if self._is_linked else 1 / float(self._weights @ self._weights)
+        self._n_effective = 1 if self._is_linked else 1 / float(self._weights @ self._weights)
         self.players = Players(prediction.schema(table), groups, feature_names, table)
         self._background = as_table(copy.deepcopy(self.players.place(table).features.native))
 
@@ -88,16 +88,16 @@ class FunctionSolver(Solver):
         n_background = self._background.n_rows
         with Run(self.settings, layout.table.n_rows) as run:
             for rows, mixer in self._slices(layout.features, run):
-                for games, found, spread in self._solve_slice(mixer, rows, query, run):
+                for games, estimates, sampling_var in self._solve_slice(mixer, rows, query, run):
                     weights = np.ones(len(games)) if self._is_linked else self._weights[games.other]
                     row = (games.own + (rows.start - n_background))[:, None]
                     at = layout.positions[games.players]
                     cells: Any = (row, at)
                     if query.interactions:
                         cells = (row[..., None], at[..., None], at[:, None])
-                    np.add.at(values, cells, (found.T * weights).T)
-                    if variances is not None and spread is not None:
-                        np.add.at(variances, cells, (spread.T * weights**2).T)
+                    np.add.at(values, cells, (estimates.T * weights).T)
+                    if variances is not None and sampling_var is not None:
+                        np.add.at(variances, cells, (sampling_var.T * weights**2).T)
         return values, None if variances is None else np.sqrt(variances, out=variances)
 
     def _mixer(self, rows: Table) -> Mixer:
@@ -118,8 +118,8 @@ class FunctionSolver(Solver):
         pairs, players = mixer.differences()
         n_background, n_players = mixer.n_background, self.players.count
         if not self._weights.all():
-            counts = self._weights[pairs % n_background] > 0
-            pairs, players = pairs[counts], players[counts]
+            has_weight = self._weights[pairs % n_background] > 0
+            pairs, players = pairs[has_weight], players[has_weight]
         if self._is_linked:  # The link is applied to the mean, so a row has only one game.
             cells = np.unique((pairs - pairs % n_background) * n_players + players)
             pairs, players = cells // n_players, cells % n_players
@@ -131,11 +131,11 @@ class FunctionSolver(Solver):
             yield Games(row + n_background, other, players[starts[chosen, None] + np.arange(size)])
 
     def _check_cost(self, features: Table, query: Query) -> None:
-        """Refuse before any call. Rows are compared only if the worst case would be refused."""
+        """Refuses too much work up front. Players are counted only if the worst case is too big."""
         n_background = int(np.count_nonzero(self._weights))
         n_pairs = features.n_rows * n_background
-        each = self._plan.cost(self.players.count, query, self._n_averaged)
-        is_possible = self._plan.obstacle(self.players.count, query) is None
+        each = self._plan.cost(self.players.count, query, self._n_effective)
+        is_possible = self._plan.size_error(self.players.count, query) is None
         if is_possible and n_pairs <= self._pair_limit(each):
             return
         n_evaluations = 0
@@ -143,13 +143,13 @@ class FunctionSolver(Solver):
             for rows, mixer in self._slices(features, run):
                 for games in self._games(mixer):
                     size = games.size
-                    if (obstacle := self._plan.obstacle(size, query)) is not None:
+                    if (size_error := self._plan.size_error(size, query)) is not None:
                         row = rows.start + games.own[0] - mixer.n_background
-                        raise type(obstacle)(
-                            f"row {row} differs from the background in {size} players: {obstacle}"
+                        raise type(size_error)(
+                            f"row {row} differs from the background in {size} players: {size_error}"
                         )
                     n_games = len(games) * (n_background if self._is_linked else 1)
-                    n_evaluations += n_games * self._plan.cost(size, query, self._n_averaged)
+                    n_evaluations += n_games * self._plan.cost(size, query, self._n_effective)
                 each = n_evaluations // (rows.stop * n_background)
                 if n_pairs > self._pair_limit(each):
                     raise TooLargeError(
@@ -160,7 +160,7 @@ class FunctionSolver(Solver):
                     )
 
     def _pair_limit(self, evaluations_per_pair: int) -> int:
-        return self._max_pairs or MOST_EVALUATIONS // max(evaluations_per_pair, 1)
+        return self._max_pairs or _MAX_EVALUATIONS // max(evaluations_per_pair, 1)
 
     def _solve_slice(
         self, mixer: Mixer, rows: slice, query: Query, run: Run
@@ -168,30 +168,30 @@ class FunctionSolver(Solver):
         n_background, n_rows = mixer.n_background, rows.stop - rows.start
         evaluator = self._evaluator(mixer, rows.start)
         own = evaluator.outputs(n_background, n_background + n_rows)
-        ends = np.concatenate([self._outputs, own])
+        endpoints = np.concatenate([self._outputs, own])
         tabulate = (
             partial(self._linked_payoffs, evaluator) if self._is_linked else evaluator.payoffs
         )
         n_games, n_done = n_rows * (1 if self._is_linked else n_background), 0
         quiet = self.settings.quiet
         for games in self._games(mixer):
-            for seated, design in self._plan.assign(games, query, self._n_averaged, quiet):
-                for part, payoffs in tabulate(seated, design, ends):
+            for assigned, design in self._plan.assign(games, query, self._n_effective, quiet):
+                for part, payoffs in tabulate(assigned, design, endpoints):
                     yield part, *design.solve(payoffs)
                     n_done += len(part)
                     run.report(n_done / n_games)
 
     def _linked_payoffs(
-        self, evaluator: Evaluator, games: Games, design: Design, ends: Floats
+        self, evaluator: Evaluator, games: Games, design: Design, endpoints: Floats
     ) -> Iterator[tuple[Games, Floats]]:
         others = np.flatnonzero(self._weights)
         for i in range(len(games)):
             game = games[i : i + 1]
             pairs = Games(game.own.repeat(len(others)), others, game.players.repeat(len(others), 0))
             mean = np.zeros((design.n_coalitions + 2, self.n_outputs))
-            for part, payoffs in evaluator.payoffs(pairs, design, ends):
+            for part, payoffs in evaluator.payoffs(pairs, design, endpoints):
                 mean += np.tensordot(self._weights[part.other], payoffs, 1)
-            mean[-1] = ends[game.own[0]]  # Averaging could round an output of 1 to just below it.
+            mean[-1] = endpoints[game.own[0]]  # Averaging could round an output of 1 to below 1.
             yield game, self._link(mean)[None]
 
     def _link(self, means: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Puts rows of any kind under a background frame, in that frame's library and dtypes."""
+"""Appends rows of any kind to a background frame, in that frame's library and dtypes."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -36,21 +36,21 @@ class FrameLibrary(ABC):
             else:
                 items = _items_of(rows, position)
                 if isinstance(rows, ArrowTable | PolarsTable) or not rows.tells_gaps_apart:
-                    items = _with_gaps_like(self._items(known), items)
+                    items = _with_nulls_like(self._items(known), items)
                 stacked.append(self._append(known, items, position))
         return stacked
 
     def _append(self, known: Any, items: list[Any], position: int) -> Any:
         """Keeps the column's dtype where that changes no value, and otherwise widens it."""
         known_items = self._items(known)
-        kinds = {kind_of(type(item)) for item in known_items if not _is_gap(item)}
+        kinds = {kind_of(type(item)) for item in known_items if not _is_null(item)}
         for item in items if kinds in ({"text"}, {"numbers"}) else ():
-            if not _is_gap(item) and kind_of(type(item)) not in kinds:
+            if not _is_null(item) and kind_of(type(item)) not in kinds:
                 name = (self._background.names or ())[position]
                 raise InputTypeError(
                     f"column {name!r} holds {item!r}, but in the background it holds {min(kinds)}"
                 )
-        dtype = self._admitting(self._dtype(known), items)
+        dtype = self._with_categories(self._dtype(known), items)
         items = known_items + items
         # Each library has its own errors for a value that does not fit.
         with suppress(Exception), np.errstate(all="ignore"):
@@ -58,10 +58,10 @@ class FrameLibrary(ABC):
             if all(map(_are_same, self._items(column), items)):
                 return column
         if kinds == {"numbers"}:
-            items = [None if _is_gap(item) else float(item) for item in items]
+            items = [None if _is_null(item) else float(item) for item in items]
         return self._build(items, None)
 
-    def _admitting(self, dtype: Any, items: list[Any]) -> Any:
+    def _with_categories(self, dtype: Any, items: list[Any]) -> Any:
         """`dtype`, with any categories that it lacks added after its own."""
         return dtype
 
@@ -118,10 +118,10 @@ class _Pandas(FrameLibrary):
     def _build(self, items: list[Any], dtype: Any) -> Any:
         return self._library.Series(items if dtype == "object" else _with_none(items), dtype=dtype)
 
-    def _admitting(self, dtype: Any, items: list[Any]) -> Any:
+    def _with_categories(self, dtype: Any, items: list[Any]) -> Any:
         if not isinstance(dtype, self._library.CategoricalDtype):
             return dtype
-        labels = _extended(dtype.categories.tolist(), items)
+        labels = _extend_labels(dtype.categories.tolist(), items)
         return dtype if len(labels) == len(dtype.categories) else type(dtype)(labels, dtype.ordered)
 
 
@@ -146,10 +146,10 @@ class _Polars(FrameLibrary):
     def _build(self, items: list[Any], dtype: Any) -> Any:
         return self._library.Series(values=_with_none(items), dtype=dtype, strict=False)
 
-    def _admitting(self, dtype: Any, items: list[Any]) -> Any:
+    def _with_categories(self, dtype: Any, items: list[Any]) -> Any:
         if not isinstance(dtype, self._library.Enum):
             return dtype
-        return self._library.Enum(_extended(dtype.categories.to_list(), items))
+        return self._library.Enum(_extend_labels(dtype.categories.to_list(), items))
 
 
 class _Arrow(FrameLibrary):
@@ -185,26 +185,26 @@ def _items_of(table: Table, position: int) -> list[Any]:
     return list(values if values.dtype.kind in "mM" else values.tolist())
 
 
-def _is_gap(item: Any) -> bool:
+def _is_null(item: Any) -> bool:
     if isinstance(item, np.datetime64 | np.timedelta64):
         return bool(np.isnat(item))
     return is_missing(item) or type(item).__name__ == "NaTType"
 
 
 def _with_none(items: list[Any]) -> list[Any]:
-    return [None if _is_gap(item) else item for item in items]
+    return [None if _is_null(item) else item for item in items]
 
 
-def _with_gaps_like(known: list[Any], items: list[Any]) -> list[Any]:
-    """A null could be None or NaN, and scikit-learn's encoders tell them apart."""
-    gap = next(filter(_is_gap, known), np.nan)
-    return [gap if _is_gap(item) else item for item in items]
+def _with_nulls_like(known: list[Any], items: list[Any]) -> list[Any]:
+    """Writes missing values as `known` does: scikit-learn's encoders tell None from NaN."""
+    null = next(filter(_is_null, known), np.nan)
+    return [null if _is_null(item) else item for item in items]
 
 
 def _are_same(first: Any, second: Any) -> bool:
-    gaps = _is_gap(first), _is_gap(second)
-    return all(gaps) if any(gaps) else bool(first == second)
+    nulls = _is_null(first), _is_null(second)
+    return all(nulls) if any(nulls) else bool(first == second)
 
 
-def _extended(labels: list[Any], items: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(labels + [item for item in items if not _is_gap(item)]))
+def _extend_labels(labels: list[Any], items: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(labels + [item for item in items if not _is_null(item)]))

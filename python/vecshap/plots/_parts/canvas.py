@@ -119,7 +119,7 @@ def vertical_rules(ax: Axes) -> None:
 def write_beside(
     ax: Axes, text: str, x: float, row: float, *, points: float = 5, **style: Any
 ) -> None:
-    """`points` right of `x`, or left of it if they are negative."""
+    """Writes `text` at an offset of `points` from `x`: to the left if that is negative."""
     ax.annotate(
         text,
         (x, row),
@@ -132,10 +132,10 @@ def write_beside(
 
 
 def share_of_width(ax: Axes, texts: Sequence[str], relative_size: float = 1.0) -> float:
-    """About how much of the plot's width the widest of `texts` needs, with a gap."""
+    """About what fraction of the plot's width the widest of `texts` needs, with padding."""
     row_labels = [label.get_text() for label in ax.get_yticklabels()]
     width = ax.bbox.width / ax.figure.dpi
-    # The layout has yet to take the row labels' room from the Axes.
+    # The layout has not run yet, and will shrink the Axes to fit the row labels.
     width = min(width, 1.25 * width - inches(row_labels) - 0.4)
     return (inches(texts, relative_size) + 0.12) / max(width, 1.0)
 
@@ -143,8 +143,8 @@ def share_of_width(ax: Axes, texts: Sequence[str], relative_size: float = 1.0) -
 def limit_x(ax: Axes, low: float, high: float, left: float, right: float) -> None:
     """Show `low` to `high`, with these shares of the width free on either side."""
     if low == high:
-        reach = abs(low) or 1.0
-        low, high = low - reach * (left > 0), high + reach
+        margin = abs(low) or 1.0
+        low, high = low - margin * (left > 0), high + margin
     left, right = min(left, 0.4), min(right, 0.4)
     span = (high - low) / (1 - left - right)
     ax.set_xlim(low - left * span, high + right * span)

@@ -61,7 +61,7 @@ class Coloring:
         return cls(feature, Normalize(low - margin, high + margin, clip=True))
 
     def of(self, rows: NDArray[np.intp]) -> Floats:
-        """(len(rows), 4)."""
+        """The RGBA colour of each row."""
         numbers = self.feature.numbers[rows]
         present = np.isfinite(numbers) if self.scale is None else ~np.isnan(numbers)
         colors = np.tile(to_rgba(FAINT), (len(rows), 1))
@@ -75,7 +75,7 @@ class Coloring:
 def color_bar(
     ax: Axes, colors: ScalarMappable, label: str, *, height: float = 1.0, extend: str = "neither"
 ) -> Colorbar:
-    """Right of `ax`, as its child, so that it takes no room from a caller's other Axes."""
+    """Drawn right of `ax` as an inset, so that it takes no room from a caller's other Axes."""
     bar = ax.figure.colorbar(
         colors, cax=ax.inset_axes((1.025, 1 - height, 0.02, height)), extend=extend
     )
@@ -93,7 +93,7 @@ def legend(
     at_foot: bool = False,
     marker: str = "o",
 ) -> None:
-    """Right of `ax`. Each entry is a label and its colour."""
+    """Drawn right of `ax`. Each entry is a label and its colour."""
     labels = [fitted(label, 18, 2) for label, _ in entries]
     key = ax.legend(
         [Line2D([], [], color=color, marker=marker, linestyle="") for _, color in entries],

@@ -28,24 +28,24 @@ def swarm(values: Floats, limits: tuple[float, float], n_bins: int = 150) -> Flo
     bins = cells(values, n_bins, limits).astype(np.uint16)
     counts = np.bincount(bins)
     rank = np.empty(len(values))
-    # In drawing order, the dots on top would all lie at the edges.
+    # Ranking in drawing order would put the dots drawn last, and so on top, at the edges.
     order = shuffled(len(values), seed=1)
     rank[order[np.argsort(bins[order], kind="stable")]] = np.arange(len(values)) - np.repeat(
         np.cumsum(counts) - counts, counts
     )
-    # The root keeps a tail visible beside a spike of equal values.
-    reach = np.minimum(
+    # A power below 1 keeps sparse bins visible beside a very full one.
+    half_width = np.minimum(
         ((counts - 1).clip(0) / max(int(counts.max()) - 1, 1)) ** 0.6, (counts - 1) * _SWARM_STEP
     )
     offsets: Floats = (
-        np.ceil(rank / 2) * (1 - 2 * (rank % 2)) * (reach / np.maximum(counts // 2, 1))[bins]
+        np.ceil(rank / 2) * (1 - 2 * (rank % 2)) * (half_width / np.maximum(counts // 2, 1))[bins]
     )
     return offsets
 
 
-def uncovered(x_cells: Indices, y_cells: Indices) -> Indices:
-    """The dots that show, in drawing order: the last in each cell. Cells are smaller than a dot,
-    so the picture is that of every row, outliers included."""
+def visible_dots(x_cells: Indices, y_cells: Indices) -> Indices:
+    """The last dot drawn in each grid cell, in drawing order. Cells are smaller than a dot, so
+    leaving out the others does not change the picture."""
     if len(x_cells) <= MAX_PLAIN_DOTS:
         return np.arange(len(x_cells))
     cell = x_cells * (y_cells.max() + 1) + y_cells

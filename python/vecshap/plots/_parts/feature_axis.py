@@ -1,4 +1,4 @@
-"""Lays a feature out along the x axis: numbers on a scale, and all else in slots of its own."""
+"""A feature along the x axis: numbers on a scale, and discrete or missing values in slots."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from vecshap.plots._parts.features import Feature, Floats, Indices, group_means
 from vecshap.plots._parts.text import MISSING, cell, fitted, literal
 
 _MAX_LEVELS = 12
-_N_STRETCHES = 40
+_N_HISTOGRAM_BINS = 40
 
 
 @dataclass
@@ -29,7 +29,7 @@ class FeatureAxis:
 
     @classmethod
     def of(cls, feature: Feature, values: Floats) -> "FeatureAxis":
-        """Categories stand in order of their mean of `values`."""
+        """Categories are sorted by their mean SHAP value."""
         if feature.labels is None:
             axis = cls._of_numbers(feature)
         else:
@@ -55,9 +55,9 @@ class FeatureAxis:
             return cls(
                 x, {level: cell(level) for level in levels.tolist()}, max(np.abs(levels).sum(), 1.0)
             )
-        span, gap = levels[-1] - levels[0], np.diff(levels).min()
-        if span / gap < _MAX_LEVELS:
-            return cls(x, {level: cell(level) for level in levels.tolist()}, gap)
+        span, min_step = levels[-1] - levels[0], np.diff(levels).min()
+        if span / min_step < _MAX_LEVELS:
+            return cls(x, {level: cell(level) for level in levels.tolist()}, min_step)
         return cls(x, {}, span / 8, (levels[0], levels[-1]))
 
     def _add_slot(self, label: str, rows: np.ndarray) -> None:
@@ -82,9 +82,9 @@ class FeatureAxis:
         bars = [(at, 0.6 * self.slot_width, np.count_nonzero(self.x == at)) for at in self.slots]
         if self.scale:
             x, (low, high) = self.x[self.on_scale()], self.scale
-            edges = np.linspace(low, high, _N_STRETCHES + 1)
-            if (x == x.round()).all() and high - low < 1e9:  # Or bars would hold unequal runs.
-                step = np.ceil((high - low + 1) / _N_STRETCHES)
+            edges = np.linspace(low, high, _N_HISTOGRAM_BINS + 1)
+            if (x == x.round()).all() and high - low < 1e9:  # As many integers in every bin.
+                step = np.ceil((high - low + 1) / _N_HISTOGRAM_BINS)
                 edges = np.arange(low - 0.5, high + step, step)
             widths = np.diff(edges)
             bars += zip(
@@ -103,7 +103,7 @@ class FeatureAxis:
         if self.scale:
             low, high = self.scale
             marks = np.array(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-            # The last must leave room for the first slot's label.
+            # The last tick must leave room for the first slot's label.
             is_shown = (marks >= self.limits[0]) & (marks <= high - self.slot_width / 4)
             ticks |= {at: Formatter.fix_minus(cell(at)) for at in marks[is_shown].tolist()}
         room = self.slot_width / (self.limits[1] - self.limits[0])

@@ -55,8 +55,8 @@ class Feature:
         return self.bins(4).astype(np.int8)
 
     def limited(self, n_categories: int, values: Floats | None = None) -> "Feature":
-        """With all but the leading categories merged into a last one, so that `n_categories`
-        remain. Those lead that have the greatest total of |`values`|, or else the most rows."""
+        """Merges minor categories into one, so that `n_categories` remain. Categories are ranked
+        by their total |`values`|, or without `values` by their number of rows."""
         if self.labels is None or len(self.labels) <= n_categories:
             return self
         n_labels, n_kept = len(self.labels), n_categories - 1

@@ -31,13 +31,13 @@ class Ranking:
 
     @property
     def note(self) -> str:
-        """Owns up to the features that are left out."""
+        """For the title, if features are left out."""
         if self.has_sum or not self.n_others:
             return ""
         return f"top {len(self.top)} of {len(self.top) + self.n_others:,} features"
 
     def columns(self, values: Floats) -> Floats:
-        """(..., features) as (..., labels)."""
+        """The top features' columns of `values`, and the sum of the others if `has_sum`."""
         shown = values[..., self.top]
         if not self.has_sum:
             return shown
@@ -48,7 +48,7 @@ class Ranking:
 
 @dataclass
 class Shown:
-    """An Explanation, which has one output unless it is for the bar plot."""
+    """A view of an Explanation for plotting. It has one output, except in the bar plot."""
 
     e: Explanation
     _features: dict[int, Feature] = field(default_factory=dict)
@@ -92,7 +92,7 @@ class Shown:
 
     @cached_property
     def importance(self) -> dict[int, float]:
-        """By position, the greatest first, without the columns that are not the model's."""
+        """Mean |SHAP value| by feature position, greatest first, without the unused features."""
         position = {name: j for j, name in enumerate(self.e.feature_names)}
         unused = self.e.unused_features if set(position) - self.e.unused_features else ()
         ranked = self.e.importance().items()
@@ -140,7 +140,7 @@ class Shown:
 
 
 def by_output(e: Explanation) -> list[Shown]:
-    """One for each output. Of two classes that mirror each other, the second says it all."""
+    """One for each output. Of two classes with opposite values, only the second is shown."""
     if not isinstance(e, Explanation):
         raise InputTypeError(
             f"plots take a vecshap.Explanation, as from explainer(X), not a {type(e).__name__}: "

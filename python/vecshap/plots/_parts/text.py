@@ -83,7 +83,7 @@ def fitted(text: str, width: int = 34, max_lines: int = 3) -> str:
 
 
 def amounts(values: ArrayLike, *, signed: bool = False, like: ArrayLike | None = None) -> list[str]:
-    """All with the decimals that give the largest of `like` (or of `values`) three digits."""
+    """Formats all alike, with three significant digits in the largest of `like` (or `values`)."""
     numbers = np.ravel(values)
     largest = float(np.abs(numbers if like is None else np.ravel(like)).max(initial=0))
     digits = math.floor(math.log10(largest)) + 1 if largest else 1
@@ -95,7 +95,7 @@ def amounts(values: ArrayLike, *, signed: bool = False, like: ArrayLike | None =
 
 
 def cell(value: Any) -> str:
-    """A feature's value."""
+    """Formats a feature's value."""
     if is_missing(value):
         return MISSING
     if isinstance(value, float | np.floating):
