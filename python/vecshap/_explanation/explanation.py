@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.schema import Label
 from vecshap._errors import InputError, InputTypeError
-from vecshap._explanation import tables, validation
+from vecshap._explanation import tables
+from vecshap._explanation.fields import ExplanationFields, Floats
 from vecshap._explanation.indexing import (
     EVERYTHING,
     Pick,
@@ -22,15 +22,13 @@ from vecshap._explanation.indexing import (
     take_names,
     take_row_ids,
 )
-from vecshap._explanation.validation import Floats
 from vecshap._support.extras import require
 from vecshap._support.wording import abridged
 
 Axis = int | str | None
 
 
-@dataclass(eq=False, init=False, repr=False)
-class Explanation:
+class Explanation(ExplanationFields):
     """For each row, `base_values` plus the sum of its `values` is the model's output.
 
     Index it by position, slice, mask, name or a list of these, one for each of `axes`. One
@@ -39,106 +37,6 @@ class Explanation:
     To wrap plain arrays, only `values` is needed. A frame as `data` supplies the names,
     `display_data` takes the place of `data`, and `axes` settles a shape that is ambiguous.
     """
-
-    values: Floats
-    """(rows, features[, features][, outputs]). A 1-D input has no axis of rows. float32 stays
-    float32, but sums, means, frames and plots of it are in float64."""
-    base_values: Floats
-    """(rows[, outputs]). NaN if they are not known."""
-    data: Any
-    """(rows, features): the input as it was given, labels included. None if it is not known."""
-    feature_names: list[str]
-    output_names: list[Label] | None
-    instance_names: NDArray[Any] | None
-    """The frame's index. Other rows get their positions when some of them are selected."""
-    error_std: Floats | None
-    """The standard error of each value, where it was sampled."""
-    method: str
-    units: str
-    axes: tuple[str, ...]
-    """What each axis of `values` runs over: "row", "feature" or "output"."""
-    quantity: str
-    """What `values` holds, such as "SHAP value" or "mean(|SHAP value|)"."""
-    partner_names: list[str] | None
-    """For interactions, the names along the second axis of features, or the feature that was
-    chosen by indexing. `feature_names` and `data` describe the other axis."""
-    partner_data: Any
-    unused_features: frozenset[str]
-    """The caller's columns that are not the model's. Their values are zero."""
-    unused_integers: dict[str, NDArray[Any]]
-    """Exact copies of the unused integer columns, such as ids, which float `data` may round."""
-    adds_up: bool
-    """False once features are left out or values changed, so that the sum is not the output."""
-
-    def __init__(
-        self,
-        values: Any,
-        base_values: Any = None,
-        data: Any = None,
-        display_data: Any = None,
-        instance_names: Any = None,
-        feature_names: Any = None,
-        output_names: Any = None,
-        *,
-        error_std: Any = None,
-        method: str = "unknown",
-        units: str = "model output",
-        axes: tuple[str, ...] | None = None,
-        quantity: str | None = None,
-        partner_names: Any = None,
-        partner_data: Any = None,
-        unused_features: Iterable[str] = (),
-        unused_integers: dict[str, NDArray[Any]] | None = None,
-        adds_up: bool = True,
-    ) -> None:
-        values = validation.as_shap_values(values)
-        self.values = values[()]
-        self.data, table = validation.as_data(data if display_data is None else display_data)
-        if axes is None:
-            axes = validation.infer_axes(values, self.data, output_names is not None)
-        self.axes = validation.checked_axes(axes, values)
-        rows, features, outputs = map(self._sizes, ("row", "feature", "output"))
-        self.base_values = validation.as_base_values(base_values, rows + outputs)
-        self.error_std = (
-            None if error_std is None else validation.as_values("error_std", error_std)[()]
-        )
-        validation.require_shape("data", self.data, rows + features[:1])
-        validation.require_shape("error_std", self.error_std, values.shape)
-
-        if table is not None and features:
-            feature_names = table.names if feature_names is None else feature_names
-            instance_names = table.index if instance_names is None else instance_names
-        self._set_names(instance_names, feature_names, output_names)
-        self.partner_names, self.partner_data = partner_names, partner_data
-        if len(features) == 2:
-            if partner_names is None:
-                partner_names, self.partner_data = self.feature_names, self.data
-            self.partner_names = validation.as_names("partner_names", partner_names, features[1])
-        self.method, self.units = method, units
-        self.quantity = quantity or f"SHAP{' interaction' * (len(features) == 2)} value"
-        self.unused_features = frozenset(unused_features)
-        self.unused_integers, self.adds_up = unused_integers or {}, adds_up
-
-    def _set_names(self, rows: Any, features: Any, outputs: Any) -> None:
-        n_rows, n_features, n_outputs = (
-            (*self._sizes(axis), 1)[0] for axis in ("row", "feature", "output")
-        )
-        self.instance_names = None if rows is None else validation.as_row_ids(rows, n_rows)
-        if features is None:
-            features = [f"Feature {j}" for j in range(n_features)]
-        self.feature_names = list(
-            map(str, validation.as_names("feature_names", features, n_features))
-        )
-        self.output_names = (
-            None if outputs is None else validation.as_names("output_names", outputs, n_outputs)
-        )
-
-    def _sizes(self, axis: str) -> tuple[int, ...]:
-        return tuple(n for each, n in zip(self.axes, self.shape, strict=True) if each == axis)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
 
     def __len__(self) -> int:
         if not self.axes:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,9 @@ from numpy.typing import NDArray
 from vecshap._data.columns import REAL_KINDS, is_missing
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
+from vecshap._explanation.fields import ExplanationFields, Floats
 from vecshap._support.arguments import require_count
 from vecshap._support.extras import require
-
-if TYPE_CHECKING:
-    from vecshap._explanation.explanation import Explanation
-
-Floats = NDArray[np.float64]
 
 DIRECTIONS = {"up": np.positive, "down": np.negative, "both": np.abs}
 
@@ -36,11 +32,11 @@ def dense(data: Any) -> Any:
     return data.toarray() if hasattr(data, "toarray") else data
 
 
-def output_labels(e: "Explanation") -> list[Label]:
+def output_labels(e: ExplanationFields) -> list[Label]:
     return list(e.output_names or range(e.shape[-1] if "output" in e.axes else 1))
 
 
-def output_suffixes(e: "Explanation") -> list[str]:
+def output_suffixes(e: ExplanationFields) -> list[str]:
     return [f"_{label}" for label in output_labels(e)] if "output" in e.axes else [""]
 
 
@@ -50,20 +46,20 @@ def require_distinct(names: Iterable[str], what: str) -> None:
             raise InputError(f"{count} {what} would have the name {name!r}: rename one")
 
 
-def _with_every_axis(e: "Explanation", array: Floats) -> Floats:
+def _with_every_axis(e: ExplanationFields, array: Floats) -> Floats:
     """An array of the shape of `values` as (rows, features, partners, outputs)."""
     n_features = e.axes.count("feature")
     has = "row" in e.axes, n_features > 0, n_features > 1, "output" in e.axes
     return np.expand_dims(array, tuple(at for at in range(4) if not has[at]))
 
 
-def base_table(e: "Explanation") -> Floats:
+def base_table(e: ExplanationFields) -> Floats:
     """(rows, outputs)."""
     n_rows, _, _, n_outputs = _with_every_axis(e, e.values).shape
     return np.reshape(e.base_values, (n_rows, n_outputs))
 
 
-def _value_blocks(e: "Explanation") -> Iterator[tuple[slice, Floats]]:
+def _value_blocks(e: ExplanationFields) -> Iterator[tuple[slice, Floats]]:
     """Blocks of (rows, features, outputs), with interactions summed to SHAP values."""
     values = _with_every_axis(e, e.values)
     step = max(_BLOCK_CELLS // max(values[:1].size, 1), 1)
@@ -73,11 +69,11 @@ def _value_blocks(e: "Explanation") -> Iterator[tuple[slice, Floats]]:
         yield rows, block[:, :, 0] if block.shape[2] == 1 else block.sum(axis=2)
 
 
-def _in_order_of_name(e: "Explanation") -> NDArray[np.intp]:
+def _in_order_of_name(e: ExplanationFields) -> NDArray[np.intp]:
     return np.argsort(np.array(e.feature_names, dtype=object), kind="stable")
 
 
-def importance(e: "Explanation") -> dict[str, float]:
+def importance(e: ExplanationFields) -> dict[str, float]:
     require_distinct(e.feature_names, "features")
     if not e.values.size:
         raise InputError(f"importance needs some values, but their shape is {e.shape}")
@@ -90,7 +86,7 @@ def importance(e: "Explanation") -> dict[str, float]:
     return {e.feature_names[j]: float(means[j]) for j in order}
 
 
-def rank_reasons(e: "Explanation", k: int, direction: str) -> Reasons:
+def rank_reasons(e: ExplanationFields, k: int, direction: str) -> Reasons:
     if direction not in DIRECTIONS:
         raise InputError(f"direction is {direction!r}, but must be one of {tuple(DIRECTIONS)}")
     by_name = _in_order_of_name(e)
@@ -105,7 +101,7 @@ def rank_reasons(e: "Explanation", k: int, direction: str) -> Reasons:
     return reasons
 
 
-def _data_table(e: "Explanation") -> Any:
+def data_table(e: ExplanationFields) -> Any:
     """`data` as (rows, features), or NaN if there is none."""
     shape = _with_every_axis(e, e.values).shape[:2]
     if e.data is None:
@@ -114,10 +110,14 @@ def _data_table(e: "Explanation") -> Any:
 
 
 def feature_values(
-    e: "Explanation", rows: NDArray[Any], features: NDArray[Any], *, as_numbers: bool | None = None
+    e: ExplanationFields,
+    rows: NDArray[Any],
+    features: NDArray[Any],
+    *,
+    as_numbers: bool | None = None,
 ) -> NDArray[Any]:
     """`data[rows, features]` as float64 or as text; by default, float64 if `data` is numeric."""
-    data = _data_table(e)
+    data = data_table(e)
     cells = np.asarray(dense(data[rows, features])).ravel() if len(rows) else np.empty(0)
     if as_numbers is None:
         as_numbers = data.dtype.kind in REAL_KINDS
@@ -139,11 +139,11 @@ def _text_of(cell: Any) -> str | None:
     return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
 
-def _used_features(e: "Explanation", names: Sequence[str]) -> list[int]:
+def _used_features(e: ExplanationFields, names: Sequence[str]) -> list[int]:
     return [j for j, name in enumerate(names) if name not in e.unused_features]
 
 
-def wide_table(e: "Explanation") -> tuple[list[str], Floats]:
+def wide_table(e: ExplanationFields) -> tuple[list[str], Floats]:
     """The `shap_` and `base_value` columns: their names, and (rows, columns) in Fortran order."""
     values, base = _with_every_axis(e, e.values), base_table(e)
     is_paired = e.axes.count("feature") == 2
@@ -168,12 +168,12 @@ def _inferred(column: NDArray[Any]) -> Any:
     return pandas.Series(column).infer_objects().array
 
 
-def _kept_columns(e: "Explanation", keep: list[str]) -> dict[str, Any]:
+def _kept_columns(e: ExplanationFields, keep: list[str]) -> dict[str, Any]:
     if keep and e.data is None:
         raise InputError("`keep` names columns of `data`, and this Explanation has no `data`")
     for name in set(keep).difference(e.feature_names):
         raise InputError(f"`keep` names {name!r}, which is not a column of `data`")
-    data = _data_table(e)
+    data = data_table(e)
     return {
         name: np.atleast_1d(e.unused_integers[name])
         if name in e.unused_integers
@@ -182,7 +182,7 @@ def _kept_columns(e: "Explanation", keep: list[str]) -> dict[str, Any]:
     }
 
 
-def _row_ids(e: "Explanation") -> Any:
+def _row_ids(e: ExplanationFields) -> Any:
     ids = e.instance_names
     return np.arange(len(base_table(e))) if ids is None else _inferred(ids)
 
@@ -193,7 +193,7 @@ def _categorical(names: Sequence[Any], codes: NDArray[Any]) -> Any:
     return pandas.Categorical.from_codes(code_of_name[codes], distinct)
 
 
-def wide_frame(e: "Explanation", keep: list[str]) -> Any:
+def wide_frame(e: ExplanationFields, keep: list[str]) -> Any:
     pandas, ids = require("pandas"), e.instance_names
     names, table = wide_table(e)
     require_distinct([*keep, *names], "columns")
@@ -207,7 +207,7 @@ def wide_frame(e: "Explanation", keep: list[str]) -> Any:
     return frame
 
 
-def long_frame(e: "Explanation", keep: list[str]) -> Any:
+def long_frame(e: ExplanationFields, keep: list[str]) -> Any:
     values = _with_every_axis(e, e.values)
     is_shown = np.zeros(values.shape[1:], dtype=bool)
     partner_names = e.partner_names or [""]
@@ -230,7 +230,7 @@ def long_frame(e: "Explanation", keep: list[str]) -> Any:
     return require("pandas").DataFrame(columns, copy=False)
 
 
-def reasons_frame(e: "Explanation", k: int, direction: str) -> Any:
+def reasons_frame(e: ExplanationFields, k: int, direction: str) -> Any:
     reasons = rank_reasons(e, k, direction)
     at = np.nonzero(reasons.features >= 0)
     (rows, outputs, ranks), features = at, reasons.features[at]

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.tables import data_table, dense
 from vecshap.plots._parts.canvas import (
     Drawing,
     describe,
@@ -62,8 +63,7 @@ def row_labels(shown: Shown, ranking: Ranking) -> list[str]:
     """Each feature of one row with its value."""
     labels = ranking.names + [counted(ranking.n_others, "other feature")] * ranking.has_sum
     if shown.e.data is not None:
-        row = shown.cells()[:, ranking.top]
-        for at, value in enumerate(np.ravel(row.toarray() if hasattr(row, "toarray") else row)):
+        for at, value in enumerate(np.ravel(dense(data_table(shown.e)[:, ranking.top]))):
             labels[at] = f"{labels[at]} = {fitted(cell(value), 24, 1)}"
     return labels
 

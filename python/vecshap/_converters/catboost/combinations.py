@@ -64,6 +64,7 @@ class CombinationColumns:
     @cached_property
     def sources(self) -> list[tuple[int, ...]]:
         features = [(feature,) for feature in range(self._schema.n_features)]
+        # A lone categorical member is listed twice, which marks the column as a combination.
         return [*features, *(each * 2 if len(each) == 1 else each for each in self._members)]
 
     def __call__(self, table: Table) -> Any:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from vecshap._data.inputs import as_table
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.tables import data_table
 from vecshap._support.arguments import require_count
 from vecshap.plots._parts.features import Feature, Floats
 from vecshap.plots._parts.text import cell, counted
@@ -106,18 +106,13 @@ class Shown:
         top = order[: limit - has_sum]
         return Ranking(top, [self.e.feature_names[j] for j in top], len(order) - len(top), has_sum)
 
-    def cells(self) -> Any:
-        """`data` as (rows, features)."""
-        data = self.e.data
-        return data if np.ndim(data) == 2 else np.reshape(data, (self.n_rows, -1))
-
     def feature(self, position: int) -> Feature:
         if self.e.data is None:
             raise InputError(
                 "this plot needs the features' values, and the Explanation has no `data`"
             )
         if position not in self._features:
-            column = as_table(self.cells()).column(position)
+            column = as_table(data_table(self.e)).column(position)
             self._features[position] = Feature.of(self.e.feature_names[position], column)
         return self._features[position]
 
