@@ -1,24 +1,13 @@
 """Sets plots in an HTML page that loads nothing and runs nothing."""
 
-import io
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from matplotlib import style
-from matplotlib.figure import Figure
-
 from vecshap.plots._parts.canvas import Drawing
+from vecshap.plots._parts.svg import as_svg
 
 _PIXELS_PER_INCH = 92
-# Text is left to the browser, which has fonts for more scripts, and can search and copy it.
-_SETTINGS = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "vecshap",
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-}
-_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _CSS = """
 body { margin: 0 auto; padding: 2rem 1.25rem; max-width: 78rem; background: #fff; color: #1b1f24;
@@ -50,13 +39,7 @@ class Section(NamedTuple):
 
 
 def figure(drawing: Drawing, description: str, caption: str = "") -> str:
-    buffer = io.StringIO()
-    with style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        canvas = Figure((drawing.width, drawing.height), layout="tight")
-        drawing.draw_on(canvas.add_subplot())
-        canvas.savefig(buffer, format="svg", dpi=130, metadata=_NO_METADATA)
-    content = buffer.getvalue().partition("<svg ")[2].partition(">")[2]
+    content = as_svg(drawing).partition("<svg ")[2].partition(">")[2]
     opening = (
         f'<svg viewBox="0 0 {drawing.width * 72:.2f} {drawing.height * 72:.2f}" '
         f'width="{drawing.width * _PIXELS_PER_INCH:.0f}" role="figure" '

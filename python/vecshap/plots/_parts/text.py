@@ -22,8 +22,7 @@ def literal(*texts: str) -> dict[str, Any]:
     """Text properties under which `texts` are drawn as written: no TeX, and in a font that has
     their characters."""
     families = list(rcParams["font.family"])
-    main_font = str(font_manager.findfont(font_manager.FontProperties()))
-    lacking = {ord(char) for char in "".join(texts) if not char.isascii()} - _characters(main_font)
+    lacking = _lacking("".join(texts))
     for font in _upright_fonts() if lacking else ():
         if found := lacking & _characters(font.fname):
             families.append(font.name)
@@ -31,6 +30,16 @@ def literal(*texts: str) -> dict[str, Any]:
         if not lacking:
             break
     return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def with_known_glyphs(text: str) -> str:
+    """Replaces each character that the main font lacks with digits of about its width."""
+    return text.translate({code: "0" * _columns(chr(code)) for code in _lacking(text)})
+
+
+def _lacking(text: str) -> set[int]:
+    main_font = str(font_manager.findfont(font_manager.FontProperties()))
+    return {ord(char) for char in text if not char.isascii()} - _characters(main_font)
 
 
 def _upright_fonts() -> list[font_manager.FontEntry]:
