@@ -41,15 +41,11 @@ def result_columns(
             chosen = reasons.features[:, output, rank]
             is_absent, stem = chosen < 0, f"reason_{rank + 1}"
             values = tables.feature_values(e, rows, chosen, as_numbers=are_numbers)
+            is_nan = np.isnan(values) if are_numbers else False
             columns += [
                 (f"{stem}{suffix}", features.take(pa.array(chosen, mask=is_absent))),
-                (f"{stem}_value{suffix}", _with_nulls(values, is_absent, kind)),
+                (f"{stem}_value{suffix}", pa.array(values, kind, mask=is_absent | is_nan)),
                 (f"{stem}_shap{suffix}", pa.array(reasons.shap[:, output, rank], mask=is_absent)),
             ]
     base = tables.base_table(e)
     return columns + [(f"base_value{suffix}", base[:, output]) for output, suffix in suffixes]
-
-
-def _with_nulls(values: Any, is_absent: Any, kind: Any) -> Any:
-    is_nan = np.isnan(values) if values.dtype.kind == "f" else False
-    return pa.array(values, kind, mask=is_absent | is_nan)

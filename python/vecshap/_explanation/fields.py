@@ -70,7 +70,9 @@ class ExplanationFields:
         unused_integers: dict[str, NDArray[Any]] | None = None,
         adds_up: bool = True,
     ) -> None:
-        values = _as_shap_values(values)
+        # float32 was chosen to save memory, so it is not widened.
+        is_float32 = isinstance(values, np.ndarray) and values.dtype == np.float32
+        values = np.asarray(values) if is_float32 else _as_values("values", values)
         self.values = values[()]
         self.data, table = _as_data(data if display_data is None else display_data)
         if axes is None:
@@ -121,12 +123,6 @@ def _as_values(name: str, given: Any) -> Floats:
         return np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputTypeError(f"{name} must be an array of numbers: {error}") from error
-
-
-def _as_shap_values(given: Any) -> Floats:
-    """A float32 array stays as it is, since it was chosen to save memory."""
-    is_narrow = isinstance(given, np.ndarray) and given.dtype == np.float32
-    return np.asarray(given) if is_narrow else _as_values("values", given)
 
 
 def _as_data(given: Any) -> tuple[Any, Table | None]:

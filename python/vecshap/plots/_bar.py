@@ -18,7 +18,7 @@ from vecshap.plots._parts.canvas import (
 from vecshap.plots._parts.colors import DOWN, FAINT, OUTPUTS, UP, legend
 from vecshap.plots._parts.features import Floats
 from vecshap.plots._parts.shown import Shown, by_output
-from vecshap.plots._parts.text import amounts, cell, fitted, inches
+from vecshap.plots._parts.text import amounts, fitted, inches
 from vecshap.plots._waterfall import row_labels
 
 _BAR_HEIGHT = 0.66
@@ -55,7 +55,7 @@ def drawing(
     for share, part in zip(shares, parts, strict=True):
         share[list(part.importance)] = list(part.importance.values())
     lengths = ranking.columns(shares / len(parts))
-    names = [cell((part.e.output_names or [""])[0]) for part in parts]
+    names = [part.output_name for part in parts]
     note = f"mean over {len(outputs):,} outputs" * (len(outputs) > 1)
 
     def draw(ax: Axes) -> None:

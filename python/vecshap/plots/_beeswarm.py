@@ -82,13 +82,8 @@ def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Dra
         _draw_key(ax, colorings)
 
     padding = 0.4 * max(3 - len(ranking.labels), 0)
-    return Drawing.with_rows(
-        ranking.labels,
-        0.46 if has_labels else 0.38,
-        draw,
-        beside=KEY_INCHES * has_data,
-        above=padding,
-    )
+    row_inches, key_inches = 0.46 if has_labels else 0.38, KEY_INCHES * has_data
+    return Drawing.with_rows(ranking.labels, row_inches, draw, beside=key_inches, above=padding)
 
 
 def _names(feature: Feature) -> list[str]:

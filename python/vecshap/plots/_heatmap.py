@@ -16,6 +16,7 @@ from vecshap.plots._parts.shown import Shown, by_output
 
 _MAX_COLUMNS = 250
 _CURVE_ROWS = 2.5
+_ROW_INCHES = 0.31
 
 
 def heatmap(
@@ -64,13 +65,8 @@ def _drawing(shown: Shown, instance_order: Any, max_display: int | None) -> Draw
         x_label = f"Rows, from lowest {total} to highest" if instance_order is None else "Rows"
         describe(ax, shown.title(note, ranking.note), x_label)
 
-    return Drawing.with_rows(
-        ranking.labels,
-        0.31,
-        draw,
-        beside=KEY_INCHES,
-        above=max(1, 2.2 - 0.31 * len(ranking.labels)),
-    )
+    padding = max(1, 2.2 - _ROW_INCHES * len(ranking.labels))
+    return Drawing.with_rows(ranking.labels, _ROW_INCHES, draw, beside=KEY_INCHES, above=padding)
 
 
 def _row_order(shown: Shown, given: Any) -> Indices:

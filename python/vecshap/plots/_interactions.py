@@ -8,7 +8,7 @@ from matplotlib.typing import ColorType
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
-from vecshap.plots._parts.canvas import KEY_INCHES, Drawing, describe, present
+from vecshap.plots._parts.canvas import KEY_INCHES, SLANTED, Drawing, describe, present
 from vecshap.plots._parts.colors import RULE, SIGNED, STRENGTH, color_bar
 from vecshap.plots._parts.features import Floats
 from vecshap.plots._parts.shown import Shown, by_output
@@ -45,14 +45,7 @@ def drawing(shown: Shown, max_display: int | None) -> Drawing:
 
     def draw(ax: Axes) -> None:
         _draw_cells(ax, matrix, texts, is_signed, fitted(shown.in_units(quantity), 44))
-        ax.set_xticks(
-            range(len(top)),
-            slanted,
-            rotation=40,
-            ha="right",
-            rotation_mode="anchor",
-            **literal(*slanted),
-        )
+        ax.set_xticks(range(len(top)), slanted, **SLANTED, **literal(*slanted))
         ax.set(xlim=(-0.5, len(top) - 0.5), ylim=(len(top) - 0.5, -0.5))
         ax.tick_params(length=0)
         ax.spines["bottom"].set_visible(False)

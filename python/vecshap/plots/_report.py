@@ -14,7 +14,7 @@ from vecshap._system.atomic_write import replacing
 from vecshap.plots import _bar, _beeswarm, _interactions, _scatter, _waterfall
 from vecshap.plots._parts.page import Section, figure, figures, page
 from vecshap.plots._parts.shown import Shown, by_output
-from vecshap.plots._parts.text import amounts, cell, counted
+from vecshap.plots._parts.text import amounts, counted
 
 _MAX_OUTPUTS = 10
 _MAX_WATERFALLS = 100
@@ -64,8 +64,8 @@ def report(
         ]
         links = {0: sections[0].heading}
         for shown, its_rows in zip(outputs, chosen, strict=True):
-            prefix = f"{_output_name(shown)}: " * (len(outputs) > 1)
-            links[len(sections)] = _output_name(shown)
+            prefix = f"{shown.output_name}: " * (len(outputs) > 1)
+            links[len(sections)] = shown.output_name
             parts = _sections(shown, its_rows, max_display, n_dependence)
             sections += [Section(prefix + heading, *rest) for heading, *rest in parts]
         if len(outputs) == 1:
@@ -74,22 +74,16 @@ def report(
     return Path(path)
 
 
-def _output_name(shown: Shown) -> str:
-    return cell(shown.e.output_names[0]) if shown.e.output_names else ""
-
-
 def _facts(outputs: list[Shown]) -> dict[str, str]:
-    first = outputs[0]
+    first, names = outputs[0], [shown.output_name for shown in outputs]
     facts = {
         "Explained": f"{counted(first.n_rows, 'row')}, {counted(len(first.importance), 'feature')}",
-        "Outputs" if len(outputs) > 1 else "Output": ", ".join(map(_output_name, outputs)),
+        "Outputs" if len(outputs) > 1 else "Output": ", ".join(names),
         "Units": first.e.units,
     }
     if first.has_base:
-        bases = [shown.base_values.mean() for shown in outputs]
-        facts["Base value" if np.ptp(first.base_values) == 0 else "Mean base value"] = "; ".join(
-            amounts(bases)
-        )
+        label = "Base value" if np.ptp(first.base_values) == 0 else "Mean base value"
+        facts[label] = "; ".join(amounts([shown.base_values.mean() for shown in outputs]))
     facts["Method"] = first.e.method
     return {name: fact for name, fact in facts.items() if fact}
 

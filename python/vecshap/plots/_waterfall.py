@@ -48,9 +48,8 @@ def drawing(shown: Shown, max_display: int | None) -> Drawing:
     if shown.e.error_std is not None and not shown.has_pairs:
         errors[: len(ranking.top)] = np.nan_to_num(np.ravel(shown.e.error_std)[ranking.top])
     first, last = ("Base value", "Model output") if shown.has_base else ("Start", "Sum")
-    x_label = (
-        shown.in_units(last if shown.has_base else "") if shown.e.units != "model output" else last
-    )
+    has_units = shown.e.units != "model output"
+    x_label = shown.in_units(last if shown.has_base else "") if has_units else last
 
     def draw(ax: Axes) -> None:
         _draw_steps(ax, steps, levels, errors)
@@ -85,11 +84,10 @@ def _draw_steps(ax: Axes, steps: Floats, levels: Floats, errors: Floats) -> None
     tops = np.concatenate([[0], rows - _BAR_HEIGHT / 2])
     bottoms = np.concatenate([rows + _BAR_HEIGHT / 2, [last]])
     ax.vlines(levels, tops, bottoms, color=NEUTRAL, linewidth=0.8, zorder=1)
-    ax.plot(levels[[0, -1]], [0, last], "D", color=ax.xaxis.label.get_color(), markersize=6)
+    ink = ax.xaxis.label.get_color()
+    ax.plot(levels[[0, -1]], [0, last], "D", color=ink, markersize=6)
     if errors.any():
-        ax.errorbar(
-            levels[1:], rows, xerr=errors, fmt="none", color=ax.xaxis.label.get_color(), linewidth=1
-        )
+        ax.errorbar(levels[1:], rows, xerr=errors, fmt="none", color=ink, linewidth=1)
 
     rights = np.maximum(levels[:-1], levels[1:] + errors)
     texts = amounts(steps, signed=True)

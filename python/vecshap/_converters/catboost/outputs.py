@@ -58,10 +58,9 @@ def parsed_entry(metadata: Mapping[str, Any], key: str) -> Any:
 
 def loss_of(metadata: Mapping[str, Any]) -> str | None:
     """`sum_models` stores the loss outside "params", or not at all if the losses differ."""
-    own = parsed_entry(metadata, "loss_function")
-    loss: str | None = (own or parsed_entry(metadata, "params").get("loss_function", {})).get(
-        "type"
-    )
+    entry = parsed_entry(metadata, "loss_function")
+    entry = entry or parsed_entry(metadata, "params").get("loss_function", {})
+    loss: str | None = entry.get("type")
     return loss
 
 

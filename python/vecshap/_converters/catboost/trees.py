@@ -65,12 +65,7 @@ def symmetric_nodes(depths: Indices, splits: Indices, values: Reals, weights: Re
 
 
 def stepped_nodes(
-    sizes: Indices,
-    steps: Indices,
-    splits: Indices,
-    leaves: Indices,
-    values: Reals,
-    weights: Reals,
+    sizes: Indices, steps: Indices, splits: Indices, leaves: Indices, values: Reals, weights: Reals
 ) -> Nodes:
     """Lay out depthwise or lossguide trees, given each stored node's steps to its two children.
 

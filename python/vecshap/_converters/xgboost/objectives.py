@@ -18,10 +18,6 @@ Scores = NDArray[np.float32]
 _EPSILON = np.float32(1e-6)
 
 
-def _unchanged(scores: Scores) -> Scores:
-    return scores
-
-
 def _logit(scores: Scores) -> Scores:
     # XGBoost's own steps, in float32: near 1 their rounding shows in the margin's third digit.
     return -np.log(np.float32(1) / scores - np.float32(1))
@@ -37,7 +33,7 @@ def _expectile_margins(scores: Scores) -> Scores:
 class Objective:
     link: Link
     units: str = "model output"
-    to_margin: Callable[[Scores], Scores] = _unchanged
+    to_margin: Callable[[Scores], Scores] = np.asarray
     """From the base score, which XGBoost keeps in the units of its prediction."""
     clipped_since: Version | None = None
     """The release from which the base score is first clipped to `clip_range`."""

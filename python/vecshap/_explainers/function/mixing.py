@@ -2,8 +2,6 @@
 a background row, in the background's own kind of table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -85,9 +83,14 @@ class _DenseMixer(Mixer):
         masks = np.zeros((n_slots + 1, members.shape[1]), np.int8)
         np.negative(members.view(np.int8), out=masks[:-1])
         blended = masks.take(slots.T[self._player_of], axis=0).astype(own.dtype)
-        with _short_buffers():
+        # numpy copies a broadcast operand into its buffer if that is longer than the inner loop,
+        # which doubles the time of these operations. The buffer size is local to the thread.
+        usual_size = np.setbufsize(256)
+        try:
             blended &= (own ^ other).T[..., None]
             blended ^= other.T[..., None]
+        finally:
+            np.setbufsize(usual_size)
         return np.asarray(blended.reshape(self.width, -1))
 
 
@@ -181,17 +184,6 @@ class _SparseMixer(Mixer):
         both = (self._entries[own] * base + self._entries[other]).tocoo()
         ours, theirs = np.divmod(both.data, base)
         return both.row.astype(np.intp), both.col, ours - 1, theirs - 1
-
-
-@contextmanager
-def _short_buffers() -> Iterator[None]:
-    """numpy copies a broadcast operand into its buffer if that is longer than the inner loop,
-    which doubles the time of a bit operation. The buffer size is local to the calling thread."""
-    usual = np.setbufsize(256)
-    try:
-        yield
-    finally:
-        np.setbufsize(usual)
 
 
 def _array_like(dtype: np.dtype[Any], rows: Table) -> NDArray[Any]:

@@ -18,6 +18,7 @@ PLOT_INCHES = 5.4
 KEY_INCHES = 1.0
 _FRAME_INCHES = 1.1
 MAX_PANELS = 12
+SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 
 
 @dataclass(frozen=True)

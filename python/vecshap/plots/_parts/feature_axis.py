@@ -1,13 +1,12 @@
 """A feature along the x axis: numbers on a scale, and discrete or missing values in slots."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import Formatter, MaxNLocator
 
-from vecshap.plots._parts.canvas import share_of_width
+from vecshap.plots._parts.canvas import SLANTED, share_of_width
 from vecshap.plots._parts.colors import NEUTRAL
 from vecshap.plots._parts.features import Feature, Floats, Indices, group_means
 from vecshap.plots._parts.text import MISSING, cell, fitted, literal
@@ -52,12 +51,11 @@ class FeatureAxis:
     def _of_numbers(cls, feature: Feature) -> "FeatureAxis":
         x, levels = feature.numbers.copy(), np.unique(feature.finite)
         if len(levels) < 2:
-            return cls(
-                x, {level: cell(level) for level in levels.tolist()}, max(np.abs(levels).sum(), 1.0)
-            )
-        span, min_step = levels[-1] - levels[0], np.diff(levels).min()
-        if span / min_step < _MAX_LEVELS:
-            return cls(x, {level: cell(level) for level in levels.tolist()}, min_step)
+            span, step = 0.0, max(np.abs(levels).sum(), 1.0)
+        else:
+            span, step = levels[-1] - levels[0], np.diff(levels).min()
+        if span / step < _MAX_LEVELS:
+            return cls(x, {level: cell(level) for level in levels.tolist()}, step)
         return cls(x, {}, span / 8, (levels[0], levels[-1]))
 
     def _add_slot(self, label: str, rows: np.ndarray) -> None:
@@ -108,7 +106,5 @@ class FeatureAxis:
             ticks |= {at: Formatter.fix_minus(cell(at)) for at in marks[is_shown].tolist()}
         room = self.slot_width / (self.limits[1] - self.limits[0])
         is_crowded = not self.scale and share_of_width(ax, list(ticks.values()), 0.85) > room
-        slant: dict[str, Any] = (
-            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        )
+        slant = SLANTED if is_crowded else {}
         ax.set_xticks(list(ticks), list(ticks.values()), **slant, **literal(*ticks.values()))

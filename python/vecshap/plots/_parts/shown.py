@@ -9,7 +9,7 @@ import numpy as np
 from vecshap._data.inputs import as_table
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation.explanation import Explanation
-from vecshap._explanation.tables import data_table
+from vecshap._explanation.tables import base_table, data_table
 from vecshap._support.arguments import require_count
 from vecshap.plots._parts.features import Feature, Floats
 from vecshap.plots._parts.text import cell, counted
@@ -75,9 +75,7 @@ class Shown:
     @cached_property
     def base_values(self) -> Floats:
         """(rows,), or zeros without `has_base`."""
-        return (
-            np.reshape(self.e.base_values, self.n_rows) if self.has_base else np.zeros(self.n_rows)
-        )
+        return base_table(self.e)[:, 0] if self.has_base else np.zeros(self.n_rows)
 
     @property
     def has_base(self) -> bool:
@@ -120,6 +118,10 @@ class Shown:
     def quantity(self) -> str:
         return "SHAP value" if self.has_pairs else self.e.quantity
 
+    @property
+    def output_name(self) -> str:
+        return cell(self.e.output_names[0]) if self.e.output_names else ""
+
     def in_units(self, quantity: str = "") -> str:
         return f"{quantity or self.quantity} ({self.e.units})"
 
@@ -130,7 +132,7 @@ class Shown:
         if self.n_rows == 1 and e.instance_names is not None:
             parts = [f"Row {cell(e.instance_names[0])}"]
         if e.output_names is not None and "output" not in e.axes:
-            parts = [*parts, f"output: {cell(e.output_names[0])}"]
+            parts = [*parts, f"output: {self.output_name}"]
         return " \N{MIDDLE DOT} ".join(filter(None, [*parts, *notes]))
 
 
