@@ -3,6 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+# OpenMP threads that spin while they wait starve the other tests on a busy machine. The runtimes
+# read this as they load, so it is set before any test is imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 pytest.register_assert_rewrite("support.checks", "support.cluster_cases")
 
 settings.register_profile(

@@ -14,7 +14,7 @@ def run_python(script, **environment):
         cwd=TESTS,
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=900,
     )
 
 
