@@ -1,39 +1,39 @@
 # The core's sources. Paths start from the repository's root.
 target_sources(
   vecshap
-  PRIVATE cpp/src/dispatch.cpp
-          cpp/src/driver.cpp
-          cpp/src/ensemble.cpp
-          cpp/src/files.cpp
-          cpp/src/game.cpp
-          cpp/src/link.cpp
-          cpp/src/model.cpp
-          cpp/src/parallel.cpp
-          cpp/src/probe.cpp
-          cpp/src/quadrature.cpp
-          cpp/src/row_block.cpp
-          cpp/src/saved_format.cpp
+  PRIVATE cpp/src/cpu/dispatch.cpp
+          cpp/src/runtime/sum_job.cpp
+          cpp/src/model/ensemble.cpp
+          cpp/src/runtime/files.cpp
+          cpp/src/game/game.cpp
+          cpp/src/game/link.cpp
+          cpp/src/model/model.cpp
+          cpp/src/runtime/parallel.cpp
+          cpp/src/model/probe.cpp
+          cpp/src/game/quadrature.cpp
+          cpp/src/model/row_block.cpp
+          cpp/src/model/saved_format.cpp
           cpp/src/enumeration/payoff_table.cpp
           cpp/src/enumeration/solver.cpp
           cpp/src/enumeration/tree_payoffs.cpp
-          cpp/src/fast/index_weights.cpp
-          cpp/src/fast/leaf_shares.cpp
-          cpp/src/fast/level_job.cpp
-          cpp/src/fast/level_plan.cpp
-          cpp/src/fast/match_route.cpp
-          cpp/src/fast/plan.cpp
-          cpp/src/fast/schedule.cpp
-          cpp/src/fast/soft_route.cpp
-          cpp/src/fast/table_batch.cpp
-          cpp/src/fast/table_cut.cpp
-          cpp/src/fast/table_route.cpp
-          cpp/src/fast/tree_explainer.cpp
-          cpp/src/fast/tree_job.cpp)
+          cpp/src/cpu/index_weights.cpp
+          cpp/src/cpu/tables/leaf_shares.cpp
+          cpp/src/cpu/soft/level_job.cpp
+          cpp/src/cpu/soft/level_plan.cpp
+          cpp/src/cpu/matching/match_algorithm.cpp
+          cpp/src/game/plan.cpp
+          cpp/src/cpu/schedule.cpp
+          cpp/src/cpu/soft/soft_algorithm.cpp
+          cpp/src/cpu/tables/table_batch.cpp
+          cpp/src/cpu/tables/table_cut.cpp
+          cpp/src/cpu/tables/table_algorithm.cpp
+          cpp/src/explain/tree_explainer.cpp
+          cpp/src/cpu/tree_job.cpp)
 
 # The kernels are one source, compiled once for each instruction set.
 function(vecshap_add_kernels isa)
   set(target vecshap_${isa})
-  add_library(${target} OBJECT cpp/src/kernels/target.cpp)
+  add_library(${target} OBJECT cpp/src/cpu/kernels/target.cpp)
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_include_directories(${target} PRIVATE cpp/src)
   target_compile_definitions(${target} PRIVATE VECSHAP_TARGET=${isa} VECSHAP_TARGET_NAME="${isa}")

@@ -4,7 +4,7 @@
 #include <limits>
 #include <string>
 
-#include "message.hpp"
+#include "runtime/message.hpp"
 #include "vecshap/errors.hpp"
 
 namespace vecshap::c_api {

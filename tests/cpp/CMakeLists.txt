@@ -2,12 +2,12 @@ find_package(doctest REQUIRED)
 # The tests' own code needs little speed, and this builds it sooner.
 add_compile_options(-O1)
 
-add_library(vecshap_forests OBJECT forest.cpp)
+add_library(vecshap_forests OBJECT support/forest.cpp)
 target_link_libraries(vecshap_forests PUBLIC vecshap::vecshap)
-add_library(vecshap_test_main OBJECT main.cpp)
+add_library(vecshap_test_main OBJECT support/main.cpp)
 target_link_libraries(vecshap_test_main PUBLIC vecshap::vecshap doctest::doctest Threads::Threads)
 
-add_executable(vecshap_tests oracle.cpp test_c_api.cpp test_ensemble.cpp test_running.cpp
+add_executable(vecshap_tests support/oracle.cpp test_c_api.cpp test_ensemble.cpp test_running.cpp
                              test_values.cpp)
 add_executable(vecshap_allocation_tests test_allocation.cpp)
 foreach(program vecshap_tests vecshap_allocation_tests)

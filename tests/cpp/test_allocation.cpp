@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <new>
 
-#include "forest.hpp"
-#include "handles.hpp"
-#include "results.hpp"
+#include "support/forest.hpp"
+#include "support/handles.hpp"
+#include "support/results.hpp"
 
 using namespace vecshap;
 using std::size_t;

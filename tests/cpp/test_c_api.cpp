@@ -4,9 +4,9 @@
 #include <string>
 #include <thread>
 
-#include "forest.hpp"
-#include "handles.hpp"
-#include "results.hpp"
+#include "support/forest.hpp"
+#include "support/handles.hpp"
+#include "support/results.hpp"
 
 using namespace vecshap;
 using std::size_t;

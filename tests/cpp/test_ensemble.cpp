@@ -9,8 +9,8 @@
 #include <future>
 #include <system_error>
 
-#include "forest.hpp"
-#include "results.hpp"
+#include "support/forest.hpp"
+#include "support/results.hpp"
 
 using namespace vecshap;
 using doctest::Contains;

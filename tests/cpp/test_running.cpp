@@ -3,8 +3,8 @@
 #include <future>
 #include <thread>
 
-#include "forest.hpp"
-#include "results.hpp"
+#include "support/forest.hpp"
+#include "support/results.hpp"
 
 using namespace vecshap;
 using std::size_t;

@@ -6,8 +6,8 @@
 #include <set>
 #include <type_traits>
 
-#include "oracle.hpp"
-#include "results.hpp"
+#include "support/oracle.hpp"
+#include "support/results.hpp"
 
 using namespace vecshap;
 using std::size_t;

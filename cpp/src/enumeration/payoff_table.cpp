@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "enumeration/solver.hpp"
-#include "message.hpp"
+#include "runtime/message.hpp"
 #include "vecshap/enumeration.hpp"
 #include "vecshap/errors.hpp"
 

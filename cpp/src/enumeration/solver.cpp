@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "driver.hpp"
-#include "message.hpp"
+#include "runtime/message.hpp"
+#include "runtime/sum_job.hpp"
 #include "vecshap/enumeration.hpp"
 #include "vecshap/errors.hpp"
 

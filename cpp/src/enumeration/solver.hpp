@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "game.hpp"
-#include "parallel.hpp"
+#include "game/game.hpp"
+#include "runtime/parallel.hpp"
 
 namespace vecshap {
 

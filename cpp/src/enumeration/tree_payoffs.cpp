@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "dispatch.hpp"
+#include "cpu/dispatch.hpp"
 #include "enumeration/solver.hpp"
 #include "vecshap/enumeration.hpp"
 

@@ -1,8 +1,8 @@
 // Each array is as long as the call says, but pointers may be null and all else may be wrong.
 #include <algorithm>
 
-#include "handles.hpp"
 #include "support.hpp"
+#include "support/handles.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "results.hpp"
 #include "support.hpp"
+#include "support/results.hpp"
 
 using namespace vecshap;
 

@@ -2,7 +2,7 @@
 
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "forest.hpp"
+#include "support/forest.hpp"
 
 using Input = FuzzedDataProvider;
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <limits>
+
+#include "cpu/matching/match_algorithm.hpp"
+#include "cpu/soft/soft_algorithm.hpp"
+#include "cpu/tables/table_algorithm.hpp"
+#include "cpu/tree_job.hpp"
+
+namespace vecshap {
+
+/// One thread's routes.
+struct Routes {
+  Routes(const TreeJob& job, std::size_t route_cache_bytes)
+      : has_background(job.game.has_background()),
+        soft(job.weights, job.arithmetic, job.layout, job.partners),
+        matches(job.game, job.weights, job.layout),
+        shares(job.game, job.cache, route_cache_bytes),
+        cut(job.layout, shares, has_background ? &matches : nullptr,
+            has_background ? nullptr : &soft),
+        tables(job.weights, job.layout, shares, soft, route_cache_bytes) {}
+
+  double soft_cost(const Piece& piece, std::size_t n_rows) const {
+    return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
+  }
+
+  bool has_background;
+  SoftRoute soft;
+  MatchRoute matches;
+  LeafShares shares;
+  TableCut cut;
+  TableRoute tables;
+};
+
+}  // namespace vecshap

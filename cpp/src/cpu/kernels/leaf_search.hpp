@@ -1,0 +1,99 @@
+// The leaves that rows reach, found without a branch that depends on a row.
+#pragma once
+
+#include "cpu/kernels/routing.hpp"
+
+namespace vecshap::VECSHAP_TARGET {
+
+constexpr int kMostSweptBranches = 400;
+
+/// Takes every pair of a tree and a row down a level in turn, so that their loads overlap.
+template <typename Key>
+VECSHAP_INLINE void descend(const LeafSearch search, std::int32_t* out) {
+  struct Descent {
+    std::int32_t node;
+    std::uint16_t row, place;
+  };
+  Descent descents[kMaxDescents];
+  std::size_t n_left = 0;
+  const auto arrive = [&](Descent descent) {
+    out[descent.place] = ~descent.node;
+    descents[n_left] = descent;
+    const std::int32_t next = descent.node < 0 ? 0 : descent.node;
+    __builtin_prefetch(search.conditions + next);
+    __builtin_prefetch(search.branches + next);
+    n_left += descent.node >= 0;
+  };
+  std::uint16_t place = 0;
+  for (std::size_t tree = 0; tree < search.n_trees; ++tree)
+    for (std::uint16_t row = 0; row < search.n_rows; ++row)
+      arrive({search.trees[tree].root, row, place++});
+  while (const std::size_t n = n_left) {
+    n_left = 0;
+    for (std::size_t i = 0; i < n; ++i) {
+      Descent descent = descents[i];
+      const bool left =
+          goes_left<Key>(search.channels, search.conditions[descent.node], descent.row);
+      descent.node = search.branches[descent.node].child[!left];
+      arrive(descent);
+    }
+  }
+}
+
+/// Routes whole tiles through every branch of a small tree. A row's leaf is as far from the first
+/// as the leaves that it passed by going right.
+template <int Tiles>
+VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t* out) {
+  constexpr int kSize = kLanesOf<Pattern>, kParts = kTileRows / kSize;
+  const std::size_t n_tiles = Tiles == 1 ? 1 : (search.n_rows + kTileRows - 1) / kTileRows;
+  std::int32_t first_leaf = tree.root;
+  while (first_leaf >= 0) first_leaf = search.branches[first_leaf].child[0];
+  // Entry 0 takes the writes for leaves.
+  RowBits reach[kMostSweptBranches + 1][Tiles], left[Tiles] = {}, right[Tiles];
+  std::int32_t leaf_from[kMostSweptBranches + 1];
+  for (RowBits& rows : reach[1]) rows = ~RowBits{};
+  leaf_from[1] = ~first_leaf;
+  Vector<Pattern> passed[Tiles * kParts] = {};
+  for (std::int32_t i = 1, node = tree.root; i <= tree.n_branches; ++i, ++node) {
+    route_condition(search.channels, search.conditions[node], 0, n_tiles, left);
+    const auto [first, second] = search.branches[node].child;
+    const std::int32_t on_left = second < 0 ? ~second - leaf_from[i] : second - node;
+    const std::int32_t places[2] = {first < 0 ? 0 : i + 1, second < 0 ? 0 : i + on_left};
+    for (int tile = 0; tile < Tiles; ++tile) right[tile] = reach[i][tile] & ~left[tile];
+    for (int tile = 0; tile < Tiles; ++tile) left[tile] &= reach[i][tile];
+    __builtin_memcpy(reach[places[0]], left, sizeof left);
+    __builtin_memcpy(reach[places[1]], right, sizeof right);
+    leaf_from[places[0]] = leaf_from[i];
+    leaf_from[places[1]] = leaf_from[i] + on_left;
+    const Vector<Pattern> step = Vector<Pattern>{} + static_cast<Pattern>(on_left);
+    VECSHAP_UNROLLED(part, Tiles * kParts) {
+      passed[part] = add_where(right[part / kParts] >> part % kParts * kSize, passed[part], step);
+    }
+  }
+  Pattern offsets[Tiles * kTileRows];
+  __builtin_memcpy(offsets, passed, sizeof offsets);
+  for (std::size_t row = 0; row < search.n_rows; ++row) out[row] = ~first_leaf + offsets[row];
+}
+
+/// `most` is for the widest vectors, and narrower ones sweep fewer branches in the same time.
+VECSHAP_INLINE bool are_worth_sweeping(const LeafSearch& search, std::size_t most) {
+  for (std::size_t i = 0; i < search.n_trees; ++i)
+    if (std::size_t(search.trees[i].n_branches) > most * kVectorBytes / 64) return false;
+  return true;
+}
+
+void find_leaves(const LeafSearch& search, std::int32_t* out) {
+  const std::size_t n_rows = search.n_rows;
+  if (n_rows > kTileRows) {
+    if (search.n_trees == 1 && are_worth_sweeping(search, kMostSweptBranches))
+      return sweep<kMaxDescents / kTileRows>(search, search.trees[0], out);
+  } else if (n_rows > 2 && are_worth_sweeping(search, 5 * n_rows)) {
+    for (std::size_t i = 0; i < search.n_trees; ++i)
+      sweep<1>(search, search.trees[i], out + i * n_rows);
+    return;
+  }
+  search.channels.wide_keys ? descend<std::int64_t>(search, out)
+                            : descend<std::int32_t>(search, out);
+}
+
+}  // namespace vecshap::VECSHAP_TARGET

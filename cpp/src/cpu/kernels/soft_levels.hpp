@@ -1,0 +1,143 @@
+// The soft tree for one row, with splits in the lanes. It goes through a bundle level by level, so
+// no step waits for the one before, whatever the shapes of the trees.
+#pragma once
+
+#include "cpu/kernels/routing.hpp"
+
+namespace vecshap::VECSHAP_TARGET {
+
+template <int Q>
+class SoftLevels {
+ public:
+  static void run(const LevelJob& job) {
+    const SoftLevels levels(job);
+    const std::size_t last = job.bundle.n_levels - 1;
+    for (std::size_t v = 0; v < levels.start_of(1); ++v)
+      VECSHAP_UNROLLED(q, Q) store(levels.frame(q) + v * kLanes, splat(job.weights[q]));
+    for (std::size_t level = 0; level < last; ++level) levels.down(level);
+    for (std::size_t v = levels.start_of(last); v < levels.start_of(last + 1); ++v) {
+      const Vec* numbers = levels.numbers(v);
+      levels.finish(v, levels.weigh(v), [&](int, int side) { return numbers[2 + side]; });
+    }
+    for (std::size_t level = last; level-- > 0;) levels.up(level);
+  }
+
+ private:
+  /// At each point: the chance of side 0, and what multiplies the gap between the sides' means.
+  struct Weighed {
+    Vec p[Q], credit[Q];
+  };
+
+  VECSHAP_INLINE explicit SoftLevels(const LevelJob& job)
+      : job_(job),
+        bundle_(job.bundle),
+        // Packing writes a whole vector, and odd strides spread over the cache's sets.
+        stride_(((bundle_.n_splits / kLanes + 1) | 1) * kLanes),
+        kept_(reinterpret_cast<Weighed*>(job.scratch + (Q + 1) * stride_)) {}
+
+  VECSHAP_INLINE std::size_t start_of(std::size_t level) const {
+    return level ? bundle_.level_ends[level - 1] : 0;
+  }
+  /// [split]: its reach on the way down, and its mean on the way up.
+  VECSHAP_INLINE double* frame(int q) const { return job_.scratch + (q + 1) * stride_; }
+  VECSHAP_INLINE const Vec* numbers(std::size_t v) const {
+    return reinterpret_cast<const Vec*>(bundle_.numbers) + 4 * v;
+  }
+
+  VECSHAP_INLINE Weighed weigh(std::size_t v) const {
+    // The next bundle follows this one in memory, and is about as large.
+    prefetch(bundle_.inner, 6 * kVectorBytes, 6 * kVectorBytes * v);
+    const Vec share = numbers(v)[0], z = numbers(v)[1];
+    const std::uint8_t* light = job_.follows + 1 + v * kLanes;
+    const Vec surprise = select(flagged_lanes(light), 1 - share,
+                                keep(flagged_lanes(light + bundle_.n_splits), -share));
+    // One division serves all the points. Their chances are too far from zero to underflow.
+    Vec chance[Q], product[Q];
+    VECSHAP_UNROLLED(q, Q) {
+      chance[q] = job_.points[q] * (1 - z) + z;
+      product[q] = q ? product[q - 1] * chance[q] : chance[q];
+    }
+    Vec rest = 1 / product[Q - 1];
+    Weighed weighed;
+    VECSHAP_UNROLLED(i, Q) {
+      const int q = Q - 1 - i;
+      const Vec inverse = q ? rest * product[q - 1] : rest, scaled = surprise * inverse;
+      rest *= chance[q];
+      weighed.p[q] = scaled * job_.points[q] + share;
+      weighed.credit[q] = scaled * inverse * load(frame(q) + v * kLanes);
+    }
+    return weighed;
+  }
+
+  VECSHAP_INLINE void down(std::size_t level) const {
+    std::size_t child = start_of(level + 1) * kLanes;
+    for (std::size_t v = start_of(level), end = start_of(level + 1); v < end; ++v) {
+      const Weighed weighed = weigh(v);
+      const unsigned light = bundle_.inner[2 * v], heavy = bundle_.inner[2 * v + 1];
+      const std::size_t second = child + count_lanes(light);
+      VECSHAP_UNROLLED(q, Q) {
+        kept_[v].p[q] = weighed.p[q];
+        kept_[v].credit[q] = weighed.credit[q];
+        const Vec reach = load(frame(q) + v * kLanes), to_light = reach * weighed.p[q];
+        store(frame(q) + child, pack(light, to_light));
+        store(frame(q) + second, pack(heavy, reach - to_light));
+      }
+      child = second + count_lanes(heavy);
+    }
+    VECSHAP_UNROLLED(q, Q) store(frame(q) + child, Vec{});
+  }
+
+  VECSHAP_INLINE void up(std::size_t level) const {
+    std::size_t child = start_of(level + 1) * kLanes;
+    for (std::size_t v = start_of(level), end = start_of(level + 1); v < end; ++v) {
+      const unsigned inner[2] = {bundle_.inner[2 * v], bundle_.inner[2 * v + 1]};
+      const std::size_t starts[2] = {child, child + count_lanes(inner[0])};
+      const Vec values[2] = {numbers(v)[2], numbers(v)[3]};
+      finish(v, kept_[v], [&](int q, int side) {
+        return unpack(inner[side], load(frame(q) + starts[side]), values[side]);
+      });
+      child = starts[1] + count_lanes(inner[1]);
+    }
+  }
+
+  template <typename Mean>
+  VECSHAP_INLINE void finish(std::size_t v, const Weighed& weighed, Mean&& mean) const {
+    Vec sum = {};
+    VECSHAP_UNROLLED(q, Q) {
+      const Vec heavy = mean(q, 1), gap = mean(q, 0) - heavy;
+      store(frame(q) + v * kLanes, weighed.p[q] * gap + heavy);
+      sum += weighed.credit[q] * gap;
+    }
+    store(job_.scratch + v * kLanes, sum * numbers(v)[1]);
+  }
+
+  const LevelJob job_;
+  const Bundle bundle_;
+  const std::size_t stride_;
+  Weighed* const kept_;
+};
+
+template <int Q = 1>
+void soft_levels(const LevelJob& shared_job) {
+  if constexpr (Q < kMaxPoints) {
+    if (shared_job.n_points > Q) return soft_levels<Q + 1>(shared_job);
+  }
+  const LevelJob job = shared_job;
+  const Bundle bundle = job.bundle;
+  std::uint8_t* follows = job.follows + 1;
+  follows[-1] = 1;  // A new player's previous edge.
+  for (std::size_t first = 0; first < bundle.n_splits; first += kLanes) {
+    VECSHAP_UNROLLED(lane, kLanes) {
+      const std::size_t i = first + lane;
+      const LevelSplit split = bundle.splits[i];
+      follow_row(job.goes_left[split.literal >> 1], split.literal, follows[split.previous_edge],
+                 follows[i], follows[bundle.n_splits + i]);
+    }
+  }
+  SoftLevels<Q>::run(job);
+  for (std::size_t first = 0; first < bundle.n_splits; first += kLanes) {
+    VECSHAP_UNROLLED(i, kLanes) job.sums[bundle.targets[first + i]] += job.scratch[first + i];
+  }
+}
+
+}  // namespace vecshap::VECSHAP_TARGET

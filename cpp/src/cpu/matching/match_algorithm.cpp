@@ -1,0 +1,175 @@
+#include "cpu/matching/match_algorithm.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace vecshap {
+
+using std::int32_t, std::size_t, std::uint64_t;
+
+constexpr size_t kRowsAtOnce = 256, kMostRowMatchSplits = 1 << 14;
+
+double MatchRoute::cost(const Piece& piece, const PathWalker& path, size_t n_rows) const {
+  const double n_players = path.n_players(), n_others = game_.background.n_rows();
+  double match_rate = 1;
+  for (int32_t i = 0; i < path.n_players(); ++i) {
+    const double fails = 1 - piece.z(path.edges()[i]);
+    match_rate *= 1 - fails * fails;
+  }
+  const double n_words = divide_up(game_.background.n_rows(), 64);
+  const double per_match = layout_.pairs ? 20 + 6 * n_players : 4 + n_players / kernels().lanes;
+  const double per_row =
+      n_words * (2 * n_players / kernels().lanes + 20 * std::min(1.0, 64 * match_rate)) +
+      n_others * match_rate * per_match;
+  return divide_up(n_rows, kRowsAtOnce) * n_words * (60 + 6 * n_players) + n_rows * per_row;
+}
+
+void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
+  const size_t most = piece.most_players, padded_rows = tiles_for(n_rows) * kTileRows;
+  for (size_t w = 0; w < kChunkWords; ++w) {
+    const size_t n = n_others - std::min(n_others, 64 * w);
+    in_chunk_[w] = n >= 64 ? ~uint64_t{} : (uint64_t{1} << n) - 1;
+  }
+  std::copy_n(in_chunk_, kChunkWords, possible_.reserve((piece.n_frames + 3) * kChunkWords));
+  leaf_ = {0,
+           n_rows,
+           static_cast<int>(divide_up(n_others, 64)),
+           row_bits_.reserve(most),
+           background_fails_.reserve(most * kChunkWords),
+           in_chunk_,
+           matches_.reserve(padded_rows * kChunkWords),
+           row_failures_.reserve(padded_rows),
+           background_patterns_.reserve(divide_up(most, kPatternBits) * kChunkRows),
+           background_failures_};
+}
+
+void MatchRoute::read_others(int32_t edge, uint64_t* followers) const {
+  std::memcpy(followers, routed_others_.edge(edge), kChunkWords * sizeof(uint64_t));
+}
+
+// Where none of the rows follows an edge, only the background rows that do can match. With few
+// rows that rules out most of a deep tree.
+bool MatchRoute::may_match_below(const Piece& piece, int32_t edge) {
+  const Split& split = piece.splits[edge / 2];
+  const uint64_t* above = possible_.data() + split.frame * kChunkWords;
+  uint64_t* below = possible_.data() + piece.child_frame(edge) * kChunkWords;
+  const bool is_followed =
+      leaf_.n_rows > kTileRows || *routed_rows_.edge(edge) << (kTileRows - leaf_.n_rows) != 0;
+  uint64_t followers[kChunkWords], any = 0;
+  read_others(edge, followers);
+  for (int w = 0; w < kChunkWords; ++w)
+    any |= below[w] = above[w] & (followers[w] | -uint64_t{is_followed});
+  return any;
+}
+
+bool MatchRoute::find_matches() {
+  leaf_.n_players = walker_.n_players();
+  for (size_t i = 0; i < leaf_.n_players; ++i) {
+    row_bits_.data()[i] = routed_rows_.edge(walker_.edges()[i]);
+    uint64_t followers[kChunkWords];
+    read_others(walker_.edges()[i], followers);
+    for (int w = 0; w < kChunkWords; ++w)
+      background_fails_.data()[i * kChunkWords + w] = ~followers[w];
+  }
+  return kernels().find_matches(leaf_);
+}
+
+void MatchRoute::add_row(const Piece& piece, const RowBlock& row, size_t first_other,
+                         size_t end_other, Span<Target> targets, Worker& worker) {
+  if (!has_row_kernel(piece.most_players, targets.size) || piece.splits.size >= kMostRowMatchSplits)
+    return add(piece, nullptr, row, first_other, end_other, targets, worker);
+  const Target& target = targets[0];
+  void* scratch = row_scratch_.reserve((piece.splits.size + 2) * kRowMatchBytes);
+  for (size_t other = first_other; other < end_other; other += kChunkRows) {
+    const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
+    kernels().match_row({piece.splits.data, piece.splits.size, piece.most_players,
+                         piece.conditions.data, row.channels(), game_.background.channels(), other,
+                         n_others, target.weights + (other - first_other), weights_.rows(),
+                         target.sums, scratch});
+    worker.spend((100.0 + n_others) * piece.splits.size);
+  }
+}
+
+void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& rows,
+                     size_t first_other, size_t end_other, Span<Target> targets, Worker& worker) {
+  for (size_t first = 0; first < rows.n_rows(); first += kRowsAtOnce) {
+    const size_t n_rows = std::min(kRowsAtOnce, rows.n_rows() - first);
+    routed_rows_.route(piece, rows, first, n_rows);
+    for (size_t other = first_other; other < end_other; other += kChunkRows) {
+      const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
+      routed_others_.route(piece, game_.background, other, n_others);
+      prepare(piece, n_rows, n_others);
+      walker_.start(piece);
+      walker_.walk_below(0, [&](int32_t edge) {
+        if (wanted && !wanted[edge]) return false;
+        if (piece.child(edge) < 0 && piece.value(edge) == 0) return false;
+        if (!may_match_below(piece, edge)) return false;
+        if (piece.child(edge) >= 0) return true;
+        worker.spend((100.0 + 10 * n_rows) * walker_.n_players());
+        if (!find_matches()) return false;
+        for (size_t i = 0; i < targets.size; ++i) {
+          const Target& target = targets[i];
+          const MatchCredit credit{
+              piece.value(edge),
+              walker_.slots(),
+              weights_.rows(),
+              target.weights + first * target.weights_stride + (other - first_other),
+              target.weights_stride,
+              from_row(target.sums, first)};
+          kernels().credit_matches(leaf_, credit);
+          for (size_t row = 0; layout_.pairs && row < n_rows; ++row) credit_pairs(credit, row);
+        }
+        return false;
+      });
+    }
+  }
+}
+
+// For a match, the leaf pays when the players that the background row fails are all present, and
+// those that the row fails are all absent. Only those players interact.
+void MatchRoute::credit_pairs(const MatchCredit& credit, size_t row) {
+  const size_t lanes = kernels().lanes;
+  const uint64_t* matches = leaf_.matches + row / lanes * lanes * kChunkWords + row % lanes;
+  uint64_t any_match = 0;
+  for (int w = 0; w < leaf_.n_words; ++w) any_match |= matches[w * lanes];
+  if (!any_match) return;
+
+  const int32_t n_players = walker_.n_players();
+  const auto n_absent = static_cast<int32_t>(leaf_.row_failures[row]);
+  double* sums = from_row(credit.sums, row).data + row % kTileRows;
+  const auto add_to_pair = [&](int32_t i, int32_t j, double amount) {
+    if (const int32_t slot = walker_.pair_slot(i, j); slot >= 0)
+      sums[slot * credit.sums.slot_stride] += amount;
+  };
+  int32_t* members = members_.reserve(n_players);
+  double* with_absent = with_absent_.zeroed(n_players);
+  double both_absent = 0;
+  for (int w = 0; w < leaf_.n_words; ++w) {
+    for (uint64_t bits = matches[w * lanes]; bits; bits &= bits - 1) {
+      const int other = 64 * w + __builtin_ctzll(bits);
+      const int32_t n_present = leaf_.background_failures[other];
+      const double value = credit.value * credit.weights[row * credit.weights_stride + other];
+      const double both_present = value * weights_(n_present - 2, n_absent);
+      const double one_present = value * weights_(n_present - 1, n_absent - 1);
+      both_absent += value * weights_(n_present, n_absent - 2);
+      for (int32_t n = 0, first = 0; n < n_present; first += kPatternBits) {
+        unsigned pattern = leaf_.background_patterns[first / kPatternBits * kChunkRows + other];
+        for (; pattern; pattern &= pattern - 1, ++n) {
+          members[n] = first + __builtin_ctz(pattern);
+          with_absent[members[n]] -= one_present;
+          for (int32_t i = 0; i < n; ++i) add_to_pair(members[n], members[i], both_present);
+        }
+      }
+    }
+  }
+  int32_t n = 0;
+  for (int32_t player = 0; player < n_players; ++player) {
+    if (leaf_.row_bits[player][row / kTileRows] >> row % kTileRows & 1) continue;
+    for (int32_t i = 0; i < n; ++i) add_to_pair(player, members[i], both_absent);
+    members[n++] = player;
+    for (int32_t other = 0; other < n_players; ++other)
+      if (with_absent[other] != 0) add_to_pair(player, other, with_absent[other]);
+  }
+}
+
+}  // namespace vecshap

@@ -1,0 +1,68 @@
+// Interventional values by matching each row with each background row, a leaf at a time.
+#pragma once
+
+#include <vector>
+
+#include "cpu/index_weights.hpp"
+#include "cpu/routed_piece.hpp"
+#include "game/path_walker.hpp"
+#include "runtime/parallel.hpp"
+
+namespace vecshap {
+
+class MatchRoute {
+ public:
+  /// Where matches are added, and what each pair of rows weighs there.
+  struct Target {
+    const double* weights;  ///< [row][background row, from the first of the call]
+    std::size_t weights_stride;
+    Sums sums;
+  };
+
+  MatchRoute(const Game& game, const IndexWeights& weights, SlotLayout layout)
+      : game_(game), weights_(weights), layout_(layout), walker_(layout) {}
+
+  /// Rough cycles for the leaf that ends the walker's path.
+  double cost(const Piece& piece, const PathWalker& path, std::size_t n_rows) const;
+
+  /// Whether the kernel for single rows can serve. It takes a third of the time of that for a few.
+  bool has_row_kernel(std::size_t most_players, std::size_t n_targets) const {
+    return !layout_.pairs && n_targets == 1 && most_players <= kMostRowMatchPlayers;
+  }
+
+  /// Adds the leaves that `wanted` edges lead to (all, if that is null), against the background
+  /// rows from `first_other`, which starts a chunk, up to `end_other`.
+  void add(const Piece& piece, const char* wanted, const RowBlock& rows, std::size_t first_other,
+           std::size_t end_other, Span<Target> targets, Worker& worker);
+
+  /// The same for all the leaves and a block of one row, whose last digits can differ.
+  void add_row(const Piece& piece, const RowBlock& row, std::size_t first_other,
+               std::size_t end_other, Span<Target> targets, Worker& worker);
+
+ private:
+  void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
+  void read_others(std::int32_t edge, std::uint64_t* followers) const;
+  bool may_match_below(const Piece& piece, std::int32_t edge);
+  bool find_matches();
+  void credit_pairs(const MatchCredit& credit, std::size_t row);
+
+  const Game& game_;
+  const IndexWeights& weights_;
+  SlotLayout layout_;
+  PathWalker walker_;
+  RoutedPiece routed_rows_, routed_others_;
+
+  LeafMatches leaf_{};
+  std::uint64_t in_chunk_[kChunkWords];
+  std::int32_t background_failures_[kChunkRows];
+  Scratch<const RowBits*> row_bits_;
+  Scratch<std::uint64_t> background_fails_, matches_;
+  Scratch<std::uint64_t> possible_;  ///< [frame][kChunkWords]: background rows that may match.
+  Scratch<std::int64_t> row_failures_;
+  Scratch<Pattern> background_patterns_;
+  Scratch<std::int32_t> members_;
+  Scratch<double> with_absent_;
+  Scratch<std::byte> row_scratch_;
+};
+
+}  // namespace vecshap

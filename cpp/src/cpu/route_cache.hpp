@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "cpu/dispatch.hpp"
+#include "game/condition_list.hpp"
+#include "model/row_block.hpp"
+
+namespace vecshap {
+
+/// Routes long runs of one block's rows. Boosters split at the same few thresholds again and again,
+/// and copying a condition's bits reads a thirty-second as much as comparing the keys.
+class RouteCache {
+ public:
+  explicit RouteCache(std::size_t bytes) : most_tiles_(bytes / sizeof(RowBits)) {}
+
+  bool pays_for(std::size_t n_tiles) const { return n_tiles >= 64 && n_tiles <= most_tiles_; }
+
+  /// As `Kernels::route`, for one condition.
+  void route(const RowBlock& rows, const Condition& condition, std::size_t first_tile,
+             std::size_t n_tiles, RowBits* out) {
+    if (&rows != rows_ || rows.n_loads() != n_loads_) start(rows);
+    std::size_t place = (hash_of(condition) >> (64 - kBits)) + first_tile;
+    for (; numbers_[place %= numbers_.size()]; ++place) {
+      const Entry& entry = entries_[numbers_[place] - 1];
+      if (entry.first_tile == first_tile && entry.n_tiles == n_tiles &&
+          is_same(entry.condition, condition))
+        return void(std::copy_n(&bits_[entry.start], n_tiles, out));
+    }
+    kernels().route(rows.channels(), &condition, 1, first_tile, n_tiles, out);
+    // The commonest conditions tend to come early, so nothing is ever replaced.
+    if (2 * entries_.size() == numbers_.size() || bits_.size() + n_tiles > most_tiles_) return;
+    entries_.push_back({condition, first_tile, n_tiles, bits_.size()});
+    numbers_[place] = static_cast<std::uint16_t>(entries_.size());
+    bits_.insert(bits_.end(), out, out + n_tiles);
+  }
+
+ private:
+  static constexpr int kBits = 13;
+
+  struct Entry {
+    Condition condition;
+    std::size_t first_tile, n_tiles, start;
+  };
+
+  void start(const RowBlock& rows) {
+    rows_ = &rows;
+    n_loads_ = rows.n_loads();
+    numbers_.assign(1 << kBits, 0);
+    entries_.clear();
+    bits_.clear();
+    bits_.reserve(most_tiles_);
+  }
+
+  std::size_t most_tiles_;
+  const RowBlock* rows_ = nullptr;
+  std::size_t n_loads_ = 0;
+  std::vector<std::uint16_t> numbers_;  ///< By hash: an entry's number from 1, or 0 for none.
+  std::vector<Entry> entries_;
+  std::vector<RowBits> bits_;
+};
+
+}  // namespace vecshap

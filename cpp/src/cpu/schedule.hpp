@@ -1,0 +1,26 @@
+// How a call's rows and pieces are cut, by their estimated cost.
+#pragma once
+
+#include <vector>
+
+#include "cpu/tree_job.hpp"
+
+namespace vecshap {
+
+struct Schedule {
+  // These decide a row's last digits, so they depend neither on threads nor on earlier calls.
+  std::size_t planned_rows;  ///< The size of block for which routes and cuts are chosen.
+  bool tries_tables;
+  std::vector<std::size_t> part_starts;  ///< Each part's first piece, then the number of pieces.
+
+  // A row's sums are the same whichever rows share its block, so these may suit the threads.
+  std::size_t block_rows, n_stretches, route_cache_bytes;
+  std::size_t tile_stride, slot_stride, n_sums;
+  double cycles;  ///< Of the whole job.
+
+  std::size_t n_parts() const { return part_starts.size() - 1; }
+};
+
+Schedule choose_schedule(const TreeJob& job);
+
+}  // namespace vecshap

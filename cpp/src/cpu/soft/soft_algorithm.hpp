@@ -1,0 +1,80 @@
+// Path-dependent values by the soft tree: any depth, and nothing to set up.
+#pragma once
+
+#include <vector>
+
+#include "cpu/index_weights.hpp"
+#include "cpu/piece_cache.hpp"
+#include "cpu/routed_piece.hpp"
+#include "game/path_walker.hpp"
+#include "runtime/parallel.hpp"
+
+namespace vecshap {
+
+struct PiecePartners {
+  std::vector<std::size_t> offsets;  ///< [split], then their number.
+  std::vector<Partner> partners;
+};
+
+/// Listing a piece's partners costs as much as a dozen rows. A cache serves one `SlotLayout`.
+using PartnerCache = PieceCache<PiecePartners>;
+PartnerCache make_partner_cache(const Plan& plan);
+
+/// Rough cycles of the soft tree, with rows in the lanes.
+constexpr double kCyclesPerPiece = 150;
+inline double soft_cycles_per_split(double n_points, double n_partners, std::size_t n_vectors) {
+  return 25 + n_vectors * (4.5 * n_points + 5 + n_partners * (n_points + 3));
+}
+
+class SoftRoute {
+ public:
+  /// `cache` may be null.
+  SoftRoute(const IndexWeights& weights, const Arithmetic& arithmetic, SlotLayout layout,
+            const PartnerCache* cache)
+      : weights_(weights),
+        arithmetic_(arithmetic),
+        layout_(layout),
+        cache_(cache),
+        walker_(layout) {}
+
+  /// Rough cycles, by `add_row` for one row and by `add_tiles` for more.
+  double cost(const Piece& piece, std::size_t n_rows) const;
+  void add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
+  /// These sums are complete only after `finish_row`, which takes those of all outputs.
+  void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
+  void finish_row(Sums sums, std::size_t n_slots);
+
+  // A pattern is a made-up row, as for `RoutedPiece::route_patterns`.
+  static constexpr std::size_t kPatternsAtOnce = 64;
+  struct PatternSlot {
+    std::int32_t slot, place;
+  };
+  /// Returns the slots of one output that the piece adds to.
+  const std::vector<PatternSlot>& start_patterns(const Piece& piece);
+  /// Returns [place][kPatternsAtOnce], of which only those slots' places are written.
+  const double* solve_patterns(const Piece& piece, std::size_t first, std::size_t n_patterns,
+                               Worker& worker);
+
+ private:
+  void add_routed(const Piece& piece, const PiecePartners* listed, std::size_t n_rows, Sums sums,
+                  Worker& worker);
+  const PiecePartners& partners_of(const Piece& piece);
+  void list_partners(const Piece& piece, PiecePartners& out);
+
+  const IndexWeights& weights_;
+  const Arithmetic& arithmetic_;
+  SlotLayout layout_;
+  const PartnerCache* cache_;
+  PathWalker walker_;
+  RoutedPiece routed_;
+  Scratch<double> coefficients_, frames_, ratios_;
+  Scratch<std::uint8_t> flags_;
+  PiecePartners uncached_;
+
+  std::vector<PatternSlot> pattern_slots_;
+  std::vector<std::int32_t> pattern_place_;  ///< [slot], or -1.
+  PiecePartners pattern_partners_;
+  Scratch<double> pattern_sums_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,273 @@
+#include "vecshap/tree_explainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "cpu/soft/level_job.hpp"
+#include "cpu/tree_job.hpp"
+#include "runtime/lazy.hpp"
+#include "runtime/message.hpp"
+#include "vecshap/errors.hpp"
+
+namespace vecshap {
+
+using std::int32_t, std::size_t;
+
+namespace {
+
+constexpr size_t kMostInteractingPlayers = 2048;
+
+/// Laying the trees out can be stopped, but is no part of the progress through the rows.
+RunOptions unmeasured(const RunOptions& options) {
+  if (!options.on_progress) return options;
+  return {options.n_threads, [&](double) { return options.on_progress(0); }};
+}
+
+PairIndex pairs_on_paths(const Plan& plan, Worker& worker) {
+  PairIndex index;
+  PathWalker walker;
+  for (const Piece& piece : plan.pieces) {
+    walker.start(piece);
+    walker.walk_below(0, [&](int32_t edge) {
+      const Split& split = piece.splits[edge / 2];
+      if (edge % 2 == 0 && split.previous_edge < 0)
+        for (int32_t i = 0; i + 1 < walker.n_players(); ++i)
+          index.add(walker.slots()[i], split.slot);
+      worker.spend(10.0 * walker.n_players());
+      return true;
+    });
+  }
+  return index;
+}
+
+/// Chosen cells of the matrix. Each is a weighted sum of slots, and only those are computed.
+struct ChosenCells {
+  struct Term {
+    size_t cell, slot;
+    double weight;
+  };
+
+  void add_pair(size_t cell, int32_t a, int32_t b, double weight) {
+    index.add(a, b);
+    terms.push_back({cell, n_singles + index.find(a, b), weight});
+  }
+
+  size_t n_singles;
+  PairIndex index{};
+  std::vector<Term> terms{};
+};
+
+}  // namespace
+
+struct TreeExplainer::State {
+  State(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options)
+      : game(ensemble, setup, options) {}
+
+  const Plan& plan(const RunOptions& options) const {
+    return lazy_plan.get(options, [&](Worker&) { return Plan(game, unmeasured(options)); });
+  }
+
+  void check_interactions_defined(const RunOptions& options) const {
+    if (!game.transform.is_identity())
+      throw InvalidInput("interactions are not defined for values rescaled behind a link");
+    if (const size_t most = plan(options).most_players; most > kMostInteractingPlayers)
+      throw TooLarge(message("a path has ", most,
+                             " distinct players, and the limit for interactions is ",
+                             kMostInteractingPlayers));
+  }
+
+  const PairIndex& all_pairs(const RunOptions& options) const {
+    check_interactions_defined(options);
+    return lazy_pairs.get(options,
+                          [&](Worker& worker) { return pairs_on_paths(plan(options), worker); });
+  }
+
+  ChosenCells choose_cells(Span<PlayerPair> pairs, const RunOptions& options) const {
+    ChosenCells chosen{game.player_of_slot.size()};
+    std::multimap<int32_t, size_t> diagonal_cells;  // By slot.
+    run_alone(options, [&](Worker& worker) {
+      for (size_t cell = 0; cell < pairs.size; ++cell) {
+        worker.spend(100);
+        for (const int32_t player : pairs[cell])
+          if (player < 0 || size_t(player) >= game.n_players)
+            throw InvalidInput(message("pair ", cell, " names player ", player, ", but there are ",
+                                       game.n_players));
+        const int32_t a = game.slot_of_player[pairs[cell][0]],
+                      b = game.slot_of_player[pairs[cell][1]];
+        if (a < 0 || b < 0) continue;
+        if (a != b) {
+          chosen.add_pair(cell, a, b, 0.5);
+          continue;
+        }
+        chosen.terms.push_back({cell, size_t(a), 1});
+        diagonal_cells.emplace(a, cell);
+      }
+      if (diagonal_cells.empty()) return;
+      for (const SlotPair& pair : all_pairs(options).pairs()) {
+        worker.spend(100);
+        for (const int32_t slot : pair)
+          for (auto [found, end] = diagonal_cells.equal_range(slot); found != end; ++found)
+            chosen.add_pair(found->second, pair[0], pair[1], -0.5);
+      }
+    });
+    return chosen;
+  }
+
+  /// Calls `fill(sums, cells)` for each row, with that row's `row_size` cells of `out`.
+  template <typename Real, typename Fill>
+  void write_rows(const MatrixView& rows, const Request& request, const PairIndex* pairs, Real* out,
+                  size_t row_size, Fill&& fill) const {
+    constexpr bool is_float = std::is_same_v<Real, float>;
+    // Larger leaves would overflow on the way, even where the values themselves fit.
+    const bool floats_suffice = game.model().output_bound < 1e30;
+    const bool may_overflow = is_float && !(floats_suffice && game.transform.is_identity());
+    run(rows, request, is_float && floats_suffice ? kernels().float32 : kernels().float64, pairs,
+        row_size, [&](size_t row, const RowSums& sums) {
+          Real* cells = out + row * row_size;
+          fill(sums, cells);
+          if (may_overflow &&
+              !std::all_of(cells, cells + row_size, [](Real x) { return std::isfinite(x); }))
+            throw InvalidInput("a value is too large for float32: ask for float64");
+        });
+  }
+
+  template <typename Real>
+  void values(const MatrixView& rows, Real* out, const Request& request) const {
+    const std::vector<int32_t>& players = game.player_of_slot;
+    const Positions positions(request, game.n_players);
+    const size_t width = game.transform.n_outputs(), row_size = positions.size * width;
+    write_rows(rows, request, nullptr, out, row_size, [&](const RowSums& sums, Real* cells) {
+      if (players.size() < positions.size) std::fill_n(cells, row_size, 0);
+      for (size_t k = 0; k < width; ++k)
+        for (size_t slot = 0; slot < players.size(); ++slot)
+          cells[positions[players[slot]] * width + k] = sums(slot, k);
+    });
+  }
+
+  template <typename Real>
+  void interactions(const MatrixView& rows, Real* out, const Request& request) const {
+    const PairIndex& index = all_pairs(request.run);
+    const std::vector<int32_t>& players = game.player_of_slot;
+    const Positions positions(request, game.n_players);
+    const size_t width = game.transform.n_outputs(),
+                 row_size = positions.size * positions.size * width;
+    write_rows(rows, request, &index, out, row_size, [&](const RowSums& sums, Real* cells) {
+      std::fill_n(cells, row_size, 0);
+      for (size_t k = 0; k < width; ++k) {
+        const auto cell = [&](size_t a, size_t b) -> Real& {
+          return cells[(positions[players[a]] * positions.size + positions[players[b]]) * width +
+                       k];
+        };
+        size_t slot = 0;
+        for (; slot < players.size(); ++slot) cell(slot, slot) = sums(slot, k);
+        for (const auto [a, b] : index.pairs()) {
+          const Real half = sums(slot++, k) / 2;
+          cell(a, b) = cell(b, a) = half;
+          cell(a, a) -= half;
+          cell(b, b) -= half;
+        }
+      }
+    });
+  }
+
+  template <typename Real>
+  void pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, Real* out,
+                         const Request& request) const {
+    check_interactions_defined(request.run);
+    const ChosenCells chosen = choose_cells(pairs, request.run);
+    const size_t width = game.transform.n_outputs(), row_size = pairs.size * width;
+    write_rows(rows, request, &chosen.index, out, row_size, [&](const RowSums& sums, Real* cells) {
+      std::fill_n(cells, row_size, 0);
+      for (size_t k = 0; k < width; ++k)
+        for (const auto& term : chosen.terms)
+          cells[term.cell * width + k] += term.weight * sums(term.slot, k);
+    });
+  }
+
+  void run(const MatrixView& rows, const Request& request, const Arithmetic& arithmetic,
+           const PairIndex* pairs, size_t cells_per_row,
+           std::function<void(size_t, const RowSums&)> write_row) const {
+    game.check(rows, request);
+    if (request.index == Index::banzhaf && !game.transform.is_identity())
+      throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
+    const Plan& pieces = plan(request.run);
+    const ShareCache& cache = lazy_cache.get(
+        request.run, [&](Worker& worker) { return make_share_cache(game, pieces, worker); });
+    const IndexWeights& weights = lazy_weights[request.index == Index::banzhaf].get(
+        request.run, [&](Worker&) { return IndexWeights(request.index, game, pieces); });
+    const PartnerCache* partners = nullptr;
+    if (pairs && pairs == lazy_pairs.find())
+      partners =
+          &lazy_partners.get(request.run, [&](Worker&) { return make_partner_cache(pieces); });
+    const TreeJob job{game,
+                      pieces,
+                      cache,
+                      weights,
+                      arithmetic,
+                      {game.player_of_slot.size(), pairs},
+                      partners,
+                      rows,
+                      request,
+                      cells_per_row,
+                      std::move(write_row)};
+    if (rows.n_rows == 0) return;
+    if (!suits_levels(job)) return run_tree_job(job);
+    run_level_job(job, lazy_levels.get(request.run, [&](Worker&) {
+      return LevelPlan(pieces, job.layout.size(), unmeasured(request.run));
+    }));
+  }
+
+  Game game;
+  Lazy<Plan> lazy_plan;
+  Lazy<LevelPlan> lazy_levels;
+  Lazy<ShareCache> lazy_cache;
+  Lazy<PairIndex> lazy_pairs;
+  Lazy<PartnerCache> lazy_partners;  ///< For all pairs.
+  Lazy<IndexWeights> lazy_weights[2];
+};
+
+TreeExplainer::TreeExplainer(const Ensemble& ensemble, const GameSetup& setup,
+                             const RunOptions& options)
+    : state_(std::make_shared<State>(ensemble, setup, options)) {}
+
+size_t TreeExplainer::n_players() const { return state_->game.n_players; }
+size_t TreeExplainer::n_outputs() const { return state_->game.transform.n_outputs(); }
+
+std::vector<double> TreeExplainer::expected_value(const double* targets) const {
+  return state_->game.expected_value(targets);
+}
+
+void TreeExplainer::values(const MatrixView& rows, double* out, const Request& request) const {
+  state_->values(rows, out, request);
+}
+void TreeExplainer::values(const MatrixView& rows, float* out, const Request& request) const {
+  state_->values(rows, out, request);
+}
+
+void TreeExplainer::interactions(const MatrixView& rows, double* out,
+                                 const Request& request) const {
+  state_->interactions(rows, out, request);
+}
+void TreeExplainer::interactions(const MatrixView& rows, float* out, const Request& request) const {
+  state_->interactions(rows, out, request);
+}
+
+void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, double* out,
+                                      const Request& request) const {
+  state_->pair_interactions(rows, pairs, out, request);
+}
+void TreeExplainer::pair_interactions(const MatrixView& rows, Span<PlayerPair> pairs, float* out,
+                                      const Request& request) const {
+  state_->pair_interactions(rows, pairs, out, request);
+}
+
+std::vector<PlayerPair> TreeExplainer::interacting_pairs(const RunOptions& options) const {
+  const std::vector<int32_t>& players = state_->game.player_of_slot;
+  std::vector<PlayerPair> pairs;
+  for (const auto [a, b] : state_->all_pairs(options).pairs())
+    pairs.push_back({players[std::min(a, b)], players[std::max(a, b)]});
+  return pairs;
+}
+
+}  // namespace vecshap

@@ -1,0 +1,55 @@
+// A `GameSetup`, checked and copied: what the fast explainer and the enumerator both start from.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/model.hpp"
+#include "model/row_block.hpp"
+#include "vecshap/request.hpp"
+
+namespace vecshap {
+
+struct Game {
+  Game(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options);
+
+  const Model& model() const { return ensemble.model(); }
+  bool has_background() const { return !background_weights.empty(); }
+  std::int32_t slot_of(const Condition& condition) const {
+    return slot_of_column[model().channel(condition).column];
+  }
+  /// Throws `InvalidInput` unless the rows and the request suit this game.
+  void check(const MatrixView& rows, const Request& request) const;
+  std::vector<double> expected_value(const double* targets) const;
+
+  Ensemble ensemble;
+  Transform transform;
+
+  /// A slot is a player that some split reads. The others' values are all zero.
+  std::size_t n_players = 0;
+  std::vector<std::int32_t> player_of_slot;
+  std::vector<std::int32_t> slot_of_player;  ///< -1 if it has none.
+  std::vector<std::int32_t> slot_of_column;
+
+  RowBlock background;
+  std::vector<double> background_weights;  ///< They sum to 1.
+  bool has_equal_weights = false;
+  std::vector<double> background_raw;  ///< [row][raw output]
+
+ private:
+  void assign_slots(Span<std::int32_t> player_of_column);
+  std::vector<double> cover_weighted_mean() const;
+};
+
+/// Where a request puts each player in the result. Throws `InvalidInput` for a bad layout.
+struct Positions {
+  Positions(const Request& request, std::size_t n_players);
+  std::size_t operator[](std::size_t player) const {
+    return of_player.empty() ? player : of_player[player];
+  }
+
+  Span<std::int32_t> of_player;
+  std::size_t size;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,273 @@
+#include "game/plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+#include "game/condition_list.hpp"
+#include "runtime/huge_pages.hpp"
+#include "runtime/parallel.hpp"
+
+namespace vecshap {
+
+using std::int32_t, std::size_t, std::uint32_t;
+
+namespace {
+
+constexpr int32_t kPieceSplits = 256;
+
+/// One output of one tree, with what the plan needs to know about each branch.
+class ScalarTree {
+ public:
+  struct Facts {
+    double constant;  ///< The value of all leaves below, or NaN if they differ.
+    int32_t parent, depth;
+    int32_t size;  ///< Splits that it brings to its piece.
+    bool starts_piece;
+  };
+
+  explicit ScalarTree(const Model& model) : model_(model) {}
+
+  void read_shape(const Tree& tree) {
+    root_ = tree.root;
+    facts_.resize(tree.n_branches + 1);  // The spare entry takes the leaves' writes.
+    facts_[0].parent = -1;
+    facts_[0].depth = 0;
+    for (int32_t i = 0; i < tree.n_branches; ++i) {
+      for (const int32_t child : model_.branches[root_ + i].child) {
+        Facts& below = facts_[child < 0 ? tree.n_branches : child - root_];
+        below.parent = root_ + i;
+        below.depth = facts_[i].depth + 1;
+      }
+    }
+    facts_.pop_back();
+  }
+
+  /// Returns the branches that start a piece.
+  const std::vector<int32_t>& read_output(size_t k) {
+    k_ = k;
+    starts_.clear();
+    for (int32_t node = root_ + static_cast<int32_t>(facts_.size()) - 1; node >= root_; --node) {
+      const auto [left, right] = model_.branches[node].child;
+      Facts& facts = facts_[node - root_];
+      const bool is_constant = constant(left) == constant(right);
+      facts.constant = is_constant ? constant(left) : std::numeric_limits<double>::quiet_NaN();
+      facts.size = is_constant ? 0 : 1 + size_within(left) + size_within(right);
+      // A piece repeats the path above it, which must stay a small part of its work.
+      facts.starts_piece =
+          node == root_ ? !is_constant : facts.size >= std::max(kPieceSplits, 8 * facts.depth);
+      if (facts.starts_piece) starts_.push_back(node);
+    }
+    // Taking a typical leaf from all of them keeps digits when they share a large offset, and
+    // leaves zeros, which cost nothing, where most leaves are equal.
+    int32_t heaviest = root_;
+    while (heaviest >= 0) heaviest = model_.branches[heaviest].child[1 - lighter_side(heaviest)];
+    offset_ = constant(heaviest);
+    return starts_;
+  }
+
+  const Facts& operator[](int32_t node) const { return facts_[node - root_]; }
+  int lighter_side(int32_t node) const {
+    return model_.branches[node].cover[1] < model_.branches[node].cover[0];
+  }
+  int32_t size_within(int32_t node) const {
+    return node < 0 || (*this)[node].starts_piece ? 0 : (*this)[node].size;
+  }
+  /// What a node with no `size_within` stands for in its parent's piece.
+  double leaf_value(int32_t node) const {
+    return std::isnan(constant(node)) ? 0 : constant(node) - offset_;
+  }
+
+ private:
+  double constant(int32_t node) const {
+    return node < 0 ? model_.leaf(~node)[k_] : (*this)[node].constant;
+  }
+
+  const Model& model_;
+  int32_t root_ = 0;
+  size_t k_ = 0;
+  double offset_ = 0;
+  std::vector<Facts> facts_;
+  std::vector<int32_t> starts_;
+};
+
+ChildKind kind_of(const std::vector<Split>& splits, int32_t node) {
+  if (node < 0) return kLeaf;
+  return (splits[node].child[0] & splits[node].child[1]) < 0 ? kTwig : kDeep;
+}
+
+template <typename T>
+Span<T> keep_in(std::vector<std::vector<T>>& store, Span<T> items) {
+  const size_t next_size = size_t{1024} << std::min<size_t>(2 * store.size(), 10);
+  if (store.empty() || store.back().capacity() - store.back().size() < items.size)
+    reserve_large(store.emplace_back(), std::max(items.size, next_size));
+  std::vector<T>& last = store.back();
+  return {&*last.insert(last.end(), items.data, items.data + items.size), items.size};
+}
+
+bool second_output_mirrors_first(const Model& model) {
+  if (model.traits.link != Link::probabilities || model.base_value.size() != 2) return false;
+  if (model.traits.leaf_width != 2) return false;
+  const auto total = [&](int32_t leaf) { return model.leaf(leaf)[0] + model.leaf(leaf)[1]; };
+  int32_t first = 0;
+  for (const Tree& tree : model.trees) {
+    const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::abs(total(first));
+    for (int32_t leaf = first; leaf <= first + tree.n_branches; ++leaf)
+      if (std::abs(total(leaf) - total(first)) > rounding) return false;
+    first += tree.n_branches + 1;
+  }
+  return true;
+}
+
+class PieceWriter {
+ public:
+  PieceWriter(const Game& game, const ScalarTree& tree, PieceStore& store)
+      : game_(game), tree_(tree), store_(store), last_edge_(game.player_of_slot.size(), -1) {}
+
+  Piece write(int32_t start, int32_t output) {
+    ancestors_.resize(tree_[start].depth + 1);
+    for (int32_t node = start; node >= 0; node = tree_[node].parent)
+      ancestors_[tree_[node].depth] = node;
+    splits_.clear();
+    conditions_.clear();
+    steps_.clear();
+    piece_ = {};
+    piece_.output = output;
+    lay_out_splits();
+    order_steps();
+    piece_.splits = keep_in<Split>(store_.splits, splits_);
+    piece_.conditions = keep_in(store_.conditions, conditions_.all());
+    piece_.steps = keep_in<uint32_t>(store_.steps, steps_);
+    return piece_;
+  }
+
+ private:
+  struct Waiting {
+    int32_t node, edge, n_players;  ///< `edge` leads to `node`, and `n_players` lie above it.
+  };
+
+  void lay_out_splits() {
+    waiting_.push_back({ancestors_[0], -1, 0});
+    int32_t last = -1;  // The edge that `last_edge_` is up to date with.
+    entered_by_.clear();
+    while (!waiting_.empty()) {
+      const Waiting next = waiting_.back();
+      waiting_.pop_back();
+      last = back_out(last, next.edge / 2);
+      if (next.edge >= 0) {
+        last_edge_[splits_[next.edge / 2].slot] = last = next.edge;
+        splits_[next.edge / 2].child[next.edge % 2] = static_cast<int32_t>(splits_.size());
+      }
+      add_split(next);
+    }
+    back_out(last, 0);
+  }
+
+  /// Leaves the edges of the path that ends in `edge`, up to and including one of `split`.
+  int32_t back_out(int32_t edge, int32_t split) {
+    for (; edge >= 2 * split; edge = entered_by_[edge / 2])
+      last_edge_[splits_[edge / 2].slot] = splits_[edge / 2].previous_edge;
+    return edge;
+  }
+
+  void add_split(const Waiting& at) {
+    const Branch& branch = game_.model().branches[at.node];
+    const Condition& condition = game_.model().conditions[at.node];
+    const int light = tree_.lighter_side(at.node);
+    const size_t depth = tree_[at.node].depth;
+    const auto index = static_cast<int32_t>(splits_.size());
+    Split& split = splits_.emplace_back();
+    split.share = cover_share(branch, light);
+    split.slot = game_.slot_of(condition);
+    split.literal = 2 * conditions_.index_of(condition) + light;
+    split.previous_edge = last_edge_[split.slot];
+    piece_.splits = splits_;
+    split.z = split.previous_edge < 0 ? 1 : piece_.z(split.previous_edge);
+    split.frame = static_cast<int32_t>(2 * depth) + (at.edge > 0 && at.edge % 2);
+    const int32_t n_players = at.n_players + (split.previous_edge < 0);
+    for (const int side : {1, 0}) {
+      const int32_t child = branch.child[side ^ light];
+      const bool on_the_way = depth + 1 < ancestors_.size();
+      split.child[side] = -1;
+      if (on_the_way ? child == ancestors_[depth + 1] : tree_.size_within(child) > 0) {
+        waiting_.push_back({child, 2 * index + side, n_players});
+      } else if (!on_the_way) {
+        split.value[side] = tree_.leaf_value(child);
+      }
+    }
+    piece_.most_players = std::max(piece_.most_players, n_players);
+    piece_.n_frames = std::max(piece_.n_frames, split.frame + 1);
+    entered_by_.push_back(at.edge);
+  }
+
+  void order_steps() {
+    const auto finish_from = [&](int32_t frame) {
+      for (; !unfinished_.empty() && splits_[unfinished_.back() >> kStepBits].frame >= frame;
+           unfinished_.pop_back())
+        steps_.push_back(unfinished_.back());
+    };
+    for (uint32_t i = 0; i < splits_.size(); ++i) {
+      const int light = kind_of(splits_, splits_[i].child[0]);
+      const int heavy = kind_of(splits_, splits_[i].child[1]);
+      if (i > 0 && light == kLeaf && heavy == kLeaf) continue;
+      finish_from(splits_[i].frame & ~1);
+      if (const int deep = (light == kDeep) + 2 * (heavy == kDeep))
+        steps_.push_back(i << kStepBits | (kDown + deep));
+      unfinished_.push_back(i << kStepBits | (3 * light + heavy));
+    }
+    finish_from(0);
+  }
+
+  const Game& game_;
+  const ScalarTree& tree_;
+  PieceStore& store_;
+  Piece piece_{};
+  std::vector<Split> splits_;
+  ConditionList conditions_;
+  std::vector<uint32_t> steps_, unfinished_;
+  std::vector<int32_t> ancestors_, entered_by_, last_edge_;
+  std::vector<Waiting> waiting_;
+};
+
+}  // namespace
+
+Plan::Plan(const Game& game, const RunOptions& options)
+    : mirrors_second_output(second_output_mirrors_first(game.model())) {
+  const Model& model = game.model();
+  const int32_t width = mirrors_second_output ? 1 : static_cast<int32_t>(model.traits.leaf_width);
+  std::vector<std::vector<Piece>> by_tree(model.trees.size());
+  std::mutex mutex;
+  const auto new_store = [&]() -> PieceStore& {
+    const std::lock_guard lock(mutex);
+    return stores_.emplace_back();
+  };
+  run_tasks(by_tree.size(), 100.0 * model.branches.size() * width, options, [&](Worker& worker) {
+    ScalarTree scalar(model);
+    PieceWriter writer(game, scalar, new_store());
+    while (const auto task = worker.next_task()) {
+      const Tree& tree = model.trees[*task];
+      if (tree.n_branches == 0) continue;
+      scalar.read_shape(tree);
+      for (int32_t k = 0; k < width; ++k) {
+        for (const int32_t start : scalar.read_output(k))
+          by_tree[*task].push_back(writer.write(start, tree.output + k));
+        worker.spend(100.0 * tree.n_branches);
+      }
+    }
+  });
+  for (const std::vector<Piece>& own : by_tree) pieces.insert(pieces.end(), own.begin(), own.end());
+  for (const Piece& piece : pieces) {
+    most_players = std::max<size_t>(most_players, piece.most_players);
+    most_splits = std::max(most_splits, piece.splits.size);
+    most_levels = std::max(most_levels, piece.n_levels());
+    n_splits += piece.splits.size;
+    mean_players += 1.0 * piece.most_players * piece.splits.size;
+  }
+  mean_players /= std::max<size_t>(n_splits, 1);
+  // Neighbouring pieces then add to the same sums.
+  std::stable_sort(pieces.begin(), pieces.end(),
+                   [](const Piece& a, const Piece& b) { return a.output < b.output; });
+}
+
+}  // namespace vecshap

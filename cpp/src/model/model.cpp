@@ -1,0 +1,309 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/order_key.hpp"
+#include "model/tree_order.hpp"
+#include "runtime/huge_pages.hpp"
+#include "runtime/message.hpp"
+#include "vecshap/errors.hpp"
+
+namespace vecshap {
+namespace {
+
+using std::int32_t, std::int64_t, std::size_t;
+
+// Two covers are added, and leaves are subtracted and summed: none of that may overflow.
+constexpr double kMaxMagnitude = 1e290;
+
+template <typename... Parts>
+void require(bool holds, const Parts&... parts) {
+  if (!holds) throw InvalidModel(message(parts...));
+}
+
+template <typename T>
+void require_size(const char* name, Span<T> array, size_t size, bool optional = false) {
+  require(array.size == size || (optional && array.empty()), name, " has ", array.size,
+          " entries, but should have ", size);
+}
+
+void require_offsets(const char* name, Span<int64_t> offsets, size_t end, int64_t least_step) {
+  require(!offsets.empty() && offsets[0] == 0 && offsets[offsets.size - 1] == int64_t(end), name,
+          " must run from 0 to ", end);
+  for (size_t i = 1; i < offsets.size; ++i)
+    require(offsets[i] >= offsets[i - 1] + least_step && offsets[i] <= int64_t(end), name,
+            " goes from ", offsets[i - 1], " to ", offsets[i], " at entry ", i);
+}
+
+void check_traits(const EnsembleTraits& traits, Span<double> base_value) {
+  require(traits.n_columns >= 0 && traits.n_columns <= kMaxColumns, "n_columns is ",
+          traits.n_columns, ", but must be from 0 to ", kMaxColumns);
+  require(!base_value.empty(), "base_value is empty: it needs one entry per output");
+  require(base_value.size <= kMaxOutputs, "the model has ", base_value.size,
+          " outputs, and the limit is ", kMaxOutputs);
+  for (size_t i = 0; i < base_value.size; ++i)
+    require(std::abs(base_value[i]) <= kMaxMagnitude, "base_value ", i, " is ", base_value[i]);
+  require(traits.leaf_width >= 1 && traits.leaf_width <= int64_t(base_value.size), "leaves hold ",
+          traits.leaf_width, " values, but base_value has ", base_value.size);
+  require(traits.missing_low <= traits.missing_high, "the missing range runs from ",
+          traits.missing_low, " to ", traits.missing_high);
+  require(traits.link <= Link::expm1, "link ", int(traits.link), " is unknown");
+  require(std::isfinite(traits.link_scale), "link_scale is ", traits.link_scale);
+}
+
+void check_shapes(const TreeArrays& arrays) {
+  const size_t n_nodes = arrays.left.size;
+  require(n_nodes < kMaxNodes, "the model has ", n_nodes, " nodes, and the limit is ", kMaxNodes);
+  require_offsets("tree_offsets", arrays.tree_offsets, n_nodes, 1);
+  require_size("tree_output", arrays.tree_output, arrays.tree_offsets.size - 1, true);
+  require_size("tree_round", arrays.tree_round, arrays.tree_offsets.size - 1, true);
+  require_size("right", arrays.right, n_nodes);
+  require_size("column", arrays.column, n_nodes);
+  require_size("threshold", arrays.threshold, n_nodes);
+  require_size("cover", arrays.cover, n_nodes, true);
+  require_size("value", arrays.value, n_nodes * arrays.traits.leaf_width);
+  require_size("missing_left", arrays.missing_left, n_nodes, true);
+  require_size("range_is_missing", arrays.range_is_missing, n_nodes, true);
+  require_size("category_set", arrays.category_set, n_nodes, true);
+  if (!arrays.set_offsets.empty())
+    require_offsets("set_offsets", arrays.set_offsets, arrays.set_words.size, 0);
+  // Larger sets would hold the codes that stand for "missing" and "in no set".
+  require(arrays.set_words.size < 1 << 26, "the category sets take ", arrays.set_words.size,
+          " words, and the limit is ", 1 << 26);
+}
+
+template <typename T>
+T entry_or(Span<T> array, size_t i, T otherwise) {
+  return array.empty() ? otherwise : array[i];
+}
+
+/// Numbers the channels in the order in which splits first read them.
+class ChannelIndex {
+ public:
+  explicit ChannelIndex(Model& model) : model_(model) {}
+
+  int32_t operator()(Channel channel, bool categorical) {
+    const std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
+    const int32_t index = by_column.empty() ? -1 : by_column[channel.column];
+    return index >= 0 ? index : add(channel, categorical);
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] int32_t add(Channel channel, bool categorical) {
+    std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
+    by_column.resize(model_.traits.n_columns, -1);
+    auto& channels = categorical ? model_.categorical_channels : model_.numeric_channels;
+    channels.push_back(channel);
+    return by_column[channel.column] = static_cast<int32_t>(channels.size() - 1);
+  }
+
+  Model& model_;
+  std::vector<int32_t> by_column_[2][2];
+};
+
+/// Copies one tree into a model, checking each node that is reached. A `Plain` model, as
+/// scikit-learn's forests mostly are, has only splits of the kind float(x) <= threshold.
+template <bool Plain>
+class TreeReader {
+ public:
+  TreeReader(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels)
+      : model_(model),
+        channels_(channels),
+        tree_(tree),
+        first_(arrays.tree_offsets[tree]),
+        n_nodes_(static_cast<int32_t>(arrays.tree_offsets[tree + 1] - first_)),
+        n_sets_(std::max<int64_t>(arrays.set_offsets.size, 1) - 1),
+        left_(arrays.left, tree, first_, kNone),
+        right_(arrays.right, tree, first_, kNone),
+        next_tree_(tree + 2 < arrays.tree_offsets.size
+                       ? TreeField(arrays.left, tree + 1, first_ + n_nodes_, kNone)
+                       : left_),
+        column_(arrays.column, tree, first_, kNone),
+        set_(arrays.category_set, tree, first_, kNone),
+        threshold_(arrays.threshold, tree, first_, kOne),
+        cover_(arrays.cover, tree, first_, kOne),
+        missing_left_(arrays.missing_left, tree, first_, kNo),
+        range_is_missing_(arrays.range_is_missing, tree, first_, kNo),
+        values_(arrays.value.tree_starts
+                    ? reinterpret_cast<const double*>(arrays.value.tree_starts[tree])
+                    : arrays.value.data + first_ * model.traits.leaf_width),
+        leaf_scale_(arrays.leaf_scale) {}
+
+  /// Returns the root.
+  int32_t read(TreeOrder& order) {
+    order.find(left_, right_, n_nodes_, tree_, static_cast<int32_t>(model_.branches.size()));
+    add_splits(order.splits(), order.numbers());
+    add_leaves(order.leaves());
+    return order.numbers()[0];
+  }
+
+ private:
+  static constexpr int32_t kNone = -1;
+  static constexpr double kOne = 1;
+  static constexpr std::uint8_t kNo = 0;
+
+  template <typename T>
+  static T* extend(std::vector<T>& vector, size_t count) {
+    vector.resize(vector.size() + count);
+    return vector.data() + vector.size() - count;
+  }
+
+  [[gnu::noinline]] void add_splits(Span<int32_t> splits, const int32_t* numbers) {
+    Branch* branches = extend(model_.branches, splits.size);
+    Condition* conditions = extend(model_.conditions, splits.size);
+    for (size_t i = 0; i < splits.size; ++i) {
+      const int32_t node = splits[i], left = left_[node], right = right_[node];
+      left_.prefetch_node(node + 32);
+      cover_.prefetch_node(node + 32);
+      next_tree_.prefetch_pair(i);
+      read_condition(node, conditions[i]);
+      branches[i] = {{numbers[left], numbers[right]}, {read_cover(left), read_cover(right)}};
+    }
+  }
+
+  void add_leaves(Span<int32_t> leaves) {
+    const size_t width = model_.traits.leaf_width;
+    double* out = extend(model_.leaf_values, leaves.size * width);
+    const double scale = leaf_scale_;
+    double largest = 0;
+    for (size_t i = 0; i < leaves.size; ++i) {
+      const double *values = values_ + leaves[i] * width, *end = values + width;
+      do {
+        prefetch(values, 2048);
+        const double value = *out++ = *values * scale;
+        if (__builtin_expect(std::abs(value) <= largest, true)) continue;
+        largest = std::abs(value);
+        if (!(largest <= kMaxMagnitude)) fail_at(tree_, leaves[i], "the leaf's value is ", value);
+      } while (++values != end);
+    }
+    model_.output_bound += largest;
+  }
+
+  double read_cover(int32_t node) const {
+    const double cover = cover_[node];
+    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail_at(tree_, node, "its cover is ", cover);
+    return cover;
+  }
+
+  void read_condition(int32_t node, Condition& condition) {
+    const EnsembleTraits& traits = model_.traits;
+    const int32_t column = column_[node], set = Plain ? kNone : set_[node];
+    if (column < 0 || column >= traits.n_columns)
+      fail_at(tree_, node, "column ", column, ", but the model has ", traits.n_columns);
+    const bool categorical = set != -1, missing_right = !missing_left_[node];
+    int64_t limit = set;
+    if (categorical) {
+      if (set < 0 || set >= n_sets_)
+        fail_at(tree_, node, "category set ", set, ", but there are ", n_sets_);
+    } else {
+      const double threshold = threshold_[node];
+      if (std::isnan(threshold)) fail_at(tree_, node, "its threshold is NaN");
+      limit = (Plain || traits.float32 ? last_key_left_of<float>(threshold, !Plain && traits.strict)
+                                       : last_key_left_of<double>(threshold, traits.strict)) -
+              missing_right;
+    }
+    condition = {limit, channels_({column, !Plain && range_is_missing_[node] != 0}, categorical),
+                 missing_right, categorical};
+  }
+
+  Model& model_;
+  ChannelIndex& channels_;
+  const size_t tree_, first_;
+  const int32_t n_nodes_;
+  const int64_t n_sets_;
+  const TreeField<int32_t> left_, right_, next_tree_, column_, set_;
+  const TreeField<double> threshold_, cover_;
+  const TreeField<std::uint8_t> missing_left_, range_is_missing_;
+  const double* const values_;
+  const double leaf_scale_;
+};
+
+void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels,
+              TreeOrder& order) {
+  const int32_t output = entry_or(arrays.tree_output, tree, 0);
+  const int32_t round = entry_or(arrays.tree_round, tree, -1);
+  require(output >= 0 && output + model.traits.leaf_width <= int64_t(model.base_value.size()),
+          "tree ", tree, " adds to output ", output, ", but the model has ",
+          model.base_value.size());
+  require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round);
+  const size_t n_before = model.branches.size();
+  const bool is_plain = model.traits.float32 && !model.traits.strict &&
+                        arrays.category_set.empty() && arrays.range_is_missing.empty();
+  const int32_t root = is_plain ? TreeReader<true>(arrays, tree, model, channels).read(order)
+                                : TreeReader<false>(arrays, tree, model, channels).read(order);
+  model.trees.push_back(
+      {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
+}
+
+template <typename T>
+std::vector<T> copy_of(Span<T> array) {
+  return {array.data, array.data + array.size};
+}
+
+double threshold_of(const Condition& condition, const EnsembleTraits& traits) {
+  if (condition.categorical) return 0;
+  const int64_t key = threshold_key(condition, traits.strict);
+  return traits.float32 ? from_order_key<float>(key) : from_order_key<double>(key);
+}
+
+}  // namespace
+
+Model validated_model(const TreeArrays& arrays) {
+  check_traits(arrays.traits, arrays.base_value);
+  check_shapes(arrays);
+  Model model;
+  model.traits = arrays.traits;
+  model.has_covers = arrays.cover.size == arrays.left.size;
+  model.base_value = copy_of(arrays.base_value);
+  for (const double base : model.base_value)
+    model.output_bound = std::max(model.output_bound, std::abs(base));
+  model.set_offsets = copy_of(arrays.set_offsets);
+  model.set_words = copy_of(arrays.set_words);
+  const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2;
+  reserve_to_fill(model.branches, most_branches);
+  reserve_to_fill(model.conditions, most_branches);
+  reserve_to_fill(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
+  ChannelIndex channels(model);
+  TreeOrder order;
+  for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels, order);
+  return model;
+}
+
+FlatModel::FlatModel(const Model& model) {
+  for (const Tree& tree : model.trees) append(model, tree);
+  if (!model.has_covers) cover_.clear();
+  arrays = {model.traits,   model.base_value, tree_offsets_,     tree_output_,  tree_round_,
+            left_,          right_,           column_,           threshold_,    cover_,
+            value_,         missing_left_,    range_is_missing_, category_set_, model.set_offsets,
+            model.set_words};
+}
+
+void FlatModel::append(const Model& model, const Tree& tree) {
+  // Branch i of the tree gets its children at nodes 2 i + 1 and 2 i + 2.
+  const auto add_node = [&](int32_t node, double cover) {
+    const bool is_leaf = node < 0;
+    const Condition condition = is_leaf ? Condition{} : model.conditions[node];
+    const Channel channel = is_leaf ? Channel{} : model.channel(condition);
+    left_.push_back(is_leaf ? -1 : 2 * (node - tree.root) + 1);
+    right_.push_back(is_leaf ? -1 : left_.back() + 1);
+    column_.push_back(channel.column);
+    threshold_.push_back(threshold_of(condition, model.traits));
+    cover_.push_back(cover);
+    missing_left_.push_back(!condition.missing_right);
+    range_is_missing_.push_back(channel.range_is_missing);
+    category_set_.push_back(condition.categorical ? static_cast<int32_t>(condition.limit) : -1);
+    for (int64_t k = 0; k < model.traits.leaf_width; ++k)
+      value_.push_back(is_leaf ? model.leaf(~node)[k] : 0);
+  };
+  add_node(tree.root, 0);  // Nothing reads a root's cover.
+  for (int32_t i = 0; i < tree.n_branches; ++i) {
+    const Branch& branch = model.branches[tree.root + i];
+    for (int side : {0, 1}) add_node(branch.child[side], branch.cover[side]);
+  }
+  tree_offsets_.push_back(left_.size());
+  tree_output_.push_back(tree.output);
+  if (tree.round >= 0) tree_round_.push_back(tree.round);
+}
+
+}  // namespace vecshap

@@ -1,0 +1,71 @@
+// The validated form of an ensemble: its reachable splits in pre-order, and its leaves.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cpu/kernels/interface.hpp"
+#include "vecshap/ensemble.hpp"
+
+namespace vecshap {
+
+constexpr std::int64_t kMaxColumns = 1 << 24;
+constexpr std::int64_t kMaxNodes = 1 << 28;
+constexpr std::size_t kMaxOutputs = 1 << 20;
+
+struct Channel {
+  std::int32_t column;
+  bool range_is_missing;
+};
+
+struct Model {
+  EnsembleTraits traits;
+  bool has_covers;
+  double output_bound = 0;
+  std::vector<double> base_value;
+  std::vector<Tree> trees;
+  std::vector<Branch> branches;
+  std::vector<Condition> conditions;  ///< One per branch.
+  std::vector<double> leaf_values;    ///< [leaf][leaf_width]
+  std::vector<Channel> numeric_channels, categorical_channels;
+  std::vector<std::int64_t> set_offsets;
+  std::vector<std::uint32_t> set_words;
+
+  std::size_t n_channels() const { return numeric_channels.size() + categorical_channels.size(); }
+  const Channel& channel(const Condition& condition) const {
+    return (condition.categorical ? categorical_channels : numeric_channels)[condition.channel];
+  }
+  const double* leaf(std::int32_t index) const { return &leaf_values[index * traits.leaf_width]; }
+};
+
+/// The part of a branch's cover that one child has: a half if there is none to share.
+inline double cover_share(const Branch& branch, int side) {
+  const double total = branch.cover[0] + branch.cover[1];
+  return total > 0 ? branch.cover[side] / total : 0.5;
+}
+
+/// The order key of a numeric split's threshold.
+inline std::int64_t threshold_key(const Condition& condition, bool strict) {
+  return condition.limit + condition.missing_right + strict;
+}
+
+/// The only way to make a model from outside data. Throws `InvalidModel`.
+Model validated_model(const TreeArrays& arrays);
+
+/// A model as flat arrays again.
+struct FlatModel {
+  explicit FlatModel(const Model& model);
+  FlatModel(const FlatModel&) = delete;
+
+  TreeArrays arrays;  ///< Views the members below, and the model.
+
+ private:
+  void append(const Model& model, const Tree& tree);
+
+  std::vector<std::int64_t> tree_offsets_{0};
+  std::vector<std::int32_t> tree_output_, tree_round_, left_, right_, column_, category_set_;
+  std::vector<double> threshold_, cover_, value_;
+  std::vector<std::uint8_t> missing_left_, range_is_missing_;
+};
+
+}  // namespace vecshap

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#include "cpu/kernels/interface.hpp"
+#include "runtime/huge_pages.hpp"
+
+namespace vecshap {
+
+constexpr std::size_t divide_up(std::size_t n, std::size_t by) { return (n + by - 1) / by; }
+constexpr std::size_t tiles_for(std::size_t n_rows) { return divide_up(n_rows, kTileRows); }
+
+/// Uninitialised memory, aligned for any vector.
+template <typename T>
+class Scratch {
+ public:
+  /// Room for `size` elements. Growing discards the contents.
+  T* reserve(std::size_t size) {
+    if (!data_ || size > capacity_) {
+      data_.reset();
+      capacity_ = std::max(size, capacity_ + capacity_ / 2);
+      data_.reset(static_cast<T*>(::operator new(capacity_ * sizeof(T), kAlignment)));
+      prefer_huge_pages(data(), capacity_ * sizeof(T));
+    }
+    return data();
+  }
+  T* zeroed(std::size_t size) {
+    std::fill_n(reserve(size), size, T{});
+    return data();
+  }
+  T* data() const { return data_.get(); }
+
+ private:
+  static constexpr std::align_val_t kAlignment{kMaxVectorBytes};
+  struct Free {
+    void operator()(T* data) const { ::operator delete(data, kAlignment); }
+  };
+  std::unique_ptr<T, Free> data_;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace vecshap
