@@ -1,34 +1,16 @@
 # The core's sources. Paths start from the repository's root.
-target_sources(
-  vecshap
-  PRIVATE cpp/src/cpu/dispatch.cpp
-          cpp/src/runtime/sum_job.cpp
-          cpp/src/model/ensemble.cpp
-          cpp/src/runtime/files.cpp
-          cpp/src/game/game.cpp
-          cpp/src/game/link.cpp
-          cpp/src/model/model.cpp
-          cpp/src/runtime/parallel.cpp
-          cpp/src/model/probe.cpp
-          cpp/src/game/quadrature.cpp
-          cpp/src/model/row_block.cpp
-          cpp/src/model/saved_format.cpp
-          cpp/src/enumeration/payoff_table.cpp
-          cpp/src/enumeration/solver.cpp
-          cpp/src/enumeration/tree_payoffs.cpp
-          cpp/src/cpu/index_weights.cpp
-          cpp/src/cpu/tables/leaf_shares.cpp
-          cpp/src/cpu/soft/level_job.cpp
-          cpp/src/cpu/soft/level_plan.cpp
-          cpp/src/cpu/matching/match_algorithm.cpp
-          cpp/src/game/plan.cpp
-          cpp/src/cpu/schedule.cpp
-          cpp/src/cpu/soft/soft_algorithm.cpp
-          cpp/src/cpu/tables/table_batch.cpp
-          cpp/src/cpu/tables/table_cut.cpp
-          cpp/src/cpu/tables/table_algorithm.cpp
-          cpp/src/explain/tree_explainer.cpp
-          cpp/src/cpu/tree_job.cpp)
+set(vecshap_sources
+    runtime/files runtime/parallel runtime/sum_job
+    model/ensemble model/model model/probe model/row_block model/saved_format
+    game/game game/link game/plan game/quadrature
+    cpu/dispatch cpu/index_weights cpu/prediction cpu/schedule cpu/tree_job
+    cpu/matching/match_algorithm
+    cpu/soft/level_job cpu/soft/level_plan cpu/soft/soft_algorithm
+    cpu/tables/leaf_shares cpu/tables/table_algorithm cpu/tables/table_batch cpu/tables/table_cut
+    enumeration/payoff_table enumeration/solver enumeration/tree_payoffs
+    explain/tree_explainer)
+list(TRANSFORM vecshap_sources REPLACE ".+" "cpp/src/\\0.cpp")
+target_sources(vecshap PRIVATE ${vecshap_sources})
 
 # The kernels are one source, compiled once for each instruction set.
 function(vecshap_add_kernels isa)

@@ -14,6 +14,8 @@ foreach(program vecshap_tests vecshap_allocation_tests)
   target_link_libraries(${program} PRIVATE vecshap_forests vecshap_test_main)
 endforeach()
 
+add_test(NAME includes COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/cpp/src -P
+                               ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake)
 add_test(NAME allocation COMMAND vecshap_allocation_tests)
 add_test(NAME interfaces COMMAND vecshap_tests --test-suite-exclude=values)
 set(isas baseline)

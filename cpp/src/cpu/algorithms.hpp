@@ -10,8 +10,8 @@
 namespace vecshap {
 
 /// One thread's routes.
-struct Routes {
-  Routes(const TreeJob& job, std::size_t route_cache_bytes)
+struct Algorithms {
+  Algorithms(const TreeJob& job, std::size_t route_cache_bytes)
       : has_background(job.game.has_background()),
         soft(job.weights, job.arithmetic, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
@@ -25,11 +25,11 @@ struct Routes {
   }
 
   bool has_background;
-  SoftRoute soft;
-  MatchRoute matches;
+  SoftAlgorithm soft;
+  MatchAlgorithm matches;
   LeafShares shares;
   TableCut cut;
-  TableRoute tables;
+  TableAlgorithm tables;
 };
 
 }  // namespace vecshap

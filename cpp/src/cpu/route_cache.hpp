@@ -9,8 +9,8 @@
 
 namespace vecshap {
 
-/// Routes long runs of one block's rows. Boosters split at the same few thresholds again and again,
-/// and copying a condition's bits reads a thirty-second as much as comparing the keys.
+/// Algorithms long runs of one block's rows. Boosters split at the same few thresholds again and
+/// again, and copying a condition's bits reads a thirty-second as much as comparing the keys.
 class RouteCache {
  public:
   explicit RouteCache(std::size_t bytes) : most_tiles_(bytes / sizeof(RowBits)) {}

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cpu/algorithms.hpp"
+#include "cpu/costs.hpp"
 #include "runtime/sum_job.hpp"
 
 namespace vecshap {
@@ -14,21 +15,20 @@ using std::size_t;
 
 class Scheduler {
  public:
-  explicit Scheduler(const TreeJob& job) : job_(job), model_(job.game.model()), routes_(job, 0) {}
+  explicit Scheduler(const TreeJob& job)
+      : job_(job), model_(job.game.model()), algorithms_(job, 0) {}
 
   Schedule choose() {
     job_.game.transform.is_identity() ? plan_raw_blocks() : plan_linked_blocks();
     lay_out_sums(schedule_.planned_rows);
     choose_parts();
     schedule_.cycles = divide_up(n_rows_, schedule_.planned_rows) * cycles_per_block_ +
-                       n_rows_ * (kPerKey * n_channels_ + kPerCell * job_.cells_per_row);
+                       n_rows_ * (cost::kKey * n_channels_ + cost::kCell * job_.cells_per_row);
     share_among(thread_limit(job_.request.run));
     return std::move(schedule_);
   }
 
  private:
-  static constexpr double kPerKey = 3, kPerSum = 1.5, kPerCell = 2;
-
   size_t bytes_per_row() const {
     return 8 * n_slots_ + (model_.traits.float32 ? 4 : 8) * n_channels_ +
            job_.plan.most_splits / 2 + 1;
@@ -57,20 +57,20 @@ class Scheduler {
   }
 
   bool matches_singly(size_t n_targets) const {
-    return n_rows_ <= 3 && routes_.matches.has_row_kernel(job_.plan.most_players, n_targets);
+    return n_rows_ <= cost::kMaxRowsMatchedSingly &&
+           algorithms_.matches.has_row_kernel(job_.plan.most_players, n_targets);
   }
 
   double matching_cycles(size_t n_rows) const {
-    return n_splits_ * divide_up(job_.game.background.n_rows(), 64) *
-           (n_rows == 1 ? 60 : 100 + 30.0 * n_rows);
+    return n_splits_ * divide_up(job_.game.background.n_rows(), 64) * cost::match_split(n_rows);
   }
 
   /// For one block, without reading its rows or writing its result.
   double cycles_for(size_t n_rows, bool tries_tables) {
-    if (routes_.has_background && !tries_tables) return matching_cycles(n_rows * n_targets_);
+    if (algorithms_.has_background && !tries_tables) return matching_cycles(n_rows * n_targets_);
     return estimate([&](const Piece& piece) {
-      const double soft = routes_.soft_cost(piece, n_rows);
-      return tries_tables ? std::min(soft, routes_.cut.choose(piece, n_rows)) : soft;
+      const double soft = algorithms_.soft_cost(piece, n_rows);
+      return tries_tables ? std::min(soft, algorithms_.cut.choose(piece, n_rows)) : soft;
     });
   }
 
@@ -87,19 +87,19 @@ class Scheduler {
 
   // The soft tree wants a block that stays in the cache; tables want many rows to pay for them.
   void plan_raw_blocks() {
-    constexpr size_t kFewestTableRows = 64, kFewestTablePairs = 2048, kMostTableRows = 32768;
+    constexpr size_t kMostTableRows = 32768;
     const size_t n_others = job_.game.background.n_rows();
     const size_t n_recounted = job_.cache.keeps_all() ? 0 : n_others;
     // Blocks with pairs may spill, since their partners may have to be listed for each.
     const size_t small = rows_within(job_.layout.pairs ? 4 << 20 : 1 << 20, 1024);
     const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 20) << 20,
                                      std::max(kMostTableRows, n_recounted));
-    if (routes_.has_background) {
-      if (n_rows_ * n_others >= kFewestTablePairs) return consider(large, true);
+    if (algorithms_.has_background) {
+      if (n_rows_ * n_others >= cost::kMinTablePairs) return consider(large, true);
       return consider(matches_singly(1) ? 1 : small, false);
     }
     consider(small, false);
-    if (large >= kFewestTableRows) return consider(large, true, 0.9);
+    if (large >= cost::kMinTableRows) return consider(large, true, cost::kTableMargin);
     if (small > 1) consider(1, false);
   }
 
@@ -113,8 +113,9 @@ class Scheduler {
                  ? 1
                  : std::clamp<size_t>(most_rows, 1, rows_within(1 << 20, kMaxDescents / 4)),
              false);
-    weighing_per_row_ = 40.0 * model_.trees.size() +
-                        n_others * (transform.mixes_inputs() ? 100.0 : 50.0) * n_slopes;
+    weighing_per_row_ =
+        cost::kLinkTree * model_.trees.size() +
+        n_others * (transform.mixes_inputs() ? cost::kSoftmaxSlope : cost::kSlope) * n_slopes;
   }
 
   // The soft tree works through a tile's slots, and tables through a few slots' rows.
@@ -133,7 +134,7 @@ class Scheduler {
   }
 
   double overhead_per_part() const {
-    return 2000 + kPerSum * schedule_.n_sums + weighing_per_row_ * schedule_.block_rows;
+    return cost::kPart + cost::kSum * schedule_.n_sums + weighing_per_row_ * schedule_.block_rows;
   }
 
   void choose_parts() {
@@ -157,7 +158,7 @@ class Scheduler {
       if (most_rows < planned || n_tasks < kEnoughTasksEach * n_threads)
         lay_out_sums(fastest_block_rows(n_threads, most_rows));
     }
-    const size_t n_route_caches = n_threads * (1 + routes_.has_background);
+    const size_t n_route_caches = n_threads * (1 + algorithms_.has_background);
     schedule_.route_cache_bytes = std::min<size_t>(4 << 20, (32 << 20) / n_route_caches);
     schedule_.n_stretches =
         std::clamp<size_t>(schedule_.block_rows * job_.cells_per_row / kLeastStretchCells, 1,
@@ -181,7 +182,8 @@ class Scheduler {
     const double slope = std::max(
         0.0, (cycles_per_block_ - cycles_for(fewer, schedule_.tries_tables)) / (planned - fewer));
     const double fixed = std::max(0.0, cycles_per_block_ - slope * planned) / n_parts;
-    const double per_row = slope / n_parts + overhead_per_part() / planned + kPerKey * n_channels_;
+    const double per_row =
+        slope / n_parts + overhead_per_part() / planned + cost::kKey * n_channels_;
     size_t best_rows = most_rows;
     double best = std::numeric_limits<double>::infinity();
     const size_t fewest_blocks = divide_up(n_rows_, most_rows);
@@ -200,7 +202,7 @@ class Scheduler {
 
   const TreeJob& job_;
   const Model& model_;
-  Routes routes_;
+  Algorithms algorithms_;
   Schedule schedule_{};
   const size_t n_rows_ = job_.rows.n_rows, n_slots_ = job_.n_slots();
   const size_t n_channels_ = model_.n_channels(), n_splits_ = job_.plan.n_splits;

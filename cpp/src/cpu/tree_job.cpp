@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/algorithms.hpp"
+#include "cpu/prediction.hpp"
 #include "cpu/schedule.hpp"
 #include "runtime/sum_job.hpp"
 
@@ -18,7 +19,7 @@ class PieceAdder : public PartAdder {
         schedule_(schedule),
         worker_(worker),
         rows_(job.game.model()),
-        routes_(job, schedule.route_cache_bytes) {}
+        algorithms_(job, schedule.route_cache_bytes) {}
 
   void add(size_t block, size_t part, double* data) override {
     if (const size_t first = block * schedule_.block_rows; first != first_row_) {
@@ -39,35 +40,36 @@ class PieceAdder : public PartAdder {
 
   void add_raw(Span<Piece> pieces) {
     const size_t planned = schedule_.planned_rows;
-    if (schedule_.tries_tables) routes_.tables.start(rows_, sums_, job_.n_slots());
+    if (schedule_.tries_tables) algorithms_.tables.start(rows_, sums_, job_.n_slots());
     for (const Piece* piece = pieces.data; piece < pieces.data + pieces.size; ++piece) {
       const Sums sums = sums_of(piece->output);
-      const MatchRoute::Target target{job_.game.background_weights.data(), 0, sums};
+      const MatchAlgorithm::Target target{job_.game.background_weights.data(), 0, sums};
       const size_t n_others = job_.game.background.n_rows();
       if (schedule_.tries_tables &&
-          routes_.cut.choose(*piece, planned) < routes_.soft_cost(*piece, planned)) {
-        if (routes_.cut.has_fragments()) routes_.tables.add(*piece, routes_.cut, worker_);
-        if (routes_.cut.has_matched_leaves())
-          routes_.matches.add(*piece, routes_.cut.matched_leaves(), rows_, 0, n_others,
-                              {&target, 1}, worker_);
-      } else if (routes_.has_background) {
+          algorithms_.cut.choose(*piece, planned) < algorithms_.soft_cost(*piece, planned)) {
+        if (algorithms_.cut.has_fragments())
+          algorithms_.tables.add(*piece, algorithms_.cut, worker_);
+        if (algorithms_.cut.has_matched_leaves())
+          algorithms_.matches.add(*piece, algorithms_.cut.matched_leaves(), rows_, 0, n_others,
+                                  {&target, 1}, worker_);
+      } else if (algorithms_.has_background) {
         match(*piece, 0, n_others, {&target, 1});
       } else if (takes_single_rows()) {
-        routes_.soft.add_row(*piece, rows_, sums, worker_);
+        algorithms_.soft.add_row(*piece, rows_, sums, worker_);
       } else {
-        routes_.soft.add_tiles(*piece, rows_, sums, worker_);
+        algorithms_.soft.add_tiles(*piece, rows_, sums, worker_);
       }
     }
-    routes_.tables.finish(worker_);
-    if (takes_single_rows() && !routes_.has_background)
-      routes_.soft.finish_row(sums_, job_.n_slots());
+    algorithms_.tables.finish(worker_);
+    if (takes_single_rows() && !algorithms_.has_background)
+      algorithms_.soft.finish_row(sums_, job_.n_slots());
   }
 
   void match(const Piece& piece, size_t first_other, size_t end_other,
-             Span<MatchRoute::Target> targets) {
+             Span<MatchAlgorithm::Target> targets) {
     takes_single_rows()
-        ? routes_.matches.add_row(piece, rows_, first_other, end_other, targets, worker_)
-        : routes_.matches.add(piece, nullptr, rows_, first_other, end_other, targets, worker_);
+        ? algorithms_.matches.add_row(piece, rows_, first_other, end_other, targets, worker_)
+        : algorithms_.matches.add(piece, nullptr, rows_, first_other, end_other, targets, worker_);
   }
 
   /// Behind a link each pair of rows has its own weight, so only matching can serve.
@@ -75,8 +77,9 @@ class PieceAdder : public PartAdder {
     const Transform& transform = job_.game.transform;
     const size_t n_inputs = transform.n_inputs(), n_others = job_.game.background.n_rows();
     raw_.assign(rows_.n_rows() * n_inputs, 0);
-    rows_.add_predictions(raw_.data(), worker_);
-    std::vector<MatchRoute::Target> targets(transform.mixes_inputs() ? transform.n_outputs() : 1);
+    add_predictions(rows_, raw_.data(), worker_);
+    std::vector<MatchAlgorithm::Target> targets(transform.mixes_inputs() ? transform.n_outputs()
+                                                                         : 1);
     for (size_t first = 0; first < n_others; first += kChunkRows) {
       const size_t n = std::min<size_t>(kChunkRows, n_others - first);
       weigh_pairs(first, n, targets.size() * n_inputs);
@@ -113,7 +116,7 @@ class PieceAdder : public PartAdder {
   RowBlock rows_;
   size_t first_row_ = -1;
   Sums sums_{};
-  Routes routes_;
+  Algorithms algorithms_;
   std::vector<double> raw_, pair_weights_;
 };
 

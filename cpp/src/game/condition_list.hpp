@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "cpu/kernels/interface.hpp"
+#include "model/nodes.hpp"
 #include "vecshap/ensemble.hpp"
 
 namespace vecshap {

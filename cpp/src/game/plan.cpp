@@ -94,7 +94,7 @@ class ScalarTree {
 
 ChildKind kind_of(const std::vector<Split>& splits, int32_t node) {
   if (node < 0) return kLeaf;
-  return (splits[node].child[0] & splits[node].child[1]) < 0 ? kTwig : kDeep;
+  return (splits[node].child[0] & splits[node].child[1]) < 0 ? kStump : kDeep;
 }
 
 template <typename T>

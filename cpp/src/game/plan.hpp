@@ -7,8 +7,8 @@
 #include <list>
 #include <vector>
 
-#include "cpu/kernels/interface.hpp"
 #include "game/game.hpp"
+#include "game/split.hpp"
 
 namespace vecshap {
 

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "cpu/dispatch.hpp"
 #include "model/order_key.hpp"
 #include "runtime/message.hpp"
 #include "vecshap/errors.hpp"
@@ -164,40 +162,6 @@ void RowBlock::load_as(const MatrixView& rows, size_t first, Worker& worker) {
                sizeof(Real) == 8,
                model_.set_offsets.data(),
                model_.set_words.data()};
-}
-
-void RowBlock::find_leaves(Span<Tree> trees, int32_t* out) const {
-  kernels().find_leaves({channels_, model_.conditions.data(), model_.branches.data(), trees.data,
-                         trees.size, n_rows_},
-                        out);
-}
-
-void RowBlock::add_predictions(double* out, Worker& worker) const {
-  const size_t n_outputs = model_.base_value.size(), width = model_.traits.leaf_width,
-               n_rows = n_rows_;
-  const std::vector<Tree>& trees = model_.trees;
-  int32_t leaves[kMaxDescents];
-  // A few rows go down several trees at once.
-  const size_t step = n_rows < 2 * kTileRows ? kMaxDescents / n_rows : 1;
-  for (size_t first = 0; first < trees.size(); first += step) {
-    const size_t n_trees = std::min(step, trees.size() - first);
-    find_leaves({&trees[first], n_trees}, leaves);
-    for (size_t i = 0; i < n_trees; ++i) {
-      double* sums = out + trees[first + i].output;
-      const int32_t* reached = leaves + i * n_rows;
-      if (width == 1) {
-        for (size_t row = 0; row < n_rows; ++row)
-          sums[row * n_outputs] += model_.leaf_values[reached[row]];
-        continue;
-      }
-      for (size_t row = 0; row < n_rows; ++row)
-        for (size_t k = 0; k < width; ++k)
-          sums[row * n_outputs + k] += model_.leaf(reached[row])[k];
-    }
-    worker.spend(kCyclesPerDescent * n_trees * n_rows);
-  }
-  for (size_t row = 0; row < n_rows_; ++row)
-    for (size_t k = 0; k < n_outputs; ++k) out[row * n_outputs + k] += model_.base_value[k];
 }
 
 }  // namespace vecshap

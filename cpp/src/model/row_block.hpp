@@ -11,7 +11,7 @@
 
 namespace vecshap {
 
-constexpr double kCyclesPerDescent = 25;
+constexpr std::size_t tiles_for(std::size_t n_rows) { return divide_up(n_rows, kTileRows); }
 
 /// Throws `InvalidInput` unless the model can read these rows.
 void check_rows(const Model& model, const MatrixView& rows);
@@ -29,11 +29,8 @@ class RowBlock {
   explicit RowBlock(const Model& model) : model_(model) {}
 
   void load(const MatrixView& rows, std::size_t first, std::size_t n_rows, Worker& worker);
-  /// Adds the model's raw output to `out`, [row][output], for up to kMaxDescents rows.
-  void add_predictions(double* out, Worker& worker) const;
-  /// Writes [tree][row]: the leaf that the row reaches, for up to kMaxDescents such pairs.
-  void find_leaves(Span<Tree> trees, std::int32_t* out) const;
 
+  const Model& model() const { return model_; }
   const Channels& channels() const { return channels_; }
   std::size_t n_rows() const { return n_rows_; }
   /// Changes whenever the rows do.

@@ -5,15 +5,13 @@
 #include <memory>
 #include <new>
 
-#include "cpu/kernels/interface.hpp"
 #include "runtime/huge_pages.hpp"
 
 namespace vecshap {
 
 constexpr std::size_t divide_up(std::size_t n, std::size_t by) { return (n + by - 1) / by; }
-constexpr std::size_t tiles_for(std::size_t n_rows) { return divide_up(n_rows, kTileRows); }
 
-/// Uninitialised memory, aligned for any vector.
+/// Uninitialised memory, aligned to a cache line, which suits any vector.
 template <typename T>
 class Scratch {
  public:
@@ -34,7 +32,7 @@ class Scratch {
   T* data() const { return data_.get(); }
 
  private:
-  static constexpr std::align_val_t kAlignment{kMaxVectorBytes};
+  static constexpr std::align_val_t kAlignment{64};
   struct Free {
     void operator()(T* data) const { ::operator delete(data, kAlignment); }
   };

@@ -5,47 +5,18 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "game/split.hpp"
+#include "model/nodes.hpp"
+
 namespace vecshap {
 
 /// One bit for each row of a tile.
 using RowBits = std::uint32_t;
-constexpr int kTileRows = 32;
+static_assert(8 * sizeof(RowBits) == kTileRows);
 constexpr int kMaxVectorBytes = 64;
 constexpr int kMaxLanes = kMaxVectorBytes / sizeof(double);
 
 // ---- Routing
-
-/// Numbers are compared as integer keys of the same order, with the least integer for a missing
-/// value. Subtracting `missing_right` wraps that to the greatest, so one comparison decides.
-struct Condition {
-  std::int64_t limit;  ///< Left when key - missing_right <= limit. If categorical, the set.
-  std::int32_t channel;
-  std::uint8_t missing_right;
-  bool categorical;
-};
-
-/// A block of rows by channel: a column as some splits read it.
-struct Channels {
-  const void* keys;           ///< [numeric channel][row], 32 or 64 bits wide.
-  const std::int32_t* codes;  ///< [categorical channel][row]; -1 is in no set.
-  std::size_t stride;
-  bool wide_keys;
-  const std::int64_t* set_offsets;
-  const std::uint32_t* set_words;
-};
-
-/// A split of the model. A child c < 0 is leaf ~c.
-struct Branch {
-  std::int32_t child[2];
-  double cover[2];
-};
-
-struct Tree {
-  std::int32_t root;  ///< A branch, or ~leaf. The tree's branches are [root, root + n_branches).
-  std::int32_t n_branches;
-  std::int32_t output;
-  std::int32_t round;  ///< -1 if it has none.
-};
 
 /// The most pairs of a tree and a row in one search.
 constexpr int kMaxDescents = 512;
@@ -59,19 +30,6 @@ struct LeafSearch {
   std::size_t n_trees, n_rows;
 };
 
-/// A split of the plan. Side 0 is its lighter child, and edge 2 * split + side leads to a child.
-/// A row *follows* an edge if it takes that edge and every earlier one on the same player.
-struct Split {
-  double share;                ///< Of side 0.
-  double z;                    ///< Product of the shares taken at earlier splits on this player.
-  double value[2];             ///< Where the child is a leaf.
-  std::int32_t child[2];       ///< -1 at a leaf.
-  std::int32_t slot;           ///< Of its player.
-  std::int32_t literal;        ///< 2 * condition, plus 1 if side 0 is the condition's right.
-  std::int32_t previous_edge;  ///< The last earlier edge on this player, or -1.
-  std::int32_t frame;          ///< 2 * depth + its own side.
-};
-
 /// Running sums, by tile, slot and row of the tile. They are doubles in either precision. Where the
 /// rows fill less than a tile, a slot has room only for the vectors that hold them.
 struct Sums {
@@ -82,14 +40,6 @@ struct Sums {
 // ---- The soft tree
 
 constexpr int kMaxPoints = 8;
-
-/// A twig is a split with two leaves. Its parent handles it, in registers.
-enum ChildKind { kLeaf, kTwig, kDeep };
-
-/// A step is split << kStepBits | operation. Going up, the operation is 3 * kind of side 0 + kind
-/// of side 1. Going down it is kDown + (side 0 is deep) + 2 * (side 1 is deep).
-constexpr int kStepBits = 4;
-constexpr int kDown = 8;
 
 /// Another player on the path above a split.
 struct Partner {

@@ -40,8 +40,8 @@ VECSHAP_INLINE void descend(const LeafSearch search, std::int32_t* out) {
   }
 }
 
-/// Routes whole tiles through every branch of a small tree. A row's leaf is as far from the first
-/// as the leaves that it passed by going right.
+/// Algorithms whole tiles through every branch of a small tree. A row's leaf is as far from the
+/// first as the leaves that it passed by going right.
 template <int Tiles>
 VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t* out) {
   constexpr int kSize = kLanesOf<Pattern>, kParts = kTileRows / kSize;

@@ -102,13 +102,13 @@ class SoftTree {
       // clang-format off
       switch (*step % (1 << kStepBits)) {
         case 3 * kLeaf + kLeaf: up<kLeaf, kLeaf>(split); break;
-        case 3 * kLeaf + kTwig: up<kLeaf, kTwig>(split); break;
+        case 3 * kLeaf + kStump: up<kLeaf, kStump>(split); break;
         case 3 * kLeaf + kDeep: up<kLeaf, kDeep>(split); break;
-        case 3 * kTwig + kLeaf: up<kTwig, kLeaf>(split); break;
-        case 3 * kTwig + kTwig: up<kTwig, kTwig>(split); break;
-        case 3 * kTwig + kDeep: up<kTwig, kDeep>(split); break;
+        case 3 * kStump + kLeaf: up<kStump, kLeaf>(split); break;
+        case 3 * kStump + kStump: up<kStump, kStump>(split); break;
+        case 3 * kStump + kDeep: up<kStump, kDeep>(split); break;
         case 3 * kDeep + kLeaf: up<kDeep, kLeaf>(split); break;
-        case 3 * kDeep + kTwig: up<kDeep, kTwig>(split); break;
+        case 3 * kDeep + kStump: up<kDeep, kStump>(split); break;
         case 3 * kDeep + kDeep: up<kDeep, kDeep>(split); break;
         case kDown + 1: down<true, false>(split); break;
         case kDown + 2: down<false, true>(split); break;
@@ -140,25 +140,25 @@ class SoftTree {
   /// A child as its parent's upward step sees it.
   template <ChildKind Kind>
   struct Child {
-    Node twig;
+    Node stump;
     Vec base;
     const Vec* means;
 
     VECSHAP_INLINE Child(const SoftTree& tree, const Split& parent, int side) {
       if constexpr (Kind == kLeaf) base = splat<Real>(parent.value[side]);
       if constexpr (Kind == kDeep) means = tree.frame(child_frame(parent, side));
-      if constexpr (Kind == kTwig) {
-        // With the gap between its leaves folded into its surprise, a twig costs two FMAs a point.
+      if constexpr (Kind == kStump) {
+        // With the gap between its leaves folded into its surprise, a stump costs two FMAs a point.
         const Split& split = tree.job_.splits[parent.child[side]];
         const double gap = split.value[0] - split.value[1];
-        twig = tree.node(parent.child[side], gap);
+        stump = tree.node(parent.child[side], gap);
         base = splat<Real>(split.value[1] + split.share * gap);
       }
     }
-    VECSHAP_INLINE Vec surprise(int i) const { return Kind == kTwig ? twig.surprise(i) : Vec{}; }
+    VECSHAP_INLINE Vec surprise(int i) const { return Kind == kStump ? stump.surprise(i) : Vec{}; }
     VECSHAP_INLINE Vec mean(int i, int q, Vec surprise) const {
       if constexpr (Kind == kLeaf) return base;
-      if constexpr (Kind == kTwig) return surprise * twig.slope[q] + base;
+      if constexpr (Kind == kStump) return surprise * stump.slope[q] + base;
       if constexpr (Kind == kDeep) return means[i * Q + q];
     }
   };
@@ -203,8 +203,8 @@ class SoftTree {
         heavy_reach[q] = reach - light_reach[q];
       }
       credit(here, i, surprise, reach_gap);
-      if constexpr (Light == kTwig) credit(light.twig, i, light_surprise, light_reach);
-      if constexpr (Heavy == kTwig) credit(heavy.twig, i, heavy_surprise, heavy_reach);
+      if constexpr (Light == kStump) credit(light.stump, i, light_surprise, light_reach);
+      if constexpr (Heavy == kStump) credit(heavy.stump, i, heavy_surprise, heavy_reach);
     }
   }
 

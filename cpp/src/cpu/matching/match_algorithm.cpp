@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/costs.hpp"
+
 namespace vecshap {
 
 using std::int32_t, std::size_t, std::uint64_t;
 
 constexpr size_t kRowsAtOnce = 256, kMostRowMatchSplits = 1 << 14;
 
-double MatchRoute::cost(const Piece& piece, const PathWalker& path, size_t n_rows) const {
+double MatchAlgorithm::cost(const Piece& piece, const PathWalker& path, size_t n_rows) const {
   const double n_players = path.n_players(), n_others = game_.background.n_rows();
   double match_rate = 1;
   for (int32_t i = 0; i < path.n_players(); ++i) {
@@ -17,14 +19,13 @@ double MatchRoute::cost(const Piece& piece, const PathWalker& path, size_t n_row
     match_rate *= 1 - fails * fails;
   }
   const double n_words = divide_up(game_.background.n_rows(), 64);
-  const double per_match = layout_.pairs ? 20 + 6 * n_players : 4 + n_players / kernels().lanes;
-  const double per_row =
-      n_words * (2 * n_players / kernels().lanes + 20 * std::min(1.0, 64 * match_rate)) +
-      n_others * match_rate * per_match;
-  return divide_up(n_rows, kRowsAtOnce) * n_words * (60 + 6 * n_players) + n_rows * per_row;
+  const double per_match = cost::match_credit(n_players, layout_.pairs, kernels().lanes);
+  const double per_row = n_words * cost::match_search(n_players, match_rate, kernels().lanes) +
+                         n_others * match_rate * per_match;
+  return divide_up(n_rows, kRowsAtOnce) * n_words * cost::match_word(n_players) + n_rows * per_row;
 }
 
-void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
+void MatchAlgorithm::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
   const size_t most = piece.most_players, padded_rows = tiles_for(n_rows) * kTileRows;
   for (size_t w = 0; w < kChunkWords; ++w) {
     const size_t n = n_others - std::min(n_others, 64 * w);
@@ -43,13 +44,13 @@ void MatchRoute::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
            background_failures_};
 }
 
-void MatchRoute::read_others(int32_t edge, uint64_t* followers) const {
+void MatchAlgorithm::read_others(int32_t edge, uint64_t* followers) const {
   std::memcpy(followers, routed_others_.edge(edge), kChunkWords * sizeof(uint64_t));
 }
 
 // Where none of the rows follows an edge, only the background rows that do can match. With few
 // rows that rules out most of a deep tree.
-bool MatchRoute::may_match_below(const Piece& piece, int32_t edge) {
+bool MatchAlgorithm::may_match_below(const Piece& piece, int32_t edge) {
   const Split& split = piece.splits[edge / 2];
   const uint64_t* above = possible_.data() + split.frame * kChunkWords;
   uint64_t* below = possible_.data() + piece.child_frame(edge) * kChunkWords;
@@ -62,7 +63,7 @@ bool MatchRoute::may_match_below(const Piece& piece, int32_t edge) {
   return any;
 }
 
-bool MatchRoute::find_matches() {
+bool MatchAlgorithm::find_matches() {
   leaf_.n_players = walker_.n_players();
   for (size_t i = 0; i < leaf_.n_players; ++i) {
     row_bits_.data()[i] = routed_rows_.edge(walker_.edges()[i]);
@@ -74,8 +75,8 @@ bool MatchRoute::find_matches() {
   return kernels().find_matches(leaf_);
 }
 
-void MatchRoute::add_row(const Piece& piece, const RowBlock& row, size_t first_other,
-                         size_t end_other, Span<Target> targets, Worker& worker) {
+void MatchAlgorithm::add_row(const Piece& piece, const RowBlock& row, size_t first_other,
+                             size_t end_other, Span<Target> targets, Worker& worker) {
   if (!has_row_kernel(piece.most_players, targets.size) || piece.splits.size >= kMostRowMatchSplits)
     return add(piece, nullptr, row, first_other, end_other, targets, worker);
   const Target& target = targets[0];
@@ -90,8 +91,9 @@ void MatchRoute::add_row(const Piece& piece, const RowBlock& row, size_t first_o
   }
 }
 
-void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& rows,
-                     size_t first_other, size_t end_other, Span<Target> targets, Worker& worker) {
+void MatchAlgorithm::add(const Piece& piece, const char* wanted, const RowBlock& rows,
+                         size_t first_other, size_t end_other, Span<Target> targets,
+                         Worker& worker) {
   for (size_t first = 0; first < rows.n_rows(); first += kRowsAtOnce) {
     const size_t n_rows = std::min(kRowsAtOnce, rows.n_rows() - first);
     routed_rows_.route(piece, rows, first, n_rows);
@@ -127,7 +129,7 @@ void MatchRoute::add(const Piece& piece, const char* wanted, const RowBlock& row
 
 // For a match, the leaf pays when the players that the background row fails are all present, and
 // those that the row fails are all absent. Only those players interact.
-void MatchRoute::credit_pairs(const MatchCredit& credit, size_t row) {
+void MatchAlgorithm::credit_pairs(const MatchCredit& credit, size_t row) {
   const size_t lanes = kernels().lanes;
   const uint64_t* matches = leaf_.matches + row / lanes * lanes * kChunkWords + row % lanes;
   uint64_t any_match = 0;

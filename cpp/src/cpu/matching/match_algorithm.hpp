@@ -10,7 +10,7 @@
 
 namespace vecshap {
 
-class MatchRoute {
+class MatchAlgorithm {
  public:
   /// Where matches are added, and what each pair of rows weighs there.
   struct Target {
@@ -19,7 +19,7 @@ class MatchRoute {
     Sums sums;
   };
 
-  MatchRoute(const Game& game, const IndexWeights& weights, SlotLayout layout)
+  MatchAlgorithm(const Game& game, const IndexWeights& weights, SlotLayout layout)
       : game_(game), weights_(weights), layout_(layout), walker_(layout) {}
 
   /// Rough cycles for the leaf that ends the walker's path.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "cpu/costs.hpp"
 #include "runtime/sum_job.hpp"
 
 namespace vecshap {
@@ -16,7 +17,7 @@ constexpr size_t kMostRows = 16;
 
 size_t mean_points(const Plan& plan) { return points_for(std::lround(plan.mean_players)); }
 
-double cycles_per_split(size_t n_points) { return 4 + 18.0 * n_points / kernels().lanes; }
+double cycles_per_split(size_t n_points) { return cost::level_split(n_points, kernels().lanes); }
 
 class BundleAdder : public PartAdder {
  public:
@@ -89,9 +90,8 @@ bool suits_levels(const TreeJob& job) {
   if (plan.most_levels > 64 && plan.n_splits * mean_points(plan) < chain_work / 2) return false;
   const size_t n_rows = job.rows.n_rows, n_points = mean_points(plan);
   const double by_tiles =
-      kCyclesPerPiece * plan.pieces.size() +
-      plan.n_splits *
-          soft_cycles_per_split(n_points, 0, divide_up(n_rows, job.arithmetic.row_lanes));
+      cost::kPiece * plan.pieces.size() +
+      plan.n_splits * cost::soft_split(n_points, 0, divide_up(n_rows, job.arithmetic.row_lanes));
   return n_rows == 1 ||
          (n_rows <= kMostRows && n_rows * plan.n_splits * cycles_per_split(n_points) < by_tiles);
 }
@@ -101,8 +101,8 @@ void run_level_job(const TreeJob& job, const LevelPlan& levels) {
   SumJob sum_job;
   sum_job.n_blocks = job.rows.n_rows;
   sum_job.n_sums = job.n_slots();
-  sum_job.n_parts =
-      parts_worth_making(sum_job.n_blocks, cycles, 4000 + 2.0 * kSumCopies * sum_job.n_sums);
+  sum_job.n_parts = parts_worth_making(
+      sum_job.n_blocks, cycles, cost::kLevelPart + cost::kLevelSum * kSumCopies * sum_job.n_sums);
   sum_job.cycles = sum_job.n_blocks * cycles;
   sum_job.make_adder = [&](Worker& worker) {
     return std::make_unique<BundleAdder>(job, levels, sum_job.n_parts, worker);

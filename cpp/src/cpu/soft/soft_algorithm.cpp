@@ -4,19 +4,20 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/costs.hpp"
+
 namespace vecshap {
 
 using std::int32_t, std::size_t;
 
-double SoftRoute::cost(const Piece& piece, size_t n_rows) const {
+double SoftAlgorithm::cost(const Piece& piece, size_t n_rows) const {
   const double n_points = weights_.n_points(piece);
-  const double n_partners = layout_.pairs ? 0.6 * piece.most_players : 0;
+  const double n_partners = layout_.pairs ? cost::kPartnersPerPlayer * piece.most_players : 0;
   if (n_rows == 1)
-    return piece.splits.size *
-           (4 + (8 + 2 * n_partners) * std::ceil(n_points / std::min(4, kernels().lanes)));
-  return kCyclesPerPiece +
+    return piece.splits.size * cost::soft_row_split(n_points, n_partners, kernels().lanes);
+  return cost::kPiece +
          piece.splits.size *
-             soft_cycles_per_split(n_points, n_partners, divide_up(n_rows, arithmetic_.row_lanes));
+             cost::soft_split(n_points, n_partners, divide_up(n_rows, arithmetic_.row_lanes));
 }
 
 PartnerCache make_partner_cache(const Plan& plan) {
@@ -25,7 +26,7 @@ PartnerCache make_partner_cache(const Plan& plan) {
   });
 }
 
-const PiecePartners& SoftRoute::partners_of(const Piece& piece) {
+const PiecePartners& SoftAlgorithm::partners_of(const Piece& piece) {
   if (cache_ && cache_->keeps(piece)) {
     return cache_->get(piece, [&](PiecePartners& out) {
       list_partners(piece, uncached_);
@@ -36,7 +37,7 @@ const PiecePartners& SoftRoute::partners_of(const Piece& piece) {
   return uncached_;
 }
 
-void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
+void SoftAlgorithm::list_partners(const Piece& piece, PiecePartners& out) {
   out.partners.clear();
   out.offsets.assign(1, 0);
   walker_.start(piece);
@@ -52,12 +53,12 @@ void SoftRoute::list_partners(const Piece& piece, PiecePartners& out) {
   });
 }
 
-void SoftRoute::finish_row(Sums sums, size_t n_slots) {
+void SoftAlgorithm::finish_row(Sums sums, size_t n_slots) {
   for (double* slot = sums.data; n_slots-- > 0; slot += sums.slot_stride)
     slot[0] = std::accumulate(slot, slot + kernels().lanes, 0.0);
 }
 
-void SoftRoute::add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker) {
+void SoftAlgorithm::add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker) {
   const size_t n_splits = piece.splits.size;
   std::uint8_t* goes_left = flags_.reserve(3 * n_splits + 1);
   kernels().route_row(row.channels(), piece.conditions.data, piece.conditions.size, goes_left);
@@ -71,7 +72,7 @@ void SoftRoute::add_row(const Piece& piece, const RowBlock& row, Sums sums, Work
   });
 }
 
-void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker) {
+void SoftAlgorithm::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker) {
   const PiecePartners* listed = layout_.pairs ? &partners_of(piece) : nullptr;
   const size_t step = RoutedPiece::rows_at_once(piece, 512);
   for (size_t first = 0; first < rows.n_rows(); first += step) {
@@ -81,7 +82,7 @@ void SoftRoute::add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, W
   }
 }
 
-const std::vector<SoftRoute::PatternSlot>& SoftRoute::start_patterns(const Piece& piece) {
+const std::vector<SoftAlgorithm::PatternSlot>& SoftAlgorithm::start_patterns(const Piece& piece) {
   for (const PatternSlot& listed : pattern_slots_) pattern_place_[listed.slot] = -1;
   pattern_slots_.clear();
   pattern_place_.resize(layout_.size(), -1);
@@ -101,8 +102,8 @@ const std::vector<SoftRoute::PatternSlot>& SoftRoute::start_patterns(const Piece
   return pattern_slots_;
 }
 
-const double* SoftRoute::solve_patterns(const Piece& piece, size_t first, size_t n_patterns,
-                                        Worker& worker) {
+const double* SoftAlgorithm::solve_patterns(const Piece& piece, size_t first, size_t n_patterns,
+                                            Worker& worker) {
   double* sums =
       pattern_sums_.reserve((layout_.n_singles + pattern_slots_.size()) * kPatternsAtOnce);
   for (const PatternSlot& listed : pattern_slots_)
@@ -113,8 +114,8 @@ const double* SoftRoute::solve_patterns(const Piece& piece, size_t first, size_t
   return sums;
 }
 
-void SoftRoute::add_routed(const Piece& piece, const PiecePartners* listed, size_t n_rows,
-                           Sums sums, Worker& worker) {
+void SoftAlgorithm::add_routed(const Piece& piece, const PiecePartners* listed, size_t n_rows,
+                               Sums sums, Worker& worker) {
   SoftTreeJob job{};
   job.splits = piece.splits.data;
   job.n_splits = piece.splits.size;

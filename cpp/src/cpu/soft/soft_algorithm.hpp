@@ -20,17 +20,11 @@ struct PiecePartners {
 using PartnerCache = PieceCache<PiecePartners>;
 PartnerCache make_partner_cache(const Plan& plan);
 
-/// Rough cycles of the soft tree, with rows in the lanes.
-constexpr double kCyclesPerPiece = 150;
-inline double soft_cycles_per_split(double n_points, double n_partners, std::size_t n_vectors) {
-  return 25 + n_vectors * (4.5 * n_points + 5 + n_partners * (n_points + 3));
-}
-
-class SoftRoute {
+class SoftAlgorithm {
  public:
   /// `cache` may be null.
-  SoftRoute(const IndexWeights& weights, const Arithmetic& arithmetic, SlotLayout layout,
-            const PartnerCache* cache)
+  SoftAlgorithm(const IndexWeights& weights, const Arithmetic& arithmetic, SlotLayout layout,
+                const PartnerCache* cache)
       : weights_(weights),
         arithmetic_(arithmetic),
         layout_(layout),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cpu/costs.hpp"
+
 namespace vecshap {
 
 using std::int32_t, std::size_t;
@@ -31,12 +33,8 @@ void sum_subsets(double* by_set, int n_bits) {
       for (size_t i = 0; i < bit; ++i) run[bit + i] += run[i];
 }
 
-// Rough cycles to count the background at one leaf, in each of the two ways.
-double histogram_cost(double n_rows, int n_players) {
-  return 50 + 2 * n_rows + (1 << n_players) * (1 + 0.3 * n_players);
-}
 double sets_cost(double n_rows, int n_players) {
-  return 100 + (1 << n_players) * (2.5 + n_rows / (kernels().lanes > 2 ? 160 : 50));
+  return cost::count_by_sets(n_rows, n_players, kernels().lanes);
 }
 
 }  // namespace
@@ -59,10 +57,10 @@ double LeafShares::cost(const Piece& piece, int n_players) const {
   const double size = 1 << n_players;
   if (!game_.has_background()) return size;
   const double n_rows = game_.background.n_rows();
-  double counting = histogram_cost(n_rows, n_players);
+  double counting = cost::count_by_histogram(n_rows, n_players);
   if (game_.has_equal_weights) counting = std::min(counting, sets_cost(n_rows, n_players));
   // This must not depend on what is cached now, or results would depend on earlier calls.
-  return cache_.keeps(piece) ? counting / 8 : counting;
+  return cache_.keeps(piece) ? counting / cost::kCacheReuses : counting;
 }
 
 void LeafShares::start(const Piece& piece, const char* skipped, Worker& worker) {
@@ -105,7 +103,7 @@ void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out
     const int n_players = std::min(walker_.n_players(), kMaxTableBits);
     by_sets += sets_cost(n_all, n_players) / 2;
     if (!is_counted(piece, edge, skipped)) return true;
-    by_histograms += histogram_cost(n_all, n_players);
+    by_histograms += cost::count_by_histogram(n_all, n_players);
     out.offsets[edge] = size;
     size += size_t{1} << n_players;
     return true;
@@ -130,7 +128,7 @@ void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out
       count_leaf(first, n_rows, shares);
       // A row satisfies everyone outside a coalition if those it fails are a subset of it.
       if (first + n_rows == n_all) sum_subsets(shares, walker_.n_players());
-      worker.spend(histogram_cost(n_rows, walker_.n_players()));
+      worker.spend(cost::count_by_histogram(n_rows, walker_.n_players()));
     });
   }
 }

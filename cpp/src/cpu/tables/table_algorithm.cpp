@@ -6,12 +6,12 @@ namespace vecshap {
 
 using std::int32_t, std::size_t, std::uint32_t;
 
-void TableRoute::start(const RowBlock& rows, Sums sums, size_t n_slots) {
+void TableAlgorithm::start(const RowBlock& rows, Sums sums, size_t n_slots) {
   rows_ = &rows;
   batch_.start(rows.n_rows(), sums, n_slots);
 }
 
-void TableRoute::add(const Piece& piece, const TableCut& cut, Worker& worker) {
+void TableAlgorithm::add(const Piece& piece, const TableCut& cut, Worker& worker) {
   if (cut.is_one_soft_table()) return add_soft_table(piece, worker);
   piece_ = &piece;
   shares_.start(piece, cut.matched_leaves(), worker);
@@ -27,11 +27,11 @@ void TableRoute::add(const Piece& piece, const TableCut& cut, Worker& worker) {
   });
 }
 
-void TableRoute::add_soft_table(const Piece& piece, Worker& worker) {
-  constexpr size_t kStep = SoftRoute::kPatternsAtOnce;
+void TableAlgorithm::add_soft_table(const Piece& piece, Worker& worker) {
+  constexpr size_t kStep = SoftAlgorithm::kPatternsAtOnce;
   const auto n_bits = static_cast<int>(piece.conditions.size);
   const auto first_slot = static_cast<int32_t>(piece.output * layout_.size());
-  const std::vector<SoftRoute::PatternSlot>& written = soft_.start_patterns(piece);
+  const std::vector<SoftAlgorithm::PatternSlot>& written = soft_.start_patterns(piece);
   slots_.clear();
   for (const auto [slot, place] : written) slots_.push_back(first_slot + slot);
   routed_.route_conditions(piece, *rows_, 0, rows_->n_rows());
@@ -52,7 +52,7 @@ void TableRoute::add_soft_table(const Piece& piece, Worker& worker) {
 }
 
 /// Makes empty tables for `slots_`, and finds each row's entry in them.
-void TableRoute::start_tables(const RowBits* const* bit_rows, int n_bits, Worker& worker) {
+void TableAlgorithm::start_tables(const RowBits* const* bit_rows, int n_bits, Worker& worker) {
   kernels().gather_patterns(bit_rows, n_bits, rows_->n_tiles(), kernels().lanes,
                             batch_.add_fragment(slots_, n_bits, worker));
   worker.spend(rows_->n_rows());
@@ -60,7 +60,7 @@ void TableRoute::start_tables(const RowBits* const* bit_rows, int n_bits, Worker
 
 /// Calls `visit(slot, first, second)` for the path's players (`second` is -1) and wanted pairs.
 template <typename Visit>
-void TableRoute::for_each_slot(Visit&& visit) const {
+void TableAlgorithm::for_each_slot(Visit&& visit) const {
   const auto first_slot = static_cast<int32_t>(piece_->output * layout_.size());
   for (int32_t i = 0; i < walker_.n_players(); ++i) {
     visit(first_slot + walker_.slots()[i], i, -1);
@@ -69,7 +69,7 @@ void TableRoute::for_each_slot(Visit&& visit) const {
   }
 }
 
-int TableRoute::bit_of(int32_t condition) {
+int TableAlgorithm::bit_of(int32_t condition) {
   const size_t place =
       std::find(conditions_.begin(), conditions_.end(), condition) - conditions_.begin();
   if (place == conditions_.size()) conditions_.push_back(condition);
@@ -77,7 +77,7 @@ int TableRoute::bit_of(int32_t condition) {
 }
 
 /// The fragment is the subtree at `split`, or if that is -1, the leaf at `edge`.
-void TableRoute::add_fragment(int32_t edge, int32_t split, Worker& worker) {
+void TableAlgorithm::add_fragment(int32_t edge, int32_t split, Worker& worker) {
   n_above_ = walker_.n_players();
   conditions_.clear();
   slots_.clear();
@@ -111,7 +111,7 @@ void TableRoute::add_fragment(int32_t edge, int32_t split, Worker& worker) {
 
 /// A coalition counts for a row that satisfies all its players. As a polynomial in the index's
 /// bits that is a product of factors b and 1 - b, whose expansion this lists.
-size_t TableRoute::list_terms(int32_t first_split) {
+size_t TableAlgorithm::list_terms(int32_t first_split) {
   constexpr uint32_t kNegative = 1 << 15;
   size_t n_terms = 1;
   if (terms_.empty()) terms_.push_back(0);
@@ -139,7 +139,7 @@ size_t TableRoute::list_terms(int32_t first_split) {
   return n_terms;
 }
 
-void TableRoute::add_leaf(int32_t edge, int32_t first_split) {
+void TableAlgorithm::add_leaf(int32_t edge, int32_t first_split) {
   const int32_t n_players = walker_.n_players();
   lanes_.assign(batch_.tables().size(), Lanes{});
   for_each_slot([&](int32_t slot, int32_t first, int32_t second) {

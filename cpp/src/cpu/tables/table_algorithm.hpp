@@ -11,10 +11,10 @@
 
 namespace vecshap {
 
-class TableRoute {
+class TableAlgorithm {
  public:
-  TableRoute(const IndexWeights& weights, SlotLayout layout, LeafShares& shares, SoftRoute& soft,
-             std::size_t route_cache_bytes)
+  TableAlgorithm(const IndexWeights& weights, SlotLayout layout, LeafShares& shares,
+                 SoftAlgorithm& soft, std::size_t route_cache_bytes)
       : weights_(weights),
         layout_(layout),
         shares_(shares),
@@ -46,7 +46,7 @@ class TableRoute {
   const IndexWeights& weights_;
   SlotLayout layout_;
   LeafShares& shares_;
-  SoftRoute& soft_;
+  SoftAlgorithm& soft_;
   PathWalker walker_;
   RoutedPiece routed_;
   TableBatch batch_;

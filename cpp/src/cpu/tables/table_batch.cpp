@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/dispatch.hpp"
+#include "model/row_block.hpp"
 
 namespace vecshap {
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "cpu/costs.hpp"
+
 namespace vecshap {
 
 using std::int32_t, std::size_t;
@@ -15,19 +17,15 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 // accuracy each.
 constexpr int kMostConditions = 10;
 
-// Cycles, fitted on x86 with AVX-512. They only steer between routes that give the same values.
-constexpr double kPerLookup = 2.3, kPerPairLookup = 4.3, kPerIndexBit = 0.06, kPerCondition = 0.15;
-constexpr double kPerEntry = 9, kPerTerm = 5, kPerTable = 500, kPerLeaf = 400;
-
 }  // namespace
 
 double TableCut::choose(const Piece& piece, size_t n_rows) {
   n_rows_ = n_rows;
   const double whole = soft_table_cost(piece);
   // Fragments would cost more than this before their first look-up, so they are not tried.
-  const double cut = whole < kPerLeaf * piece.splits.size ? kNever : cut_into_fragments(piece);
+  const double cut = whole < cost::kLeaf * piece.splits.size ? kNever : cut_into_fragments(piece);
   is_one_soft_table_ = whole < cut;
-  return std::min(whole, cut) + kPerCondition * piece.conditions.size * n_rows;
+  return std::min(whole, cut) + cost::kCondition * piece.conditions.size * n_rows;
 }
 
 // Where many leaves share few conditions, as in a symmetric tree, it is quicker to explain every
@@ -40,9 +38,9 @@ double TableCut::soft_table_cost(const Piece& piece) const {
 
 double TableCut::tables_cost(int n_players, int n_bits, double filling_each) const {
   const int n_slots = with_pairs_ ? n_players * (n_players + 1) / 2 : n_players;
-  const double each = kPerTable + kPerEntry * (1 << n_bits) + filling_each +
-                      (with_pairs_ ? kPerPairLookup : kPerLookup) * n_rows_;
-  return divide_up(n_slots, kernels().lanes) * each + kPerIndexBit * n_bits * n_rows_;
+  const double each = cost::kTable + cost::kEntry * (1 << n_bits) + filling_each +
+                      (with_pairs_ ? cost::kPairLookup : cost::kLookup) * n_rows_;
+  return divide_up(n_slots, kernels().lanes) * each + cost::kIndexBit * n_bits * n_rows_;
 }
 
 double TableCut::cut_into_fragments(const Piece& piece) {
@@ -75,7 +73,7 @@ TableCut::Subtree TableCut::leaf(const Piece& piece, int32_t edge) {
   subtree.has_matched_leaves = true;
   if (subtree.n_above <= kMaxTableBits) {
     subtree.n_terms = 1 << subtree.n_above;
-    subtree.leaves_cost = kPerLeaf + shares_.cost(piece, subtree.n_above);
+    subtree.leaves_cost = cost::kLeaf + shares_.cost(piece, subtree.n_above);
   }
   consider_table(subtree, 0);
   return subtree;
@@ -114,7 +112,7 @@ void TableCut::consider_table(Subtree& subtree, int n_conditions) const {
   subtree.fits_a_table = n_bits <= kMaxTableBits && n_conditions <= kMostConditions;
   if (!subtree.fits_a_table) return;
   const int n_players = subtree.n_above + std::min(subtree.n_new, n_conditions);
-  const double cost = tables_cost(n_players, n_bits, kPerTerm * subtree.n_terms) +
+  const double cost = tables_cost(n_players, n_bits, cost::kTerm * subtree.n_terms) +
                       subtree.leaves_cost + subtree.n_terms;
   if (cost >= subtree.cost) return;
   subtree.cost = cost;

@@ -15,8 +15,8 @@ class TableCut {
  public:
   /// With a background, `matches` takes the leaves that no table is worth, and `soft` is null.
   /// Without one it is the other way round, and `soft` can fill a table for a whole piece.
-  TableCut(SlotLayout layout, const LeafShares& shares, const MatchRoute* matches,
-           const SoftRoute* soft)
+  TableCut(SlotLayout layout, const LeafShares& shares, const MatchAlgorithm* matches,
+           const SoftAlgorithm* soft)
       : with_pairs_(layout.pairs), shares_(shares), matches_(matches), soft_(soft) {}
 
   /// Returns the rough cycles of the best cut: infinite if a leaf fits neither route.
@@ -51,8 +51,8 @@ class TableCut {
 
   bool with_pairs_;
   const LeafShares& shares_;
-  const MatchRoute* matches_;
-  const SoftRoute* soft_;
+  const MatchAlgorithm* matches_;
+  const SoftAlgorithm* soft_;
   std::size_t n_rows_ = 0;
   bool is_one_soft_table_ = false;
   PathWalker walker_;
