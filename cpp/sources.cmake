@@ -3,7 +3,7 @@ set(vecshap_sources
     runtime/files runtime/parallel runtime/sum_job
     model/ensemble model/model model/probe model/row_block model/saved_format
     game/game game/link game/plan game/quadrature
-    cpu/dispatch cpu/index_weights cpu/prediction cpu/schedule cpu/tree_job
+    cpu/dispatch cpu/engine cpu/index_weights cpu/prediction cpu/schedule cpu/tree_job
     cpu/matching/match_algorithm
     cpu/soft/level_job cpu/soft/level_plan cpu/soft/soft_algorithm
     cpu/tables/leaf_shares cpu/tables/table_algorithm cpu/tables/table_batch cpu/tables/table_cut

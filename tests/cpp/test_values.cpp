@@ -1,4 +1,4 @@
-// The library picks its route by the numbers of rows, so each case runs at several sizes.
+// The library picks its algorithm by the numbers of rows, so each case runs at several sizes.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -77,6 +77,17 @@ void for_each_forest(Check&& check) {
   }
 }
 
+/// Explainers that are made while this lives use the algorithm wherever it applies.
+struct ForcedAlgorithm {
+  explicit ForcedAlgorithm(const std::string& name) {
+    ::setenv("VECSHAP_ALGORITHM", name.c_str(), 1);
+  }
+  ~ForcedAlgorithm() { ::unsetenv("VECSHAP_ALGORITHM"); }
+};
+
+const std::vector<std::string> kCoverAlgorithms{"soft", "soft_row", "levels", "tables"},
+    kBackgroundAlgorithms{"tables", "matching"};
+
 }  // namespace
 
 TEST_CASE("the instruction set in use is the one asked for") {
@@ -121,6 +132,40 @@ TEST_CASE("values against a background") {
       }
     }
   });
+}
+
+TEST_CASE("each algorithm gives the values when it is forced") {
+  for_each_forest([](const ForestShape& shape, Oracle oracle) {
+    const Rows background = random_rows(shape, 5, 2);
+    for (const Rows* others : {static_cast<const Rows*>(nullptr), &background}) {
+      oracle.background = others;
+      for (const std::string& name : others ? kBackgroundAlgorithms : kCoverAlgorithms) {
+        CAPTURE(name);
+        const ForcedAlgorithm forced(name);
+        for (const size_t n_rows : {1, 37}) check_against(oracle, random_rows(shape, n_rows));
+      }
+    }
+  });
+}
+
+TEST_CASE("forcing takes effect, since each algorithm rounds in its own way") {
+  const Ensemble ensemble = random_forest(kCategories).ensemble();
+  const Rows background = random_rows(kCategories, 30, 2);
+  for (const GameSetup& setup : {GameSetup{}, against(background.view())}) {
+    const auto& names = setup.background ? kBackgroundAlgorithms : kCoverAlgorithms;
+    for (const size_t n_rows : {2, 3000}) {
+      std::set<Numbers> results;
+      for (const std::string& name : names) {
+        const ForcedAlgorithm forced(name);
+        results.insert(
+            values_of(TreeExplainer(ensemble, setup), random_rows(kCategories, n_rows).view()));
+      }
+      CHECK(results.size() == names.size());
+    }
+  }
+  const ForcedAlgorithm unknown("quick");
+  CHECK_THROWS_WITH_AS(TreeExplainer{ensemble}, doctest::Contains("\"quick\", but must be soft"),
+                       InvalidInput);
 }
 
 TEST_CASE("every row of a large background counts") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "cpu/matching/match_algorithm.hpp"
@@ -9,14 +10,15 @@
 
 namespace vecshap {
 
-/// One thread's routes.
+/// One thread's instance of each algorithm, with its scratch memory.
 struct Algorithms {
   Algorithms(const TreeJob& job, std::size_t route_cache_bytes)
       : has_background(job.game.has_background()),
+        forces_tables(job.forced == Forced::tables),
         soft(job.weights, job.arithmetic, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
         shares(job.game, job.cache, route_cache_bytes),
-        cut(job.layout, shares, has_background ? &matches : nullptr,
+        cut(job.layout, forces_tables, shares, has_background ? &matches : nullptr,
             has_background ? nullptr : &soft),
         tables(job.weights, job.layout, shares, soft, route_cache_bytes) {}
 
@@ -24,7 +26,13 @@ struct Algorithms {
     return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
   }
 
-  bool has_background;
+  /// Leaves the piece's best cut in `cut`.
+  bool prefers_tables(const Piece& piece, std::size_t n_rows) {
+    const double cycles = cut.choose(piece, n_rows);
+    return forces_tables ? std::isfinite(cycles) : cycles < soft_cost(piece, n_rows);
+  }
+
+  bool has_background, forces_tables;
   SoftAlgorithm soft;
   MatchAlgorithm matches;
   LeafShares shares;

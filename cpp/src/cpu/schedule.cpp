@@ -82,6 +82,8 @@ class Scheduler {
       return;
     schedule_.planned_rows = n_rows;
     schedule_.tries_tables = tries_tables;
+    schedule_.uses_row_kernels =
+        n_rows == 1 && job_.forced != Forced::soft && job_.forced != Forced::tables;
     cycles_per_block_ = cycles;
   }
 
@@ -94,11 +96,15 @@ class Scheduler {
     const size_t small = rows_within(job_.layout.pairs ? 4 << 20 : 1 << 20, 1024);
     const size_t large = rows_within((n_recounted > kMostTableRows ? 64 : 20) << 20,
                                      std::max(kMostTableRows, n_recounted));
+    if (job_.forced == Forced::tables) return consider(large, true);
     if (algorithms_.has_background) {
-      if (n_rows_ * n_others >= cost::kMinTablePairs) return consider(large, true);
+      if (job_.forced != Forced::matching && n_rows_ * n_others >= cost::kMinTablePairs)
+        return consider(large, true);
       return consider(matches_singly(1) ? 1 : small, false);
     }
+    if (job_.forced == Forced::soft_row) return consider(1, false);
     consider(small, false);
+    if (job_.forced == Forced::soft) return;
     if (large >= cost::kMinTableRows) return consider(large, true, cost::kTableMargin);
     if (small > 1) consider(1, false);
   }

@@ -11,6 +11,7 @@ struct Schedule {
   // These decide a row's last digits, so they depend neither on threads nor on earlier calls.
   std::size_t planned_rows;  ///< The size of block for which routes and cuts are chosen.
   bool tries_tables;
+  bool uses_row_kernels;                 ///< The kernels that take one row at a time.
   std::vector<std::size_t> part_starts;  ///< Each part's first piece, then the number of pieces.
 
   // A row's sums are the same whichever rows share its block, so these may suit the threads.

@@ -36,8 +36,6 @@ class PieceAdder : public PartAdder {
  private:
   Sums sums_of(size_t output) const { return from_slot(sums_, output * job_.layout.size()); }
 
-  bool takes_single_rows() const { return schedule_.planned_rows == 1; }
-
   void add_raw(Span<Piece> pieces) {
     const size_t planned = schedule_.planned_rows;
     if (schedule_.tries_tables) algorithms_.tables.start(rows_, sums_, job_.n_slots());
@@ -45,8 +43,7 @@ class PieceAdder : public PartAdder {
       const Sums sums = sums_of(piece->output);
       const MatchAlgorithm::Target target{job_.game.background_weights.data(), 0, sums};
       const size_t n_others = job_.game.background.n_rows();
-      if (schedule_.tries_tables &&
-          algorithms_.cut.choose(*piece, planned) < algorithms_.soft_cost(*piece, planned)) {
+      if (schedule_.tries_tables && algorithms_.prefers_tables(*piece, planned)) {
         if (algorithms_.cut.has_fragments())
           algorithms_.tables.add(*piece, algorithms_.cut, worker_);
         if (algorithms_.cut.has_matched_leaves())
@@ -54,20 +51,20 @@ class PieceAdder : public PartAdder {
                                   {&target, 1}, worker_);
       } else if (algorithms_.has_background) {
         match(*piece, 0, n_others, {&target, 1});
-      } else if (takes_single_rows()) {
+      } else if (schedule_.uses_row_kernels) {
         algorithms_.soft.add_row(*piece, rows_, sums, worker_);
       } else {
         algorithms_.soft.add_tiles(*piece, rows_, sums, worker_);
       }
     }
     algorithms_.tables.finish(worker_);
-    if (takes_single_rows() && !algorithms_.has_background)
+    if (schedule_.uses_row_kernels && !algorithms_.has_background)
       algorithms_.soft.finish_row(sums_, job_.n_slots());
   }
 
   void match(const Piece& piece, size_t first_other, size_t end_other,
              Span<MatchAlgorithm::Target> targets) {
-    takes_single_rows()
+    schedule_.uses_row_kernels
         ? algorithms_.matches.add_row(piece, rows_, first_other, end_other, targets, worker_)
         : algorithms_.matches.add(piece, nullptr, rows_, first_other, end_other, targets, worker_);
   }

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "cpu/soft/level_job.hpp"
-#include "cpu/tree_job.hpp"
+#include "cpu/engine.hpp"
+#include "game/path_walker.hpp"
+#include "game/slot_job.hpp"
 #include "runtime/lazy.hpp"
 #include "runtime/message.hpp"
 #include "vecshap/errors.hpp"
@@ -17,12 +18,6 @@ using std::int32_t, std::size_t;
 namespace {
 
 constexpr size_t kMostInteractingPlayers = 2048;
-
-/// Laying the trees out can be stopped, but is no part of the progress through the rows.
-RunOptions unmeasured(const RunOptions& options) {
-  if (!options.on_progress) return options;
-  return {options.n_threads, [&](double) { return options.on_progress(0); }};
-}
 
 PairIndex pairs_on_paths(const Plan& plan, Worker& worker) {
   PairIndex index;
@@ -65,7 +60,7 @@ struct TreeExplainer::State {
       : game(ensemble, setup, options) {}
 
   const Plan& plan(const RunOptions& options) const {
-    return lazy_plan.get(options, [&](Worker&) { return Plan(game, unmeasured(options)); });
+    return lazy_plan.get(options, [&](Worker&) { return Plan(game, with_zero_progress(options)); });
   }
 
   void check_interactions_defined(const RunOptions& options) const {
@@ -118,18 +113,28 @@ struct TreeExplainer::State {
   template <typename Real, typename Fill>
   void write_rows(const MatrixView& rows, const Request& request, const PairIndex* pairs, Real* out,
                   size_t row_size, Fill&& fill) const {
+    game.check(rows, request);
+    if (request.index == Index::banzhaf && !game.transform.is_identity())
+      throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
     constexpr bool is_float = std::is_same_v<Real, float>;
     // Larger leaves would overflow on the way, even where the values themselves fit.
     const bool floats_suffice = game.model().output_bound < 1e30;
     const bool may_overflow = is_float && !(floats_suffice && game.transform.is_identity());
-    run(rows, request, is_float && floats_suffice ? kernels().float32 : kernels().float64, pairs,
-        row_size, [&](size_t row, const RowSums& sums) {
-          Real* cells = out + row * row_size;
-          fill(sums, cells);
-          if (may_overflow &&
-              !std::all_of(cells, cells + row_size, [](Real x) { return std::isfinite(x); }))
-            throw InvalidInput("a value is too large for float32: ask for float64");
-        });
+    const std::function write_row = [&](size_t row, const RowSums& sums) {
+      Real* cells = out + row * row_size;
+      fill(sums, cells);
+      if (may_overflow &&
+          !std::all_of(cells, cells + row_size, [](Real x) { return std::isfinite(x); }))
+        throw InvalidInput("a value is too large for float32: ask for float64");
+    };
+    engine.run(game, plan(request.run),
+               {rows,
+                request,
+                {game.player_of_slot.size(), pairs},
+                pairs && pairs == lazy_pairs.find(),
+                is_float && floats_suffice,
+                row_size,
+                write_row});
   }
 
   template <typename Real>
@@ -185,46 +190,10 @@ struct TreeExplainer::State {
     });
   }
 
-  void run(const MatrixView& rows, const Request& request, const Arithmetic& arithmetic,
-           const PairIndex* pairs, size_t cells_per_row,
-           std::function<void(size_t, const RowSums&)> write_row) const {
-    game.check(rows, request);
-    if (request.index == Index::banzhaf && !game.transform.is_identity())
-      throw InvalidInput("Banzhaf values are not defined for values rescaled behind a link");
-    const Plan& pieces = plan(request.run);
-    const ShareCache& cache = lazy_cache.get(
-        request.run, [&](Worker& worker) { return make_share_cache(game, pieces, worker); });
-    const IndexWeights& weights = lazy_weights[request.index == Index::banzhaf].get(
-        request.run, [&](Worker&) { return IndexWeights(request.index, game, pieces); });
-    const PartnerCache* partners = nullptr;
-    if (pairs && pairs == lazy_pairs.find())
-      partners =
-          &lazy_partners.get(request.run, [&](Worker&) { return make_partner_cache(pieces); });
-    const TreeJob job{game,
-                      pieces,
-                      cache,
-                      weights,
-                      arithmetic,
-                      {game.player_of_slot.size(), pairs},
-                      partners,
-                      rows,
-                      request,
-                      cells_per_row,
-                      std::move(write_row)};
-    if (rows.n_rows == 0) return;
-    if (!suits_levels(job)) return run_tree_job(job);
-    run_level_job(job, lazy_levels.get(request.run, [&](Worker&) {
-      return LevelPlan(pieces, job.layout.size(), unmeasured(request.run));
-    }));
-  }
-
   Game game;
   Lazy<Plan> lazy_plan;
-  Lazy<LevelPlan> lazy_levels;
-  Lazy<ShareCache> lazy_cache;
   Lazy<PairIndex> lazy_pairs;
-  Lazy<PartnerCache> lazy_partners;  ///< For all pairs.
-  Lazy<IndexWeights> lazy_weights[2];
+  CpuEngine engine;
 };
 
 TreeExplainer::TreeExplainer(const Ensemble& ensemble, const GameSetup& setup,

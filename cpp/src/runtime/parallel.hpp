@@ -49,6 +49,12 @@ inline void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& opti
   run_tasks(n_tasks, n_tasks, cycles, options, work);
 }
 
+/// For set-up work, which can be cancelled but is no part of the progress through the rows.
+inline RunOptions with_zero_progress(const RunOptions& options) {
+  if (!options.on_progress) return options;
+  return {options.n_threads, [&](double) { return options.on_progress(0); }};
+}
+
 /// Runs `work` on the calling thread. It can be stopped, but counts for no progress.
 void run_alone(const RunOptions& options, const std::function<void(Worker&)>& work);
 

@@ -84,6 +84,7 @@ bool suits_levels(const TreeJob& job) {
   const Plan& plan = job.plan;
   if (job.game.has_background() || job.layout.pairs) return false;
   if (job.n_slots() > std::numeric_limits<std::int32_t>::max() / kSumCopies) return false;
+  if (job.forced != Forced::none) return job.forced == Forced::levels;
   // A lone chain would leave all but one lane empty.
   const double chain_work =
       1.0 * plan.most_levels * points_for(plan.most_players) * kernels().lanes;

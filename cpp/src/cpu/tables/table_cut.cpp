@@ -72,6 +72,7 @@ TableCut::Subtree TableCut::leaf(const Piece& piece, int32_t edge) {
   subtree.cost = matches_ ? matches_->cost(piece, walker_, n_rows_) : kNever;
   subtree.has_matched_leaves = true;
   if (subtree.n_above <= kMaxTableBits) {
+    if (forces_tables_) subtree.cost = kNever;
     subtree.n_terms = 1 << subtree.n_above;
     subtree.leaves_cost = cost::kLeaf + shares_.cost(piece, subtree.n_above);
   }

@@ -15,9 +15,13 @@ class TableCut {
  public:
   /// With a background, `matches` takes the leaves that no table is worth, and `soft` is null.
   /// Without one it is the other way round, and `soft` can fill a table for a whole piece.
-  TableCut(SlotLayout layout, const LeafShares& shares, const MatchAlgorithm* matches,
-           const SoftAlgorithm* soft)
-      : with_pairs_(layout.pairs), shares_(shares), matches_(matches), soft_(soft) {}
+  TableCut(SlotLayout layout, bool forces_tables, const LeafShares& shares,
+           const MatchAlgorithm* matches, const SoftAlgorithm* soft)
+      : with_pairs_(layout.pairs),
+        forces_tables_(forces_tables),
+        shares_(shares),
+        matches_(matches),
+        soft_(soft) {}
 
   /// Returns the rough cycles of the best cut: infinite if a leaf fits neither route.
   double choose(const Piece& piece, std::size_t n_rows);
@@ -49,7 +53,7 @@ class TableCut {
   int count_conditions(const Piece& piece, std::int32_t first, std::int32_t n_splits);
   void mark_matched_leaves(const Piece& piece);
 
-  bool with_pairs_;
+  bool with_pairs_, forces_tables_;
   const LeafShares& shares_;
   const MatchAlgorithm* matches_;
   const SoftAlgorithm* soft_;
