@@ -8,7 +8,7 @@ set(vecshap_sources
     cpu/soft/level_job cpu/soft/level_plan cpu/soft/soft_algorithm
     cpu/tables/leaf_shares cpu/tables/table_algorithm cpu/tables/table_batch cpu/tables/table_cut
     enumeration/payoff_table enumeration/solver enumeration/tree_payoffs
-    explain/tree_explainer)
+    explain/additivity explain/tree_enumerator explain/tree_explainer)
 list(TRANSFORM vecshap_sources REPLACE ".+" "cpp/src/\\0.cpp")
 target_sources(vecshap PRIVATE ${vecshap_sources})
 

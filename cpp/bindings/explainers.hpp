@@ -1,7 +1,6 @@
 // `_core.TreeExplainer` and `_core.TreeEnumerator`.
 #pragma once
 
-#include "checked_explainer.hpp"
 #include "running.hpp"
 #include "shortcut.hpp"
 
@@ -9,23 +8,24 @@ namespace vecshap::bindings {
 
 /// `sums` is None, or the tuple (expected values or None, the first row's number) to check them.
 template <typename Explainer, int Order, typename Real>
-void explain(const Checked<Explainer>& self, py::handle rows, Array<Real> out,
-             const py::tuple& details, py::handle sums) {
+void explain(const Explainer& self, py::handle rows, Array<Real> out, const py::tuple& details,
+             py::handle sums) {
   const MatrixView view = view_of(rows);
-  const Request request = request_of(details, view.n_rows * self.ensemble().n_outputs());
+  Request request = request_of(details, view.n_rows * self.ensemble().n_outputs());
   const size_t n = std::max(request.n_positions, self.n_players()),
                n_cells = Order == 1 ? n : n * n;
   Real* cells = output(out, view.n_rows * n_cells * self.n_outputs());
-  std::optional<SumCheck> check;
   if (!sums.is_none())
-    check = {doubles_or_null(sums[py::int_(0)], self.n_outputs()),
-             sums[py::int_(1)].cast<size_t>()};
-  without_gil([&] { self.explain(Order == 2, view, cells, n_cells, request, check); });
+    request.additivity = {doubles_or_null(sums[py::int_(0)], self.n_outputs()),
+                          sums[py::int_(1)].cast<size_t>()};
+  without_gil([&] {
+    Order == 2 ? self.interactions(view, cells, request) : self.values(view, cells, request);
+  });
 }
 
 template <typename Real>
-void pair_interactions(const Checked<TreeExplainer>& self, py::handle rows,
-                       const Array<int32_t>& pairs, Array<Real> out, const py::tuple& details) {
+void pair_interactions(const TreeExplainer& self, py::handle rows, const Array<int32_t>& pairs,
+                       Array<Real> out, const py::tuple& details) {
   const MatrixView view = view_of(rows);
   const Request request = request_of(details, view.n_rows * self.ensemble().n_outputs());
   std::vector<PlayerPair> listed(pairs.size() / 2);
@@ -36,7 +36,7 @@ void pair_interactions(const Checked<TreeExplainer>& self, py::handle rows,
 }
 
 template <typename Real, typename Explainer>
-void bind_methods(py::class_<Checked<Explainer>>& bound) {
+void bind_methods(py::class_<Explainer>& bound) {
   const py::arg rows("rows"), out = py::arg("out").noconvert(), request("request"), sums("sums");
   bound.def("values", &explain<Explainer, 1, Real>, rows, out, request, sums);
   bound.def("interactions", &explain<Explainer, 2, Real>, rows, out, request, sums);
@@ -45,20 +45,19 @@ void bind_methods(py::class_<Checked<Explainer>>& bound) {
 }
 
 template <typename Explainer>
-py::class_<Checked<Explainer>> bind_explainer(py::module_& module, const char* name) {
-  using Self = Checked<Explainer>;
-  py::class_<Self> bound(module, name);
+py::class_<Explainer> bind_explainer(py::module_& module, const char* name) {
+  py::class_<Explainer> bound(module, name);
   bound
       .def(py::init([](const Ensemble& ensemble, py::handle players, py::handle rows,
                        py::handle weights, Output quantity, const py::tuple& run) {
         GameSetup setup{span_of<int32_t>(players), std::nullopt, quantity};
         if (!rows.is_none()) setup.background = background_of(rows, weights);
         const RunOptions options = run_options(run);
-        return without_gil([&] { return Self(ensemble, setup, options); });
+        return without_gil([&] { return Explainer(ensemble, setup, options); });
       }))
-      .def_property_readonly("n_players", [](const Self& self) { return self.n_players(); })
-      .def_property_readonly("n_outputs", [](const Self& self) { return self.n_outputs(); })
-      .def("expected_value", [](const Self& self, py::handle targets) {
+      .def_property_readonly("n_players", &Explainer::n_players)
+      .def_property_readonly("n_outputs", &Explainer::n_outputs)
+      .def("expected_value", [](const Explainer& self, py::handle targets) {
         return self.expected_value(doubles_or_null(targets, self.ensemble().n_outputs()));
       });
   bind_methods<double>(bound);
@@ -68,19 +67,16 @@ py::class_<Checked<Explainer>> bind_explainer(py::module_& module, const char* n
 inline void bind_explainers(py::module_& module) {
   auto explainer = bind_explainer<TreeExplainer>(module, "TreeExplainer");
   bind_methods<float>(explainer);
-  explainer.def("interacting_pairs", [](const Checked<TreeExplainer>& self, const py::tuple& run) {
+  explainer.def("interacting_pairs", [](const TreeExplainer& self, const py::tuple& run) {
     const RunOptions options = run_options(run);
     const auto pairs = without_gil([&] { return self.interacting_pairs(options); });
     return Array<int32_t>({pairs.size(), size_t{2}},
                           reinterpret_cast<const int32_t*>(pairs.data()));
   });
   bind_explainer<TreeEnumerator>(module, "TreeEnumerator")
-      .def_property_readonly("n_used_players", [](const Checked<TreeEnumerator>& self) {
-        return self.n_used_players();
-      });
+      .def_property_readonly("n_used_players", &TreeEnumerator::n_used_players);
   py::class_<Shortcut>(module, "Shortcut")
-      .def(py::init<const Checked<TreeExplainer>&, const Array<double>&, size_t, bool, double, bool,
-                    int>(),
+      .def(py::init<const TreeExplainer&, const Array<double>&, size_t, bool, double, bool, int>(),
            py::arg("explainer"), py::arg("expected"), py::arg("most_rows"), py::arg("allows_nan"),
            py::arg("limit"), py::arg("is_float32"), py::arg("n_threads"))
       .def("solve", &Shortcut::solve);

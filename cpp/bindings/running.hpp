@@ -1,7 +1,8 @@
 // Calling the core without the GIL, and hearing Ctrl-C meanwhile.
 #pragma once
 
-#include <unistd.h>
+#include <chrono>
+#include <thread>
 
 #include "views.hpp"
 
@@ -14,7 +15,7 @@ auto or_wait_for_exit(Call&& c_api_call) {
   try {
     return c_api_call();
   } catch (...) {
-    for (;;) ::pause();
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -2,14 +2,15 @@
 // small model's values. Anything else gets None, and is left to those steps.
 #pragma once
 
-#include "checked_explainer.hpp"
+#include <cmath>
+
 #include "running.hpp"
 
 namespace vecshap::bindings {
 
 class Shortcut {
  public:
-  Shortcut(const Checked<TreeExplainer>& explainer, const Array<double>& expected, size_t most_rows,
+  Shortcut(const TreeExplainer& explainer, const Array<double>& expected, size_t most_rows,
            bool allows_nan, double limit, bool is_float32, int n_threads)
       : explainer_(explainer),
         expected_(sized(expected.data(), expected.size(), explainer.n_outputs()),
@@ -56,15 +57,15 @@ class Shortcut {
     Array<Real> out(shape);
     Request request;
     request.run = run_options(n_threads_, Py_None);
-    const size_t n_cells = rows.n_columns * (interactions ? rows.n_columns : 1);
-    const auto check = checks ? std::optional(SumCheck{expected_.data(), 0}) : std::nullopt;
+    if (checks) request.additivity = {expected_.data(), 0};
     without_gil([&, cells = out.mutable_data()] {
-      explainer_.explain(interactions, rows, cells, n_cells, request, check);
+      interactions ? explainer_.interactions(rows, cells, request)
+                   : explainer_.values(rows, cells, request);
     });
     return std::move(out);
   }
 
-  Checked<TreeExplainer> explainer_;
+  TreeExplainer explainer_;
   std::vector<double> expected_;
   size_t most_rows_;
   bool allows_nan_;

@@ -25,6 +25,7 @@ struct vecshap_explainer {
 
   std::variant<TreeExplainer, TreeEnumerator> solver;
   size_t n_players, n_outputs, n_raw_outputs;
+  std::optional<AdditivityCheck> additivity;
 };
 
 namespace {
@@ -47,11 +48,13 @@ struct Call {
        const vecshap_request* given_request)
       : self(required(explainer, "explainer")),
         rows(view_of(required(given_rows, "rows"))),
-        request(request_of(or_default(given_request), {rows.n_rows, self.n_raw_outputs})) {}
+        request(request_of(or_default(given_request), {rows.n_rows, self.n_raw_outputs})) {
+    request.additivity = self.additivity;
+  }
 
   const vecshap_explainer& self;
   const MatrixView rows;
-  const Request request;
+  Request request;
 };
 
 const TreeExplainer& without_enumeration(const vecshap_explainer& self) {
@@ -119,6 +122,15 @@ vecshap_status vecshap_explainer_create(const vecshap_ensemble* ensemble,
     handle = setup.enumerate
                  ? new vecshap_explainer(TreeEnumerator(trees, game, options), trees.n_outputs())
                  : new vecshap_explainer(TreeExplainer(trees, game, options), trees.n_outputs());
+  });
+}
+
+vecshap_status vecshap_explainer_with_additivity_check(const vecshap_explainer* explainer,
+                                                       vecshap_explainer** made) {
+  return guarded(__func__, [&] {
+    vecshap_explainer*& handle = cleared(made);
+    handle = new vecshap_explainer(required(explainer, "explainer"));
+    handle->additivity.emplace();
   });
 }
 

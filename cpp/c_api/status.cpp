@@ -26,6 +26,8 @@ vecshap_status status_of_exception(const char* function) noexcept {
     return failure(VECSHAP_TOO_LARGE, error.what());
   } catch (const std::bad_alloc&) {
     return failure(VECSHAP_OUT_OF_MEMORY, "there is not enough memory for this job");
+  } catch (const NotAdditive& error) {
+    return failure(VECSHAP_NOT_ADDITIVE, error.what());
   } catch (const Cancelled& error) {
     return failure(VECSHAP_CANCELLED, error.what());
   } catch (const std::system_error& error) {

@@ -7,8 +7,8 @@ target_link_libraries(vecshap_forests PUBLIC vecshap::vecshap)
 add_library(vecshap_test_main OBJECT support/main.cpp)
 target_link_libraries(vecshap_test_main PUBLIC vecshap::vecshap doctest::doctest Threads::Threads)
 
-add_executable(vecshap_tests support/oracle.cpp test_c_api.cpp test_ensemble.cpp test_running.cpp
-                             test_values.cpp)
+add_executable(vecshap_tests support/oracle.cpp test_additivity.cpp test_c_api.cpp test_ensemble.cpp
+                             test_running.cpp test_values.cpp)
 add_executable(vecshap_allocation_tests test_allocation.cpp)
 foreach(program vecshap_tests vecshap_allocation_tests)
   target_link_libraries(${program} PRIVATE vecshap_forests vecshap_test_main)

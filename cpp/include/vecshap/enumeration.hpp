@@ -35,6 +35,7 @@ class VECSHAP_API TreeEnumerator {
   explicit TreeEnumerator(const Ensemble& ensemble, const GameSetup& setup = {},
                           const RunOptions& options = {});
 
+  const Ensemble& ensemble() const;
   std::size_t n_players() const;
   std::size_t n_outputs() const;
   /// The players that some split reads. Only these count toward the limit and the cost.

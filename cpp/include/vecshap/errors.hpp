@@ -21,6 +21,11 @@ struct VECSHAP_API TooLarge : std::length_error {
   using std::length_error::length_error;
 };
 
+/// `Request::additivity` found a row whose values do not add up. The whole output is written.
+struct VECSHAP_API NotAdditive : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// `RunOptions::on_progress` asked to stop. The output is partly written.
 struct VECSHAP_API Cancelled : std::runtime_error {
   Cancelled() : std::runtime_error("cancelled") {}

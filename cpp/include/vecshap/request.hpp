@@ -22,6 +22,13 @@ struct GameSetup {
   Output output = Output::raw;
 };
 
+/// Checks that the first 32 rows' values, with the expected value, add up to the model's output.
+struct AdditivityCheck {
+  /// [output]: the expected value that the caller reports. Null takes the explainer's own.
+  const double* expected = nullptr;
+  std::size_t first_row = 0;  ///< The number by which an error names the call's first row.
+};
+
 /// One call's details.
 struct Request {
   Index index = Index::shapley;
@@ -35,6 +42,9 @@ struct Request {
   /// Other work for the calling thread, such as predicting the rows. If there are rows, it runs
   /// once, while the other threads start on them.
   std::function<void()> meanwhile{};
+  /// If set, an explainer's `values` and `interactions` throw `NotAdditive` where the check fails.
+  /// Banzhaf values need not add up, and are not checked.
+  std::optional<AdditivityCheck> additivity{};
 };
 
 }  // namespace vecshap

@@ -28,6 +28,7 @@ class VECSHAP_API TreeExplainer {
   explicit TreeExplainer(const Ensemble& ensemble, const GameSetup& setup = {},
                          const RunOptions& options = {});
 
+  const Ensemble& ensemble() const;
   std::size_t n_players() const;
   std::size_t n_outputs() const;
 

@@ -27,7 +27,8 @@ typedef enum vecshap_status {
   VECSHAP_OUT_OF_MEMORY = 4,
   VECSHAP_CANCELLED = 5,
   VECSHAP_SYSTEM_ERROR = 6, /* For example, a file could not be read or written. */
-  VECSHAP_INTERNAL_ERROR = 7
+  VECSHAP_INTERNAL_ERROR = 7,
+  VECSHAP_NOT_ADDITIVE = 8 /* See `vecshap_explainer_with_additivity_check`. */
 } vecshap_status;
 
 /* Why this thread's latest failed call failed. The next failure overwrites the text. */
@@ -215,6 +216,11 @@ VECSHAP_API vecshap_status vecshap_explainer_create(const vecshap_ensemble* ense
                                                     const vecshap_setup* setup,
                                                     const vecshap_run* run,
                                                     vecshap_explainer** made);
+/* The same explainer, sharing its memory. Its Shapley values and whole interaction matrices are
+ * checked: unless the first 32 rows of a call add up to the model's output, it writes its result
+ * and fails with VECSHAP_NOT_ADDITIVE. */
+VECSHAP_API vecshap_status vecshap_explainer_with_additivity_check(
+    const vecshap_explainer* explainer, vecshap_explainer** made);
 /* Does nothing for null. */
 VECSHAP_API void vecshap_explainer_free(vecshap_explainer* explainer);
 

@@ -1,5 +1,5 @@
-// The payoff of every coalition, straight from its definition: a split on a player who is present
-// follows the row, and one on a player who is absent follows the covers or a background row.
+#include "enumeration/tree_payoffs.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -194,52 +194,20 @@ class TreePayoffs : public PayoffSource {
 
 }  // namespace
 
-struct TreeEnumerator::State {
-  State(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options)
-      : game(ensemble, setup, options) {
-    check_enumerable(game.player_of_slot.size());
-  }
-
-  void run(const MatrixView& rows, bool with_interactions, double* out,
-           const Request& request) const {
-    game.check(rows, request);
-    const Positions positions(request, game.n_players);
-    const double n_passes = std::max<size_t>(1, game.background.n_rows());
-    Enumeration job{rows.n_rows,
-                    game.transform.n_outputs(),
-                    {},
-                    positions.size,
-                    with_interactions,
-                    5 * n_passes * game.ensemble.n_trees(),
-                    [&](Worker& worker) {
-                      return std::make_unique<TreePayoffs>(game, rows, request.targets, worker);
-                    }};
-    for (const int32_t player : game.player_of_slot) job.positions.push_back(positions[player]);
-    solve(job, out, request);
-  }
-
-  Game game;
-};
-
-TreeEnumerator::TreeEnumerator(const Ensemble& ensemble, const GameSetup& setup,
-                               const RunOptions& options)
-    : state_(std::make_shared<State>(ensemble, setup, options)) {}
-
-size_t TreeEnumerator::n_players() const { return state_->game.n_players; }
-size_t TreeEnumerator::n_outputs() const { return state_->game.transform.n_outputs(); }
-size_t TreeEnumerator::n_used_players() const { return state_->game.player_of_slot.size(); }
-
-std::vector<double> TreeEnumerator::expected_value(const double* targets) const {
-  return state_->game.expected_value(targets);
-}
-
-void TreeEnumerator::values(const MatrixView& rows, double* out, const Request& request) const {
-  state_->run(rows, false, out, request);
-}
-
-void TreeEnumerator::interactions(const MatrixView& rows, double* out,
-                                  const Request& request) const {
-  state_->run(rows, true, out, request);
+void enumerate_trees(const Game& game, const MatrixView& rows, const Positions& positions,
+                     bool with_interactions, double* out, const Request& request) {
+  const double n_passes = std::max<size_t>(1, game.background.n_rows());
+  Enumeration job{rows.n_rows,
+                  game.transform.n_outputs(),
+                  {},
+                  positions.size,
+                  with_interactions,
+                  5 * n_passes * game.ensemble.n_trees(),
+                  [&](Worker& worker) {
+                    return std::make_unique<TreePayoffs>(game, rows, request.targets, worker);
+                  }};
+  for (const int32_t player : game.player_of_slot) job.positions.push_back(positions[player]);
+  solve(job, out, request);
 }
 
 }  // namespace vecshap

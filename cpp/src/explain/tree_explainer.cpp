@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cpu/engine.hpp"
+#include "explain/additivity.hpp"
 #include "game/path_walker.hpp"
 #include "game/slot_job.hpp"
 #include "runtime/lazy.hpp"
@@ -137,13 +138,22 @@ struct TreeExplainer::State {
                 write_row});
   }
 
+  /// The same for rows of `n_cells` cells per output, which add up to the model's output.
+  template <typename Real, typename Fill>
+  void write_checked_rows(const MatrixView& rows, const Request& request, const PairIndex* pairs,
+                          Real* out, size_t n_cells, Fill&& fill) const {
+    explain_and_check(game, rows, request, out, n_cells, [&](const Request& own) {
+      write_rows(rows, own, pairs, out, n_cells * game.transform.n_outputs(), fill);
+    });
+  }
+
   template <typename Real>
   void values(const MatrixView& rows, Real* out, const Request& request) const {
     const std::vector<int32_t>& players = game.player_of_slot;
     const Positions positions(request, game.n_players);
-    const size_t width = game.transform.n_outputs(), row_size = positions.size * width;
-    write_rows(rows, request, nullptr, out, row_size, [&](const RowSums& sums, Real* cells) {
-      if (players.size() < positions.size) std::fill_n(cells, row_size, 0);
+    const size_t width = game.transform.n_outputs(), n_cells = positions.size;
+    write_checked_rows(rows, request, nullptr, out, n_cells, [&](const RowSums& sums, Real* cells) {
+      if (players.size() < n_cells) std::fill_n(cells, n_cells * width, 0);
       for (size_t k = 0; k < width; ++k)
         for (size_t slot = 0; slot < players.size(); ++slot)
           cells[positions[players[slot]] * width + k] = sums(slot, k);
@@ -155,10 +165,9 @@ struct TreeExplainer::State {
     const PairIndex& index = all_pairs(request.run);
     const std::vector<int32_t>& players = game.player_of_slot;
     const Positions positions(request, game.n_players);
-    const size_t width = game.transform.n_outputs(),
-                 row_size = positions.size * positions.size * width;
-    write_rows(rows, request, &index, out, row_size, [&](const RowSums& sums, Real* cells) {
-      std::fill_n(cells, row_size, 0);
+    const size_t width = game.transform.n_outputs(), n_cells = positions.size * positions.size;
+    write_checked_rows(rows, request, &index, out, n_cells, [&](const RowSums& sums, Real* cells) {
+      std::fill_n(cells, n_cells * width, 0);
       for (size_t k = 0; k < width; ++k) {
         const auto cell = [&](size_t a, size_t b) -> Real& {
           return cells[(positions[players[a]] * positions.size + positions[players[b]]) * width +
@@ -200,6 +209,7 @@ TreeExplainer::TreeExplainer(const Ensemble& ensemble, const GameSetup& setup,
                              const RunOptions& options)
     : state_(std::make_shared<State>(ensemble, setup, options)) {}
 
+const Ensemble& TreeExplainer::ensemble() const { return state_->game.ensemble; }
 size_t TreeExplainer::n_players() const { return state_->game.n_players; }
 size_t TreeExplainer::n_outputs() const { return state_->game.transform.n_outputs(); }
 

@@ -86,9 +86,16 @@ std::vector<double> Game::cover_weighted_mean() const {
 }
 
 std::vector<double> Game::expected_value(const double* targets) const {
-  if (!has_background()) return cover_weighted_mean();
-  if (transform.needs_targets() && !targets)
-    throw InvalidInput("the expected loss depends on the row's target");
+  if (transform.needs_targets()) {
+    if (!targets) throw InvalidInput("the expected loss depends on the row's target");
+    return background_mean(targets);
+  }
+  return expected_.get({}, [&](Worker&) {
+    return has_background() ? background_mean(nullptr) : cover_weighted_mean();
+  });
+}
+
+std::vector<double> Game::background_mean(const double* targets) const {
   std::vector<double> outputs(transform.n_outputs());
   std::vector<long double> mean(outputs.size());
   for (size_t row = 0; row < background_weights.size(); ++row) {

@@ -6,6 +6,7 @@
 
 #include "model/model.hpp"
 #include "model/row_block.hpp"
+#include "runtime/lazy.hpp"
 #include "vecshap/request.hpp"
 
 namespace vecshap {
@@ -39,6 +40,9 @@ struct Game {
  private:
   void assign_slots(Span<std::int32_t> player_of_column);
   std::vector<double> cover_weighted_mean() const;
+  std::vector<double> background_mean(const double* targets) const;
+
+  Lazy<std::vector<double>> expected_;  ///< Unless it depends on the targets.
 };
 
 /// Where a request puts each player in the result. Throws `InvalidInput` for a bad layout.
