@@ -55,18 +55,9 @@ void translate_error(std::exception_ptr error) {
 
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate_error);
-  py::native_enum<Link>(module, "Link", "enum.Enum")
-      .value("unknown", Link::unknown)
-      .value("identity", Link::identity)
-      .value("least_squares", Link::least_squares)
-      .value("probabilities", Link::probabilities)
-      .value("logistic", Link::logistic)
-      .value("softmax", Link::softmax)
-      .value("exp", Link::exp)
-      .value("expm1", Link::expm1)
-      .value("signed_square", Link::signed_square)
-      .value("softplus", Link::softplus)
-      .finalize();
+  py::native_enum<Link> links(module, "Link", "enum.Enum");
+  for (int link = 0; link < kLinkCount; ++link) links.value(kLinkNames[link], Link(link));
+  links.finalize();
   py::native_enum<Output>(module, "Output", "enum.Enum")
       .value("raw", Output::raw)
       .value("response", Output::response)

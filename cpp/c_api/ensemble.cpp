@@ -9,7 +9,9 @@
 using namespace vecshap;
 using namespace vecshap::c_api;
 
-static_assert(VECSHAP_LINK_EXPM1 == int(Link::expm1));
+#define VECSHAP_SAME_IN_C(name, c_name, number) \
+  static_assert(VECSHAP_LINK_##c_name == number && number < kLinkCount);
+VECSHAP_FOR_EACH_LINK(VECSHAP_SAME_IN_C)
 
 namespace {
 
@@ -23,7 +25,7 @@ EnsembleTraits traits_of(const vecshap_trees& trees) {
   traits.missing_low = trees.missing_low;
   traits.missing_high = trees.missing_high;
   traits.averaged = trees.averaged;
-  traits.link = Link(checked_choice(trees.link, VECSHAP_LINK_EXPM1, "link"));
+  traits.link = Link(checked_choice(trees.link, kLinkCount - 1, "link"));
   traits.link_scale = trees.link_scale == 0 ? 1 : trees.link_scale;
   return traits;
 }

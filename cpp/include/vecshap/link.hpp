@@ -5,21 +5,31 @@
 
 #include "vecshap/export.h"
 
+/// How a model's response follows from its raw output, as LINK(name, name in C, number). The
+/// numbers are part of the saved format, so a new link goes last.
+#define VECSHAP_FOR_EACH_LINK(LINK)                                                             \
+  LINK(unknown, UNKNOWN, 0) /* Only the raw output can be explained. */                         \
+  LINK(identity, IDENTITY, 1)                                                                   \
+  LINK(least_squares, LEAST_SQUARES, 2) /* As `identity`, and the loss is the squared error. */ \
+  LINK(probabilities, PROBABILITIES, 3) /* The raw outputs are class probabilities already. */  \
+  LINK(logistic, LOGISTIC, 4)           /* A sigmoid of each output. */                         \
+  LINK(softmax, SOFTMAX, 5)                                                                     \
+  LINK(exp, EXP, 6)                                                                             \
+  LINK(signed_square, SIGNED_SQUARE, 7)                                                         \
+  LINK(softplus, SOFTPLUS, 8)                                                                   \
+  LINK(expm1, EXPM1, 9)
+
 namespace vecshap {
 
-/// How a model's response follows from its raw output. The numbers are part of the saved format.
-enum class Link : std::uint8_t {
-  unknown = 0,
-  identity = 1,
-  least_squares = 2,  ///< As `identity`, and the loss is the squared error.
-  probabilities = 3,  ///< The raw outputs are class probabilities already.
-  logistic = 4,       ///< A sigmoid of each output.
-  softmax = 5,
-  exp = 6,
-  signed_square = 7,
-  softplus = 8,
-  expm1 = 9,
-};
+#define VECSHAP_ENUMERATOR(name, c_name, number) name = number,
+enum class Link : std::uint8_t { VECSHAP_FOR_EACH_LINK(VECSHAP_ENUMERATOR) };
+#undef VECSHAP_ENUMERATOR
+
+#define VECSHAP_NAME(name, c_name, number) #name,
+/// By number.
+inline constexpr const char* kLinkNames[] = {VECSHAP_FOR_EACH_LINK(VECSHAP_NAME)};
+#undef VECSHAP_NAME
+inline constexpr int kLinkCount = sizeof kLinkNames / sizeof *kLinkNames;
 
 /// Which quantity to explain.
 enum class Output { raw, response, loss };

@@ -48,7 +48,7 @@ void check_traits(const EnsembleTraits& traits, Span<double> base_value) {
           traits.leaf_width, " values, but base_value has ", base_value.size);
   require(traits.missing_low <= traits.missing_high, "the missing range runs from ",
           traits.missing_low, " to ", traits.missing_high);
-  require(traits.link <= Link::expm1, "link ", int(traits.link), " is unknown");
+  require(int(traits.link) < kLinkCount, "link ", int(traits.link), " is unknown");
   require(std::isfinite(traits.link_scale), "link_scale is ", traits.link_scale);
 }
 
