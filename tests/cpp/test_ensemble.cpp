@@ -78,6 +78,27 @@ TEST_CASE("faults in the arrays are named") {
   check_refused("1048577 outputs, and the limit is 1048576");
 }
 
+TEST_CASE("fields of node records are read in place, and leaves are scaled") {
+  struct Record {
+    double threshold;
+    std::int32_t left;
+  };
+  Forest forest = random_forest(kShape);
+  const Forest original = forest;
+  std::vector<Record> records;
+  for (std::size_t i = 0; i < forest.left.size(); ++i) records.push_back({0, forest.left[i]});
+  std::vector<const char*> starts;
+  for (std::size_t tree = 0; tree < forest.tree_output.size(); ++tree)
+    starts.push_back(reinterpret_cast<const char*>(&records[forest.tree_offsets[tree]].left));
+  TreeArrays arrays = original.arrays();
+  arrays.left.data = nullptr;
+  arrays.left.tree_starts = starts.data();
+  arrays.left.stride = sizeof(Record);
+  arrays.leaf_scale = 3;
+  for (double& value : forest.value) value *= 3;
+  CHECK(Ensemble(arrays).to_bytes() == forest.ensemble().to_bytes());
+}
+
 TEST_CASE("too many nodes are refused before any is read") {
   const Forest forest = random_forest(kShape);
   TreeArrays arrays = forest.arrays();

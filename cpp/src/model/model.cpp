@@ -84,27 +84,20 @@ class ChannelIndex {
   explicit ChannelIndex(Model& model) : model_(model) {}
 
   int32_t operator()(Channel channel, bool categorical) {
-    const std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
-    const int32_t index = by_column.empty() ? -1 : by_column[channel.column];
-    return index >= 0 ? index : add(channel, categorical);
-  }
-
- private:
-  [[gnu::cold, gnu::noinline]] int32_t add(Channel channel, bool categorical) {
     std::vector<int32_t>& by_column = by_column_[categorical][channel.range_is_missing];
-    by_column.resize(model_.traits.n_columns, -1);
+    if (by_column.empty()) by_column.resize(model_.traits.n_columns, -1);
+    if (by_column[channel.column] >= 0) return by_column[channel.column];
     auto& channels = categorical ? model_.categorical_channels : model_.numeric_channels;
     channels.push_back(channel);
     return by_column[channel.column] = static_cast<int32_t>(channels.size() - 1);
   }
 
+ private:
   Model& model_;
   std::vector<int32_t> by_column_[2][2];
 };
 
-/// Copies one tree into a model, checking each node that is reached. A `Plain` model, as
-/// scikit-learn's forests mostly are, has only splits of the kind float(x) <= threshold.
-template <bool Plain>
+/// Copies one tree into a model, checking each node that is reached.
 class TreeReader {
  public:
   TreeReader(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels)
@@ -116,9 +109,6 @@ class TreeReader {
         n_sets_(std::max<int64_t>(arrays.set_offsets.size, 1) - 1),
         left_(arrays.left, tree, first_, kNone),
         right_(arrays.right, tree, first_, kNone),
-        next_tree_(tree + 2 < arrays.tree_offsets.size
-                       ? TreeField(arrays.left, tree + 1, first_ + n_nodes_, kNone)
-                       : left_),
         column_(arrays.column, tree, first_, kNone),
         set_(arrays.category_set, tree, first_, kNone),
         threshold_(arrays.threshold, tree, first_, kOne),
@@ -149,14 +139,11 @@ class TreeReader {
     return vector.data() + vector.size() - count;
   }
 
-  [[gnu::noinline]] void add_splits(Span<int32_t> splits, const int32_t* numbers) {
+  void add_splits(Span<int32_t> splits, const int32_t* numbers) {
     Branch* branches = extend(model_.branches, splits.size);
     Condition* conditions = extend(model_.conditions, splits.size);
     for (size_t i = 0; i < splits.size; ++i) {
       const int32_t node = splits[i], left = left_[node], right = right_[node];
-      left_.prefetch_node(node + 32);
-      cover_.prefetch_node(node + 32);
-      next_tree_.prefetch_pair(i);
       read_condition(node, conditions[i]);
       branches[i] = {{numbers[left], numbers[right]}, {read_cover(left), read_cover(right)}};
     }
@@ -165,17 +152,14 @@ class TreeReader {
   void add_leaves(Span<int32_t> leaves) {
     const size_t width = model_.traits.leaf_width;
     double* out = extend(model_.leaf_values, leaves.size * width);
-    const double scale = leaf_scale_;
     double largest = 0;
     for (size_t i = 0; i < leaves.size; ++i) {
-      const double *values = values_ + leaves[i] * width, *end = values + width;
-      do {
-        prefetch(values, 2048);
-        const double value = *out++ = *values * scale;
-        if (__builtin_expect(std::abs(value) <= largest, true)) continue;
-        largest = std::abs(value);
-        if (!(largest <= kMaxMagnitude)) fail_at(tree_, leaves[i], "the leaf's value is ", value);
-      } while (++values != end);
+      for (size_t k = 0; k < width; ++k) {
+        const double value = *out++ = values_[leaves[i] * width + k] * leaf_scale_;
+        if (!(std::abs(value) <= kMaxMagnitude))
+          fail_at(tree_, leaves[i], "the leaf's value is ", value);
+        largest = std::max(largest, std::abs(value));
+      }
     }
     model_.output_bound += largest;
   }
@@ -188,7 +172,7 @@ class TreeReader {
 
   void read_condition(int32_t node, Condition& condition) {
     const EnsembleTraits& traits = model_.traits;
-    const int32_t column = column_[node], set = Plain ? kNone : set_[node];
+    const int32_t column = column_[node], set = set_[node];
     if (column < 0 || column >= traits.n_columns)
       fail_at(tree_, node, "column ", column, ", but the model has ", traits.n_columns);
     const bool categorical = set != -1, missing_right = !missing_left_[node];
@@ -199,11 +183,11 @@ class TreeReader {
     } else {
       const double threshold = threshold_[node];
       if (std::isnan(threshold)) fail_at(tree_, node, "its threshold is NaN");
-      limit = (Plain || traits.float32 ? last_key_left_of<float>(threshold, !Plain && traits.strict)
-                                       : last_key_left_of<double>(threshold, traits.strict)) -
+      limit = (traits.float32 ? last_key_left_of<float>(threshold, traits.strict)
+                              : last_key_left_of<double>(threshold, traits.strict)) -
               missing_right;
     }
-    condition = {limit, channels_({column, !Plain && range_is_missing_[node] != 0}, categorical),
+    condition = {limit, channels_({column, range_is_missing_[node] != 0}, categorical),
                  missing_right, categorical};
   }
 
@@ -212,7 +196,7 @@ class TreeReader {
   const size_t tree_, first_;
   const int32_t n_nodes_;
   const int64_t n_sets_;
-  const TreeField<int32_t> left_, right_, next_tree_, column_, set_;
+  const TreeField<int32_t> left_, right_, column_, set_;
   const TreeField<double> threshold_, cover_;
   const TreeField<std::uint8_t> missing_left_, range_is_missing_;
   const double* const values_;
@@ -228,10 +212,7 @@ void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex&
           model.base_value.size());
   require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round);
   const size_t n_before = model.branches.size();
-  const bool is_plain = model.traits.float32 && !model.traits.strict &&
-                        arrays.category_set.empty() && arrays.range_is_missing.empty();
-  const int32_t root = is_plain ? TreeReader<true>(arrays, tree, model, channels).read(order)
-                                : TreeReader<false>(arrays, tree, model, channels).read(order);
+  const int32_t root = TreeReader(arrays, tree, model, channels).read(order);
   model.trees.push_back(
       {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
 }
@@ -261,9 +242,9 @@ Model validated_model(const TreeArrays& arrays) {
   model.set_offsets = copy_of(arrays.set_offsets);
   model.set_words = copy_of(arrays.set_words);
   const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2;
-  reserve_to_fill(model.branches, most_branches);
-  reserve_to_fill(model.conditions, most_branches);
-  reserve_to_fill(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
+  reserve_large(model.branches, most_branches);
+  reserve_large(model.conditions, most_branches);
+  reserve_large(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
   ChannelIndex channels(model);
   TreeOrder order;
   for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels, order);
