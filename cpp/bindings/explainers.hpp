@@ -77,7 +77,7 @@ inline void bind_explainers(py::module_& module) {
       .def_property_readonly("n_used_players", &TreeEnumerator::n_used_players);
   py::class_<Shortcut>(module, "Shortcut")
       .def(py::init<const TreeExplainer&, const Array<double>&, size_t, bool, double, bool, int>(),
-           py::arg("explainer"), py::arg("expected"), py::arg("most_rows"), py::arg("allows_nan"),
+           py::arg("explainer"), py::arg("expected"), py::arg("max_rows"), py::arg("allows_nan"),
            py::arg("limit"), py::arg("is_float32"), py::arg("n_threads"))
       .def("solve", &Shortcut::solve);
 }

@@ -33,7 +33,7 @@ void translate_error(std::exception_ptr error) {
   const auto raise = [](const char* name, const char* what) {
     py::set_error(py::module_::import("vecshap._errors").attr(name), what);
   };
-  if (PyErr_Occurred()) return;  // What stopped the call, in `run_options`.
+  if (PyErr_Occurred()) return;  // Ctrl-C or the progress callback has raised already.
   try {
     std::rethrow_exception(error);
   } catch (const InvalidModel& invalid) {

@@ -1,4 +1,4 @@
-// Calling the core without the GIL, and hearing Ctrl-C meanwhile.
+// Calling the core without the GIL, while still handling Ctrl-C.
 #pragma once
 
 #include <chrono>
@@ -11,7 +11,7 @@ namespace vecshap::bindings {
 /// At exit, Python before 3.14 ends a daemon thread that wants the GIL by unwinding it, which
 /// aborts the process in an OpenMP region or a destructor. Such a thread waits here instead.
 template <typename Call>
-auto or_wait_for_exit(Call&& c_api_call) {
+auto call_or_block_at_exit(Call&& c_api_call) {
   try {
     return c_api_call();
   } catch (...) {
@@ -24,7 +24,7 @@ auto without_gil(Call&& call) {
   struct Released {
     PyThreadState* state = PyEval_SaveThread();
     ~Released() {
-      or_wait_for_exit([&] { PyEval_RestoreThread(state); });
+      call_or_block_at_exit([&] { PyEval_RestoreThread(state); });
     }
   } released;
   return call();
@@ -33,7 +33,7 @@ auto without_gil(Call&& call) {
 /// `progress` must outlive a call made `without_gil`.
 inline RunOptions run_options(int n_threads, PyObject* progress) {
   return {n_threads, [progress, state = PyThreadState_Get()](double fraction) {
-            const bool goes_on = or_wait_for_exit([&] {
+            const bool goes_on = call_or_block_at_exit([&] {
               PyEval_RestoreThread(state);
               if (PyErr_CheckSignals() != 0) return false;
               if (progress == Py_None) return true;

@@ -1,5 +1,5 @@
-// A whole call for a few rows that need no encoding, since Python's steps would take longer than a
-// small model's values. Anything else gets None, and is left to those steps.
+// Explains a small array that needs no encoding in one call, since the general path in Python takes
+// longer than a small model's values. For any other input it returns None.
 #pragma once
 
 #include <cmath>
@@ -10,12 +10,12 @@ namespace vecshap::bindings {
 
 class Shortcut {
  public:
-  Shortcut(const TreeExplainer& explainer, const Array<double>& expected, size_t most_rows,
+  Shortcut(const TreeExplainer& explainer, const Array<double>& expected, size_t max_rows,
            bool allows_nan, double limit, bool is_float32, int n_threads)
       : explainer_(explainer),
         expected_(sized(expected.data(), expected.size(), explainer.n_outputs()),
                   expected.data() + expected.size()),
-        most_rows_(most_rows),
+        max_rows_(max_rows),
         allows_nan_(allows_nan),
         limit_(limit),
         is_float32_(is_float32),
@@ -23,14 +23,14 @@ class Shortcut {
 
   py::object solve(py::handle given, bool interactions, bool checks) const {
     const std::optional<MatrixView> rows = dense_view_of(given);
-    if (!rows || rows->n_rows > most_rows_ || rows->n_columns != explainer_.n_players())
+    if (!rows || rows->n_rows > max_rows_ || rows->n_columns != explainer_.n_players())
       return py::none();
     if (!(rows->is_double ? are_allowed<double>(*rows) : are_allowed<float>(*rows)))
       return py::none();
     std::vector<size_t> shape{rows->n_rows, rows->n_columns, explainer_.n_outputs()};
     if (interactions) shape.insert(shape.begin() + 1, rows->n_columns);
     // Python checks that a large result fits in memory.
-    if (interactions && rows->n_rows * rows->n_columns > most_rows_) return py::none();
+    if (interactions && rows->n_rows * rows->n_columns > max_rows_) return py::none();
     if (shape.back() == 1) shape.pop_back();
     if (py::reinterpret_borrow<py::array>(given).ndim() == 1) shape.erase(shape.begin());
     return is_float32_ ? filled<float>(shape, *rows, interactions, checks)
@@ -67,7 +67,7 @@ class Shortcut {
 
   TreeExplainer explainer_;
   std::vector<double> expected_;
-  size_t most_rows_;
+  size_t max_rows_;
   bool allows_nan_;
   double limit_;  ///< The least magnitude that is refused, or 0 if none is.
   bool is_float32_;

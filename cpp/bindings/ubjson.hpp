@@ -35,7 +35,7 @@ class UbjsonReader {
   }
 
   /// Refuses the byte just read.
-  [[noreturn]] void starts_no(const std::string& what) const {
+  [[noreturn]] void refuse_marker(const std::string& what) const {
     const py::str marker(py::bytes(&content_[position_ - 1], 1).attr("decode")("latin-1"));
     corrupt(position_ - 1, std::string(py::repr(marker)) + " starts no " + what);
   }
@@ -69,7 +69,7 @@ class UbjsonReader {
     if (marker == 'I') return number<std::int16_t>();
     if (marker == 'U') return number<std::uint8_t>();
     if (marker == 'i') return number<std::int8_t>();
-    starts_no(what);
+    refuse_marker(what);
   }
 
   size_t length(size_t item_size) {

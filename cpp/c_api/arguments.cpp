@@ -56,10 +56,10 @@ void describe_sparse(const vecshap_rows& rows, MatrixView& view) {
 void refuse_null(const char* name) { throw InvalidInput(message(name, " is null")); }
 
 size_t size_of(Shape shape, const char* name) {
-  constexpr size_t kMostEntries = PTRDIFF_MAX / sizeof(double);
+  constexpr size_t kMaxEntries = PTRDIFF_MAX / sizeof(double);
   size_t size = 1;
   for (const size_t extent : shape) {
-    if (extent > kMostEntries || __builtin_mul_overflow(size, extent, &size) || size > kMostEntries)
+    if (extent > kMaxEntries || __builtin_mul_overflow(size, extent, &size) || size > kMaxEntries)
       throw TooLarge(
           message(name, " would have ", text_of(shape), " entries, which no memory can hold"));
   }

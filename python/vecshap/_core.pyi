@@ -89,7 +89,7 @@ class Shortcut:
         self,
         explainer: TreeExplainer,
         expected: _Floats,
-        most_rows: int,
+        max_rows: int,
         allows_nan: bool,
         limit: float,
         is_float32: bool,

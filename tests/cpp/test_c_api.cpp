@@ -147,13 +147,13 @@ TEST_CASE_FIXTURE(Handles, "single-precision results are close to the double one
   const Numbers matrices = interactions_of(TreeExplainer(in_cpp), rows.view());
   std::vector<float> found(matrices.size());
   succeeds(vecshap_values_f32(explainer, &dense, nullptr, found.data(), expected.size()));
-  CHECK(largest_gap(found.data(), expected) <= tolerance);
+  CHECK(largest_error(found.data(), expected) <= tolerance);
   succeeds(vecshap_interactions_f32(explainer, &dense, nullptr, found.data(), found.size()));
-  CHECK(largest_gap(found.data(), matrices) <= tolerance);
+  CHECK(largest_error(found.data(), matrices) <= tolerance);
   const int32_t pair[] = {0, 1};
   succeeds(
       vecshap_pair_interactions_f32(explainer, &dense, pair, 1, nullptr, found.data(), 10 * 3));
-  CHECK(largest_gap(found.data(), {&matrices[3], &matrices[6]}) <= tolerance);
+  CHECK(largest_error(found.data(), {&matrices[3], &matrices[6]}) <= tolerance);
 }
 
 TEST_CASE("a payoff table is solved") {
@@ -162,8 +162,8 @@ TEST_CASE("a payoff table is solved") {
   Numbers values(2), matrix(4);
   succeeds(vecshap_game_values(&table, nullptr, values.data(), 2));
   succeeds(vecshap_game_interactions(&table, nullptr, matrix.data(), 4));
-  CHECK(largest_gap(values.data(), {3, 4}) <= 1e-14);
-  CHECK(largest_gap(matrix.data(), {1, 2, 2, 2}) <= 1e-14);
+  CHECK(largest_error(values.data(), {3, 4}) <= 1e-14);
+  CHECK(largest_error(matrix.data(), {1, 2, 2, 2}) <= 1e-14);
   table.n_players = 3;
   fails(vecshap_game_values(&table, nullptr, values.data(), 2), "payoffs has 4 entries");
   table.n_players = 64;

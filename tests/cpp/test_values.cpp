@@ -47,7 +47,7 @@ void check_against(const Oracle& oracle, const Rows& rows) {
   const Numbers matrices = interactions_of(explainer, rows.view(), request);
   const auto check_from = [&](size_t row, const Numbers& all, const Numbers& expected) {
     CAPTURE(row);
-    CHECK(largest_gap(&all[row * all.size() / rows.n_rows], expected) <= tolerance);
+    CHECK(largest_error(&all[row * all.size() / rows.n_rows], expected) <= tolerance);
   };
   for (const size_t row : std::set{rows.n_rows / 3, rows.n_rows - 1}) {
     check_from(row, values, oracle.values(rows[row]));
@@ -61,10 +61,10 @@ void check_against(const Oracle& oracle, const Rows& rows) {
     std::vector<float> singles(values.size(), NAN), pairs(matrices.size(), NAN);
     explainer.values(rows.view(), singles.data(), request);
     explainer.interactions(rows.view(), pairs.data(), request);
-    CHECK(largest_gap(singles.data(), values) <= kFloatTolerance * ensemble.output_bound());
-    CHECK(largest_gap(pairs.data(), matrices) <= kFloatTolerance * ensemble.output_bound());
+    CHECK(largest_error(singles.data(), values) <= kFloatTolerance * ensemble.output_bound());
+    CHECK(largest_error(pairs.data(), matrices) <= kFloatTolerance * ensemble.output_bound());
   }
-  CHECK(largest_gap(oracle.payoffs(rows[0]).data(), explainer.expected_value()) <= tolerance);
+  CHECK(largest_error(oracle.payoffs(rows[0]).data(), explainer.expected_value()) <= tolerance);
 }
 
 /// Calls `check(shape, oracle)` for each kind of forest.
@@ -102,8 +102,8 @@ TEST_CASE("a prediction is the payoff of all players") {
     const Numbers found = predictions_of(oracle.forest.ensemble(), rows.view());
     for (size_t row = 0; row < rows.n_rows; ++row) {
       const Numbers payoffs = oracle.payoffs(rows[row]);
-      REQUIRE(largest_gap(&found[row * shape.n_outputs],
-                          {payoffs.begin() + shape.n_outputs, payoffs.end()}) <= kTolerance);
+      REQUIRE(largest_error(&found[row * shape.n_outputs],
+                            {payoffs.begin() + shape.n_outputs, payoffs.end()}) <= kTolerance);
     }
   });
 }
@@ -218,7 +218,7 @@ TEST_CASE("behind a link, each background row's values are scaled by its secant"
       expected[j] += raw[j] * (sigmoid(to) - sigmoid(from)) / (to - from) / background.n_rows;
   }
   const Numbers found = values_of(explainer, rows.view());
-  CHECK(largest_gap(&found[found.size() - expected.size()], expected) <= kTolerance);
+  CHECK(largest_error(&found[found.size() - expected.size()], expected) <= kTolerance);
 }
 
 TEST_CASE("chosen pairs are cells of the matrix") {
@@ -231,7 +231,7 @@ TEST_CASE("chosen pairs are cells of the matrix") {
     explainer.pair_interactions(rows.view(), pairs, found.data());
     for (size_t row = 0; row < n_rows; ++row)
       for (const auto& [a, b] : pairs) expected.push_back(matrices[(row * 6 + a) * 6 + b]);
-    CHECK(largest_gap(found.data(), expected) <= kTolerance);
+    CHECK(largest_error(found.data(), expected) <= kTolerance);
   }
 }
 
@@ -244,8 +244,8 @@ TEST_CASE("a payoff table gives the values of its game") {
   Numbers values(5 * 4, NAN), matrix(5 * 5 * 4, NAN);
   game_values(table, values.data());
   game_interactions(table, matrix.data());
-  CHECK(largest_gap(values.data(), oracle.values(rows[0])) <= kTolerance);
-  CHECK(largest_gap(matrix.data(), oracle.interactions(rows[0])) <= kTolerance);
+  CHECK(largest_error(values.data(), oracle.values(rows[0])) <= kTolerance);
+  CHECK(largest_error(matrix.data(), oracle.interactions(rows[0])) <= kTolerance);
 }
 
 TEST_CASE("a chain 100,000 splits deep") {
@@ -257,7 +257,7 @@ TEST_CASE("a chain 100,000 splits deep") {
     const Numbers found =
         values_of(TreeExplainer(forest.ensemble(), setup_of(oracle)), rows.view());
     for (const size_t row : {0, 1})
-      CHECK(largest_gap(&found[3 * row], oracle.values(rows[row])) <= kTolerance);
+      CHECK(largest_error(&found[3 * row], oracle.values(rows[row])) <= kTolerance);
   }
 }
 
@@ -267,11 +267,11 @@ TEST_CASE("hundreds of like players on one path share alike") {
     for (const size_t n_rows : {1, 100}) {
       const Rows rows{n_rows, n, Numbers(n_rows * n, 1)}, zeros{1, n, Numbers(n, 0)};
       const Numbers by_cover = values_of(TreeExplainer(ensemble), rows.view());
-      CHECK(largest_gap(by_cover.data(), Numbers(n_rows * n, (1 - std::pow(0.99, n)) / n)) <=
+      CHECK(largest_error(by_cover.data(), Numbers(n_rows * n, (1 - std::pow(0.99, n)) / n)) <=
             kTolerance);
       const Numbers from_zeros =
           values_of(TreeExplainer(ensemble, against(zeros.view())), rows.view());
-      CHECK(largest_gap(from_zeros.data(), Numbers(n_rows * n, 1.0 / n)) <= kTolerance);
+      CHECK(largest_error(from_zeros.data(), Numbers(n_rows * n, 1.0 / n)) <= kTolerance);
     }
   }
 }

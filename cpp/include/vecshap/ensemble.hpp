@@ -28,9 +28,9 @@ struct Span {
   bool empty() const { return size == 0; }
 };
 
-/// One entry for each node, end to end. A library that keeps each tree as an array of records can
-/// instead give `tree_starts`, leaving `data` null: node i of tree t is then at the address
-/// tree_starts[t] + i * stride.
+/// One entry for each node, the trees being concatenated. A library that keeps each tree as an
+/// array of records can instead give `tree_starts`, leaving `data` null: node i of tree t is then
+/// at the address tree_starts[t] + i * stride.
 template <typename T>
 struct NodeArray : Span<T> {
   using Span<T>::Span;
@@ -38,7 +38,7 @@ struct NodeArray : Span<T> {
   std::size_t stride = sizeof(T);
 };
 
-/// What holds for every tree of an ensemble.
+/// Settings that all trees of an ensemble share.
 struct EnsembleTraits {
   std::int64_t n_columns = 0;
   /// Numbers in each leaf. They add to consecutive outputs.

@@ -1,4 +1,4 @@
-/* What the shared library exports. The static one exports nothing from what it is linked into. */
+/* What the shared library exports. The static library's symbols are all hidden. */
 #pragma once
 
 #if defined(VECSHAP_STATIC)

@@ -42,7 +42,7 @@ struct MatrixView {
   }
 };
 
-/// Rows that stand for the data at large.
+/// Reference rows, from which absent features take their values.
 struct Background {
   MatrixView rows;
   /// One per row: finite, not negative and not all zero. Null weighs the rows equally.

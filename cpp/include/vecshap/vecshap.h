@@ -66,7 +66,7 @@ typedef struct vecshap_rows {
   int absent;       /* What an entry left out stands for. Libraries differ, so it has no default. */
 } vecshap_rows;
 
-/* Rows that stand for the data at large. */
+/* Reference rows, from which absent features take their values. */
 typedef struct vecshap_background {
   vecshap_rows rows;
   const double* weights; /* Null, or one per row: finite, not negative and not all zero. */

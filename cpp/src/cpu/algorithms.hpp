@@ -15,7 +15,7 @@ struct Algorithms {
   Algorithms(const TreeJob& job, std::size_t route_cache_bytes)
       : has_background(job.game.has_background()),
         forces_tables(job.forced == Forced::tables),
-        soft(job.weights, job.arithmetic, job.layout, job.partners),
+        soft(job.weights, job.soft_kernel, job.layout, job.partners),
         matches(job.game, job.weights, job.layout),
         shares(job.game, job.cache, route_cache_bytes),
         cut(job.layout, forces_tables, shares, has_background ? &matches : nullptr,

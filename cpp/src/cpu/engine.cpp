@@ -33,8 +33,8 @@ void CpuEngine::run(const Game& game, const Plan& plan, const SlotJob& wanted) c
   const PartnerCache* partners = nullptr;
   if (wanted.has_all_pairs)
     partners = &partners_.get(options, [&](Worker&) { return make_partner_cache(plan); });
-  const Arithmetic& arithmetic = wanted.allows_floats ? kernels().float32 : kernels().float64;
-  const TreeJob job{wanted, game, plan, shares, weights, arithmetic, partners, forced_};
+  const SoftKernel& soft_kernel = wanted.allows_floats ? kernels().float32 : kernels().float64;
+  const TreeJob job{wanted, game, plan, shares, weights, soft_kernel, partners, forced_};
   if (job.rows.n_rows == 0) return;
   if (!suits_levels(job)) return run_tree_job(job);
   run_level_job(job, levels_.get(options, [&](Worker&) {

@@ -14,15 +14,15 @@ IndexWeights::IndexWeights(Index index, const Game& game, const Plan& plan) : in
     rules_[n].weights.resize(n + kMaxPoints, 0);
   }
 
-  const auto most = static_cast<int>(game.has_background() ? plan.most_players : kMaxTableBits) + 1;
+  const auto limit = static_cast<int>(game.has_background() ? plan.max_players : kMaxTableBits) + 1;
   const bool is_banzhaf = index == Index::banzhaf;
   double none_present = 1;
-  for (int absent = -2; absent <= most; ++absent) {
+  for (int absent = -2; absent <= limit; ++absent) {
     std::vector<double>& row = weights_.emplace_back(2, 0.0);
     if (absent > 0) none_present = is_banzhaf ? none_present / 2 : 1.0 / (absent + 1);
     // Ending a row where it underflows keeps the table small for paths of thousands of players.
     double weight = absent < 0 ? 0 : none_present;
-    for (int present = 0; present + absent <= most && weight >= std::numeric_limits<double>::min();
+    for (int present = 0; present + absent <= limit && weight >= std::numeric_limits<double>::min();
          ++present) {
       row.push_back(weight);
       weight *= is_banzhaf ? 0.5 : (present + 1.0) / (present + absent + 2);

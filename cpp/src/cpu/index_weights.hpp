@@ -1,4 +1,4 @@
-// All that differs between Shapley and Banzhaf values, in the forms that the routes need.
+// All that differs between Shapley and Banzhaf values, in the forms that the algorithms need.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,7 @@ class IndexWeights {
 
   /// Calls `visit(points, weights, n)` for runs of up to kMaxPoints points, which together
   /// integrate over the chance t that a player is present. Only for games with no background.
-  /// Weightless points follow the last run, so that kernels can read whole vectors.
+  /// Points of weight 0 pad the last run, so that kernels can read whole vectors.
   template <typename Visit>
   void for_each_pass(const Piece& piece, Visit&& visit) const {
     const std::size_t n = n_points(piece);
@@ -26,7 +26,7 @@ class IndexWeights {
             static_cast<int>(std::min<std::size_t>(kMaxPoints, n - first)));
   }
   std::size_t n_points(const Piece& piece) const {
-    return index_ == Index::banzhaf ? 1 : points_for(piece.most_players);
+    return index_ == Index::banzhaf ? 1 : points_for(piece.max_players);
   }
 
   /// [absent][present]: the chance that so many given players are absent and so many present.

@@ -23,7 +23,7 @@ class PieceCache {
   bool keeps(const Piece& piece) const { return place_of(piece) < kept_.size(); }
   bool keeps_all() const { return kept_.size() == plan_.pieces.size(); }
 
-  /// For a piece that it `keeps`. Two threads may both call `fill`, which takes no longer than
+  /// Requires `keeps(piece)`. Two threads may both call `fill`, which takes no longer than
   /// waiting for the other would.
   template <typename Fill>
   const T& get(const Piece& piece, Fill&& fill) const {

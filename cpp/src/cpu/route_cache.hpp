@@ -9,30 +9,30 @@
 
 namespace vecshap {
 
-/// Algorithms long runs of one block's rows. Boosters split at the same few thresholds again and
-/// again, and copying a condition's bits reads a thirty-second as much as comparing the keys.
+/// Caches which rows of a block go left at each condition. Boosters reuse a few thresholds, and
+/// copying a bit for each row is far cheaper than comparing a key for each.
 class RouteCache {
  public:
-  explicit RouteCache(std::size_t bytes) : most_tiles_(bytes / sizeof(RowBits)) {}
+  explicit RouteCache(std::size_t bytes) : max_tiles_(bytes / sizeof(RowBits)) {}
 
-  bool pays_for(std::size_t n_tiles) const { return n_tiles >= 64 && n_tiles <= most_tiles_; }
+  bool is_useful_for(std::size_t n_tiles) const { return n_tiles >= 64 && n_tiles <= max_tiles_; }
 
   /// As `Kernels::route`, for one condition.
   void route(const RowBlock& rows, const Condition& condition, std::size_t first_tile,
              std::size_t n_tiles, RowBits* out) {
     if (&rows != rows_ || rows.n_loads() != n_loads_) start(rows);
-    std::size_t place = (hash_of(condition) >> (64 - kBits)) + first_tile;
-    for (; numbers_[place %= numbers_.size()]; ++place) {
-      const Entry& entry = entries_[numbers_[place] - 1];
+    std::size_t bucket = (hash_of(condition) >> (64 - kBits)) + first_tile;
+    for (; buckets_[bucket %= buckets_.size()]; ++bucket) {
+      const Entry& entry = entries_[buckets_[bucket] - 1];
       if (entry.first_tile == first_tile && entry.n_tiles == n_tiles &&
           is_same(entry.condition, condition))
         return void(std::copy_n(&bits_[entry.start], n_tiles, out));
     }
     kernels().route(rows.channels(), &condition, 1, first_tile, n_tiles, out);
     // The commonest conditions tend to come early, so nothing is ever replaced.
-    if (2 * entries_.size() == numbers_.size() || bits_.size() + n_tiles > most_tiles_) return;
+    if (2 * entries_.size() == buckets_.size() || bits_.size() + n_tiles > max_tiles_) return;
     entries_.push_back({condition, first_tile, n_tiles, bits_.size()});
-    numbers_[place] = static_cast<std::uint16_t>(entries_.size());
+    buckets_[bucket] = static_cast<std::uint16_t>(entries_.size());
     bits_.insert(bits_.end(), out, out + n_tiles);
   }
 
@@ -47,16 +47,16 @@ class RouteCache {
   void start(const RowBlock& rows) {
     rows_ = &rows;
     n_loads_ = rows.n_loads();
-    numbers_.assign(1 << kBits, 0);
+    buckets_.assign(1 << kBits, 0);
     entries_.clear();
     bits_.clear();
-    bits_.reserve(most_tiles_);
+    bits_.reserve(max_tiles_);
   }
 
-  std::size_t most_tiles_;
+  std::size_t max_tiles_;
   const RowBlock* rows_ = nullptr;
   std::size_t n_loads_ = 0;
-  std::vector<std::uint16_t> numbers_;  ///< By hash: an entry's number from 1, or 0 for none.
+  std::vector<std::uint16_t> buckets_;  ///< By hash: an entry's number from 1, or 0 for none.
   std::vector<Entry> entries_;
   std::vector<RowBits> bits_;
 };

@@ -27,7 +27,7 @@ class RoutedPiece {
     follow_edges(piece);
   }
 
-  /// For made-up rows, which go left at condition i if bit i of their number is set.
+  /// Routes patterns in place of rows: pattern p goes left at condition i if its bit i is set.
   void route_patterns(const Piece& piece, std::size_t first_row, std::size_t n_rows) {
     static constexpr RowBits kLowBits[] = {0xaaaaaaaa, 0xcccccccc, 0xf0f0f0f0, 0xff00ff00,
                                            0xffff0000};
@@ -44,7 +44,7 @@ class RoutedPiece {
     n_tiles_ = tiles_for(n_rows);
     const std::size_t first_tile = first_row / kTileRows;
     RowBits* out = conditions_.reserve(piece.conditions.size * n_tiles_);
-    if (!cache_.pays_for(n_tiles_))
+    if (!cache_.is_useful_for(n_tiles_))
       return kernels().route(rows.channels(), piece.conditions.data, piece.conditions.size,
                              first_tile, n_tiles_, out);
     for (std::size_t i = 0; i < piece.conditions.size; ++i)
@@ -59,7 +59,7 @@ class RoutedPiece {
 
  private:
   void follow_edges(const Piece& piece) {
-    // A chunk's worth of bits may be read from any edge, the last too, and masked afterwards.
+    // Matching reads a whole chunk of bits from any edge, so the last edge needs padding.
     constexpr std::size_t kSpare = kChunkRows / kTileRows;
     const std::size_t size = 2 * piece.splits.size * n_tiles_;
     std::fill_n(edges_.reserve(size + kSpare) + size, kSpare, 0);
@@ -72,7 +72,7 @@ class RoutedPiece {
   RouteCache cache_;
 };
 
-/// The same sums, from a later row (that starts a tile) or slot.
+/// Views of the sums that start at a later row, which must start a tile, or at a later slot.
 inline Sums from_row(Sums sums, std::size_t row) {
   return {sums.data + row / kTileRows * sums.tile_stride, sums.tile_stride, sums.slot_stride};
 }

@@ -17,7 +17,7 @@ struct TreeJob : SlotJob {
   const Plan& plan;
   const ShareCache& cache;
   const IndexWeights& weights;
-  const Arithmetic& arithmetic;
+  const SoftKernel& soft_kernel;
   const PartnerCache* partners;  ///< For this layout, or null.
   Forced forced;
 

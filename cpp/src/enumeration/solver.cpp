@@ -70,7 +70,7 @@ class SliceAdder : public PartAdder {
   void add(size_t game, size_t part, double* sums) override {
     first_ = static_cast<uint32_t>(part << n_low_);
     if (game != game_) {
-      // No value depends on a constant, and taking this one out keeps the digits.
+      // Subtracting the empty coalition's payoff changes no value, and avoids cancellation.
       const double* empty = source_->slice(game_ = game, 0, 0);
       baseline_.assign(empty, empty + job_.n_outputs);
     }

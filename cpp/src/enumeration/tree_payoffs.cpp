@@ -12,20 +12,21 @@ namespace {
 
 using std::int32_t, std::size_t, std::uint32_t;
 
-/// Counts through the subsets of `players`, giving each one's place in a table over `some` of them.
-class SubsetPlace {
+/// While counting through the subsets of `players`, tracks each one's offset in a table that is
+/// indexed by only `table_players` of them.
+class SubsetOffset {
  public:
-  SubsetPlace(uint32_t players, uint32_t some, size_t width) {
-    std::ptrdiff_t worth = width, below = 0;
+  SubsetOffset(uint32_t players, uint32_t table_players, size_t width) {
+    std::ptrdiff_t stride = width, below = 0;
     int n = 0;
     for (; players; players &= players - 1) {
-      const bool counts = some & players & -players;
-      steps_[n++] = (counts ? worth : 0) - below;
-      if (counts) below += std::exchange(worth, 2 * worth);
+      const bool counts = table_players & players & -players;
+      steps_[n++] = (counts ? stride : 0) - below;
+      if (counts) below += std::exchange(stride, 2 * stride);
     }
     steps_[n] = 0;
   }
-  /// How far the place moves from subset number `next - 1` to `next`.
+  /// How far the offset moves from subset number `next - 1` to `next`.
   std::ptrdiff_t step_to(size_t next) const { return steps_[__builtin_ctzll(next)]; }
 
  private:
@@ -43,7 +44,7 @@ class TreePayoffs : public PayoffSource {
         worker_(worker),
         block_(model_),
         row_left_(model_.conditions.size()),
-        others_left_(game.has_background() ? row_left_.size() : 0) {}
+        background_left_(game.has_background() ? row_left_.size() : 0) {}
 
   const double* slice(size_t row, uint32_t first_coalition, int n_low) override {
     if (row != row_) {
@@ -58,15 +59,16 @@ class TreePayoffs : public PayoffSource {
     const size_t n_in = transform.n_inputs(), n_out = transform.n_outputs();
     std::vector<double> outputs(n_out);
     mean_.assign(n_out << n_low, 0);
-    for (size_t other = 0; other < game_.background.n_rows(); ++other) {
-      if (other % kTileRows == 0) route(game_.background, other / kTileRows, others_left_);
-      other_lane_ = other % kTileRows;
+    for (size_t background_row = 0; background_row < game_.background.n_rows(); ++background_row) {
+      if (background_row % kTileRows == 0)
+        route(game_.background, background_row / kTileRows, background_left_);
+      background_lane_ = background_row % kTileRows;
       const std::vector<double>& raw = evaluate_model();
       for (size_t coalition = 0; coalition <= low_players_; ++coalition) {
         transform.apply(&raw[coalition * n_in], targets_ ? targets_ + row * n_in : nullptr,
                         outputs.data());
         for (size_t k = 0; k < n_out; ++k)
-          mean_[coalition * n_out + k] += game_.background_weights[other] * outputs[k];
+          mean_[coalition * n_out + k] += game_.background_weights[background_row] * outputs[k];
       }
     }
     return mean_.data();
@@ -78,7 +80,7 @@ class TreePayoffs : public PayoffSource {
     uint32_t players;
     size_t start;
   };
-  /// A split that both children matter to.
+  /// A split at which the payoffs depend on both children.
   struct Fork {
     int32_t node;
     uint32_t player;  ///< Its bit if it is a low player, else 0.
@@ -95,10 +97,10 @@ class TreePayoffs : public PayoffSource {
     raw_.assign(size * n_outputs, 0);
     for (const Tree& tree : model_.trees) {
       const Table table = evaluate_tree(tree.root);
-      const SubsetPlace place(low_players_, table.players, width_);
+      const SubsetOffset offset(low_players_, table.players, width_);
       for (size_t k = 0; k < width_; ++k) {
         const double* payoff = &stack_[table.start + k];
-        for (size_t c = 0; c < size; payoff += place.step_to(++c))
+        for (size_t c = 0; c < size; payoff += offset.step_to(++c))
           raw_[c * n_outputs + tree.output + k] += *payoff;
       }
       worker_.spend(3.0 * size * width_ + 50);
@@ -132,7 +134,8 @@ class TreePayoffs : public PayoffSource {
       Fork fork{node, player & low_players_, row_left, 1 - row_left, false};
       if (!(player & present_)) {
         const bool by_cover = !game_.has_background();
-        fork.left_share = by_cover ? cover_share(branch, 0) : others_left_[node] >> other_lane_ & 1;
+        fork.left_share =
+            by_cover ? cover_share(branch, 0) : background_left_[node] >> background_lane_ & 1;
         fork.right_share = by_cover ? cover_share(branch, 1) : 1 - fork.left_share;
       }
       const bool goes_one_way = fork.left_share == 0 || fork.right_share == 0;
@@ -156,7 +159,7 @@ class TreePayoffs : public PayoffSource {
         fork.player ? 1u << __builtin_popcount(players & (fork.player - 1)) : 0;
     const double row_left = row_left_[fork.node] & 1;
     const double shares[2][2] = {{fork.left_share, fork.right_share}, {row_left, 1 - row_left}};
-    const SubsetPlace in_left(players, left.players, width_),
+    const SubsetOffset in_left(players, left.players, width_),
         in_right(players, right.players, width_);
     double* joined = room_for(size * width_);
     for (size_t k = 0; k < width_; ++k) {
@@ -184,8 +187,8 @@ class TreePayoffs : public PayoffSource {
   const double* targets_;
   Worker& worker_;
   RowBlock block_;
-  std::vector<RowBits> row_left_, others_left_;  ///< [branch]
-  size_t row_ = -1, other_lane_ = 0, top_ = 0;
+  std::vector<RowBits> row_left_, background_left_;  ///< [branch]
+  size_t row_ = -1, background_lane_ = 0, top_ = 0;
   uint32_t low_players_ = 0, present_ = 0;
   std::vector<Fork> forks_;
   std::vector<Table> tables_;

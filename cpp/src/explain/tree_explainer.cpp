@@ -18,7 +18,7 @@ using std::int32_t, std::size_t;
 
 namespace {
 
-constexpr size_t kMostInteractingPlayers = 2048;
+constexpr size_t kMaxInteractingPlayers = 2048;
 
 PairIndex pairs_on_paths(const Plan& plan, Worker& worker) {
   PairIndex index;
@@ -67,10 +67,10 @@ struct TreeExplainer::State {
   void check_interactions_defined(const RunOptions& options) const {
     if (!game.transform.is_identity())
       throw InvalidInput("interactions are not defined for values rescaled behind a link");
-    if (const size_t most = plan(options).most_players; most > kMostInteractingPlayers)
+    if (const size_t most = plan(options).max_players; most > kMaxInteractingPlayers)
       throw TooLarge(message("a path has ", most,
                              " distinct players, and the limit for interactions is ",
-                             kMostInteractingPlayers));
+                             kMaxInteractingPlayers));
   }
 
   const PairIndex& all_pairs(const RunOptions& options) const {

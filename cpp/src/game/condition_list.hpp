@@ -14,19 +14,19 @@ inline bool is_same(const Condition& a, const Condition& b) {
            (a.categorical ^ b.categorical));
 }
 
-/// Its high bits are the best mixed.
+/// A multiplicative hash: use its high bits.
 inline std::uint64_t hash_of(const Condition& condition) {
   return (std::uint64_t(condition.limit) * 0x9e3779b97f4a7c15 + std::uint64_t(condition.channel)) *
          0xd1342543de82ef95;
 }
 
-/// Conditions without most of their repeats. One that slips through only costs routing it twice.
+/// Removes duplicate conditions through a small cache. One that it misses is only routed twice.
 class ConditionList {
  public:
   /// The index of `condition`, which is added if need be.
   std::int32_t index_of(const Condition& condition) {
     std::uint32_t& recent = recent_[hash_of(condition) >> (64 - kBits)];
-    // Whether it is new is too random to branch on.
+    // Branch-free, since the CPU cannot predict whether a condition is new.
     if (size_ == conditions_.size()) conditions_.resize(2 * size_ + 64);
     conditions_[size_] = condition;
     const std::uint32_t guess = std::min(recent, size_);

@@ -1,4 +1,4 @@
-// A `GameSetup`, checked and copied: what the fast explainer and the enumerator both start from.
+// A `GameSetup`, checked and copied: what `TreeExplainer` and `TreeEnumerator` both start from.
 #pragma once
 
 #include <cstdint>
@@ -26,8 +26,8 @@ struct Game {
   Ensemble ensemble;
   Transform transform;
 
-  /// A slot is a player that some split reads. The others' values are all zero.
   std::size_t n_players = 0;
+  /// Slots number the players that some split reads. The other players' values are all zero.
   std::vector<std::int32_t> player_of_slot;
   std::vector<std::int32_t> slot_of_player;  ///< -1 if it has none.
   std::vector<std::int32_t> slot_of_column;

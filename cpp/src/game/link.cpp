@@ -115,7 +115,7 @@ double Transform::mean_slope(double from, double to, double target) const {
     return from * to >= 0 ? span : (from * from + to * to) / span;
   }
   if (std::abs(to - from) > 0.1) return (value(to, target) - value(from, target)) / (to - from);
-  // So short a step would cancel in the quotient, and four points integrate it to rounding.
+  // Over a short step the difference quotient loses digits. Four-point quadrature loses none.
   static const Rule rule = gauss_legendre(4);
   double mean = 0;
   for (size_t q = 0; q < rule.points.size(); ++q)
@@ -152,16 +152,16 @@ void Transform::mean_softmax_slopes(const double* from, const double* to, const 
                                     double* out) const {
   // Where the classes' steps span at most 4, softmax has no pole within pi / 4 of the segment,
   // and 15 points integrate it to rounding.
-  constexpr double kPanelSpan = 4, kMostSpan = 1e4;
+  constexpr double kPanelSpan = 4, kMaxSpan = 1e4;
   static const Rule rule = gauss_legendre(15);
   const size_t n = n_inputs_;
   std::vector<double> steps(n), shares(n);
   for (size_t k = 0; k < n; ++k) steps[k] = scale_ * (to[k] - from[k]);
   const auto [least, greatest] = std::minmax_element(steps.begin(), steps.end());
   const double span = *greatest - *least;
-  if (span > kMostSpan)
+  if (span > kMaxSpan)
     throw TooLarge(message("two rows' class margins differ by ", span,
-                           ", and the limit behind a softmax is ", kMostSpan));
+                           ", and the limit behind a softmax is ", kMaxSpan));
   const int n_panels = 1 + static_cast<int>(span / kPanelSpan);
   const double target_total = needs_targets() ? std::accumulate(targets, targets + n, 0.0) : 0;
 

@@ -17,15 +17,15 @@ class PathWalker {
   void start(const Piece& piece) {
     piece_ = &piece;
     n_players_ = 0;
-    slots_.resize(piece.most_players);
-    edges_.resize(piece.most_players);
+    slots_.resize(piece.max_players);
+    edges_.resize(piece.max_players);
     position_.resize(piece.splits.size);
     above_.clear();
-    if (layout_.pairs) pair_slots_.resize(triangle(piece.most_players));
+    if (layout_.pairs) pair_slots_.resize(triangle(piece.max_players));
   }
 
   /// Calls `visit(edge)` for the edges below `split`, which must end the current path, and goes
-  /// on below an edge if that returns true. `visit` may itself walk below its edge.
+  /// on below an edge if `visit` returns true. `visit` may itself walk below its edge.
   template <typename Visit>
   void walk_below(std::int32_t split, Visit&& visit) {
     const std::size_t base = above_.size();

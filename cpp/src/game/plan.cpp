@@ -20,10 +20,10 @@ constexpr int32_t kPieceSplits = 256;
 /// One output of one tree, with what the plan needs to know about each branch.
 class ScalarTree {
  public:
-  struct Facts {
+  struct BranchInfo {
     double constant;  ///< The value of all leaves below, or NaN if they differ.
     int32_t parent, depth;
-    int32_t size;  ///< Splits that it brings to its piece.
+    int32_t size;  ///< The splits of its subtree that are in the same piece.
     bool starts_piece;
   };
 
@@ -31,50 +31,50 @@ class ScalarTree {
 
   void read_shape(const Tree& tree) {
     root_ = tree.root;
-    facts_.resize(tree.n_branches + 1);  // The spare entry takes the leaves' writes.
-    facts_[0].parent = -1;
-    facts_[0].depth = 0;
+    infos_.resize(tree.n_branches + 1);  // Writes for leaves go to a dummy last entry.
+    infos_[0].parent = -1;
+    infos_[0].depth = 0;
     for (int32_t i = 0; i < tree.n_branches; ++i) {
       for (const int32_t child : model_.branches[root_ + i].child) {
-        Facts& below = facts_[child < 0 ? tree.n_branches : child - root_];
+        BranchInfo& below = infos_[child < 0 ? tree.n_branches : child - root_];
         below.parent = root_ + i;
-        below.depth = facts_[i].depth + 1;
+        below.depth = infos_[i].depth + 1;
       }
     }
-    facts_.pop_back();
+    infos_.pop_back();
   }
 
   /// Returns the branches that start a piece.
   const std::vector<int32_t>& read_output(size_t k) {
     k_ = k;
     starts_.clear();
-    for (int32_t node = root_ + static_cast<int32_t>(facts_.size()) - 1; node >= root_; --node) {
+    for (int32_t node = root_ + static_cast<int32_t>(infos_.size()) - 1; node >= root_; --node) {
       const auto [left, right] = model_.branches[node].child;
-      Facts& facts = facts_[node - root_];
+      BranchInfo& info = infos_[node - root_];
       const bool is_constant = constant(left) == constant(right);
-      facts.constant = is_constant ? constant(left) : std::numeric_limits<double>::quiet_NaN();
-      facts.size = is_constant ? 0 : 1 + size_within(left) + size_within(right);
+      info.constant = is_constant ? constant(left) : std::numeric_limits<double>::quiet_NaN();
+      info.size = is_constant ? 0 : 1 + size_within(left) + size_within(right);
       // A piece repeats the path above it, which must stay a small part of its work.
-      facts.starts_piece =
-          node == root_ ? !is_constant : facts.size >= std::max(kPieceSplits, 8 * facts.depth);
-      if (facts.starts_piece) starts_.push_back(node);
+      info.starts_piece =
+          node == root_ ? !is_constant : info.size >= std::max(kPieceSplits, 8 * info.depth);
+      if (info.starts_piece) starts_.push_back(node);
     }
-    // Taking a typical leaf from all of them keeps digits when they share a large offset, and
-    // leaves zeros, which cost nothing, where most leaves are equal.
+    // Subtracting a typical leaf from all leaves saves digits when they share a large offset. Where
+    // most leaves are equal it makes them zero, and those are skipped.
     int32_t heaviest = root_;
     while (heaviest >= 0) heaviest = model_.branches[heaviest].child[1 - lighter_side(heaviest)];
     offset_ = constant(heaviest);
     return starts_;
   }
 
-  const Facts& operator[](int32_t node) const { return facts_[node - root_]; }
+  const BranchInfo& operator[](int32_t node) const { return infos_[node - root_]; }
   int lighter_side(int32_t node) const {
     return model_.branches[node].cover[1] < model_.branches[node].cover[0];
   }
   int32_t size_within(int32_t node) const {
     return node < 0 || (*this)[node].starts_piece ? 0 : (*this)[node].size;
   }
-  /// What a node with no `size_within` stands for in its parent's piece.
+  /// The value in its parent's piece of a leaf, a constant subtree or the root of another piece.
   double leaf_value(int32_t node) const {
     return std::isnan(constant(node)) ? 0 : constant(node) - offset_;
   }
@@ -88,7 +88,7 @@ class ScalarTree {
   int32_t root_ = 0;
   size_t k_ = 0;
   double offset_ = 0;
-  std::vector<Facts> facts_;
+  std::vector<BranchInfo> infos_;
   std::vector<int32_t> starts_;
 };
 
@@ -98,7 +98,7 @@ ChildKind kind_of(const std::vector<Split>& splits, int32_t node) {
 }
 
 template <typename T>
-Span<T> keep_in(std::vector<std::vector<T>>& store, Span<T> items) {
+Span<T> copy_into(std::vector<std::vector<T>>& store, Span<T> items) {
   const size_t next_size = size_t{1024} << std::min<size_t>(2 * store.size(), 10);
   if (store.empty() || store.back().capacity() - store.back().size() < items.size)
     reserve_large(store.emplace_back(), std::max(items.size, next_size));
@@ -136,42 +136,42 @@ class PieceWriter {
     piece_.output = output;
     lay_out_splits();
     order_steps();
-    piece_.splits = keep_in<Split>(store_.splits, splits_);
-    piece_.conditions = keep_in(store_.conditions, conditions_.all());
-    piece_.steps = keep_in<uint32_t>(store_.steps, steps_);
+    piece_.splits = copy_into<Split>(store_.splits, splits_);
+    piece_.conditions = copy_into(store_.conditions, conditions_.all());
+    piece_.steps = copy_into<uint32_t>(store_.steps, steps_);
     return piece_;
   }
 
  private:
-  struct Waiting {
+  struct Pending {
     int32_t node, edge, n_players;  ///< `edge` leads to `node`, and `n_players` lie above it.
   };
 
   void lay_out_splits() {
-    waiting_.push_back({ancestors_[0], -1, 0});
+    pending_.push_back({ancestors_[0], -1, 0});
     int32_t last = -1;  // The edge that `last_edge_` is up to date with.
     entered_by_.clear();
-    while (!waiting_.empty()) {
-      const Waiting next = waiting_.back();
-      waiting_.pop_back();
-      last = back_out(last, next.edge / 2);
+    while (!pending_.empty()) {
+      const Pending next = pending_.back();
+      pending_.pop_back();
+      last = unwind_path(last, next.edge / 2);
       if (next.edge >= 0) {
         last_edge_[splits_[next.edge / 2].slot] = last = next.edge;
         splits_[next.edge / 2].child[next.edge % 2] = static_cast<int32_t>(splits_.size());
       }
       add_split(next);
     }
-    back_out(last, 0);
+    unwind_path(last, 0);
   }
 
-  /// Leaves the edges of the path that ends in `edge`, up to and including one of `split`.
-  int32_t back_out(int32_t edge, int32_t split) {
+  /// Pops edges off the path that ends in `edge`, up to and including an edge of `split`.
+  int32_t unwind_path(int32_t edge, int32_t split) {
     for (; edge >= 2 * split; edge = entered_by_[edge / 2])
       last_edge_[splits_[edge / 2].slot] = splits_[edge / 2].previous_edge;
     return edge;
   }
 
-  void add_split(const Waiting& at) {
+  void add_split(const Pending& at) {
     const Branch& branch = game_.model().branches[at.node];
     const Condition& condition = game_.model().conditions[at.node];
     const int light = tree_.lighter_side(at.node);
@@ -188,15 +188,15 @@ class PieceWriter {
     const int32_t n_players = at.n_players + (split.previous_edge < 0);
     for (const int side : {1, 0}) {
       const int32_t child = branch.child[side ^ light];
-      const bool on_the_way = depth + 1 < ancestors_.size();
+      const bool is_above_start = depth + 1 < ancestors_.size();
       split.child[side] = -1;
-      if (on_the_way ? child == ancestors_[depth + 1] : tree_.size_within(child) > 0) {
-        waiting_.push_back({child, 2 * index + side, n_players});
-      } else if (!on_the_way) {
+      if (is_above_start ? child == ancestors_[depth + 1] : tree_.size_within(child) > 0) {
+        pending_.push_back({child, 2 * index + side, n_players});
+      } else if (!is_above_start) {
         split.value[side] = tree_.leaf_value(child);
       }
     }
-    piece_.most_players = std::max(piece_.most_players, n_players);
+    piece_.max_players = std::max(piece_.max_players, n_players);
     piece_.n_frames = std::max(piece_.n_frames, split.frame + 1);
     entered_by_.push_back(at.edge);
   }
@@ -227,7 +227,7 @@ class PieceWriter {
   ConditionList conditions_;
   std::vector<uint32_t> steps_, unfinished_;
   std::vector<int32_t> ancestors_, entered_by_, last_edge_;
-  std::vector<Waiting> waiting_;
+  std::vector<Pending> pending_;
 };
 
 }  // namespace
@@ -258,11 +258,11 @@ Plan::Plan(const Game& game, const RunOptions& options)
   });
   for (const std::vector<Piece>& own : by_tree) pieces.insert(pieces.end(), own.begin(), own.end());
   for (const Piece& piece : pieces) {
-    most_players = std::max<size_t>(most_players, piece.most_players);
-    most_splits = std::max(most_splits, piece.splits.size);
-    most_levels = std::max(most_levels, piece.n_levels());
+    max_players = std::max<size_t>(max_players, piece.max_players);
+    max_splits = std::max(max_splits, piece.splits.size);
+    max_levels = std::max(max_levels, piece.n_levels());
     n_splits += piece.splits.size;
-    mean_players += 1.0 * piece.most_players * piece.splits.size;
+    mean_players += 1.0 * piece.max_players * piece.splits.size;
   }
   mean_players /= std::max<size_t>(n_splits, 1);
   // Neighbouring pieces then add to the same sums.

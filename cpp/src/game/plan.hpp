@@ -14,11 +14,11 @@ namespace vecshap {
 
 struct Piece {
   Span<Split> splits;          ///< In pre-order.
-  Span<Condition> conditions;  ///< Without most repeats.
-  Span<std::uint32_t> steps;   ///< The soft tree's order of work.
+  Span<Condition> conditions;  ///< Most duplicates are removed.
+  Span<std::uint32_t> steps;   ///< The soft tree's traversal: see kStepBits.
   std::int32_t output;
-  std::int32_t most_players;  ///< On one path.
-  std::int32_t n_frames;
+  std::int32_t max_players;  ///< The most distinct players on one path.
+  std::int32_t n_frames;     ///< One more than the largest `Split::frame`.
 
   std::size_t n_levels() const { return (n_frames + 1) / 2; }
   std::int32_t child(std::int32_t edge) const { return splits[edge / 2].child[edge % 2]; }
@@ -33,7 +33,7 @@ struct Piece {
   }
 };
 
-/// What pieces view. Each vector holds many pieces, and is never grown past its first capacity.
+/// Owns the pieces' arrays. Each vector holds many, and never grows past its first capacity.
 struct PieceStore {
   std::vector<std::vector<Split>> splits;
   std::vector<std::vector<Condition>> conditions;
@@ -45,11 +45,12 @@ struct Plan {
   Plan(const Plan&) = delete;
 
   std::vector<Piece> pieces;
-  /// The second of two class probabilities moves opposite to the first, and has no pieces.
+  /// The outputs are two class probabilities. The second has no pieces: its values are the
+  /// negatives of the first's.
   bool mirrors_second_output;
-  /// Over the pieces.
-  std::size_t most_players = 0, most_splits = 0, most_levels = 0, n_splits = 0;
-  double mean_players = 0;  ///< Of the pieces' `most_players`, weighted by their splits.
+  /// Maxima and a total over the pieces.
+  std::size_t max_players = 0, max_splits = 0, max_levels = 0, n_splits = 0;
+  double mean_players = 0;  ///< The mean of the pieces' `max_players`, weighted by splits.
 
  private:
   std::list<PieceStore> stores_;

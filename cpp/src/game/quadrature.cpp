@@ -31,7 +31,8 @@ Rule gauss_legendre(std::size_t n) {
 }
 
 std::size_t points_for(std::size_t n_players) {
-  // The second count wins from 77 players on; docs/algorithms.md gives its error bound.
+  // From 77 players on, fewer points than the exact rule needs reach rounding error.
+  // docs/algorithms.md gives the bound.
   if (n_players < 77) return (n_players + 1) / 2;
   return static_cast<std::size_t>(std::ceil(4.3 * std::sqrt(n_players)));
 }

@@ -13,7 +13,7 @@ struct Rule {
 /// Exact for polynomials of degree below 2 * n_points.
 Rule gauss_legendre(std::size_t n_points);
 
-/// The points that integrate a path of this many players to rounding error, for any row.
+/// The number of points that integrate a path of this many players to rounding error, for any row.
 std::size_t points_for(std::size_t n_players);
 
 }  // namespace vecshap

@@ -28,11 +28,11 @@ void require_size(const char* name, Span<T> array, size_t size, bool optional = 
           " entries, but should have ", size);
 }
 
-void require_offsets(const char* name, Span<int64_t> offsets, size_t end, int64_t least_step) {
+void require_offsets(const char* name, Span<int64_t> offsets, size_t end, int64_t min_step) {
   require(!offsets.empty() && offsets[0] == 0 && offsets[offsets.size - 1] == int64_t(end), name,
           " must run from 0 to ", end);
   for (size_t i = 1; i < offsets.size; ++i)
-    require(offsets[i] >= offsets[i - 1] + least_step && offsets[i] <= int64_t(end), name,
+    require(offsets[i] >= offsets[i - 1] + min_step && offsets[i] <= int64_t(end), name,
             " goes from ", offsets[i - 1], " to ", offsets[i], " at entry ", i);
 }
 
@@ -123,9 +123,9 @@ class TreeReader {
   /// Returns the root.
   int32_t read(TreeOrder& order) {
     order.find(left_, right_, n_nodes_, tree_, static_cast<int32_t>(model_.branches.size()));
-    add_splits(order.splits(), order.numbers());
+    add_splits(order.splits(), order.ids());
     add_leaves(order.leaves());
-    return order.numbers()[0];
+    return order.ids()[0];
   }
 
  private:
@@ -139,13 +139,13 @@ class TreeReader {
     return vector.data() + vector.size() - count;
   }
 
-  void add_splits(Span<int32_t> splits, const int32_t* numbers) {
+  void add_splits(Span<int32_t> splits, const int32_t* ids) {
     Branch* branches = extend(model_.branches, splits.size);
     Condition* conditions = extend(model_.conditions, splits.size);
     for (size_t i = 0; i < splits.size; ++i) {
       const int32_t node = splits[i], left = left_[node], right = right_[node];
       read_condition(node, conditions[i]);
-      branches[i] = {{numbers[left], numbers[right]}, {read_cover(left), read_cover(right)}};
+      branches[i] = {{ids[left], ids[right]}, {read_cover(left), read_cover(right)}};
     }
   }
 
@@ -241,10 +241,10 @@ Model validated_model(const TreeArrays& arrays) {
     model.output_bound = std::max(model.output_bound, std::abs(base));
   model.set_offsets = copy_of(arrays.set_offsets);
   model.set_words = copy_of(arrays.set_words);
-  const size_t n_trees = arrays.tree_offsets.size - 1, most_branches = arrays.left.size / 2;
-  reserve_large(model.branches, most_branches);
-  reserve_large(model.conditions, most_branches);
-  reserve_large(model.leaf_values, (most_branches + n_trees) * arrays.traits.leaf_width);
+  const size_t n_trees = arrays.tree_offsets.size - 1, max_branches = arrays.left.size / 2;
+  reserve_large(model.branches, max_branches);
+  reserve_large(model.conditions, max_branches);
+  reserve_large(model.leaf_values, (max_branches + n_trees) * arrays.traits.leaf_width);
   ChannelIndex channels(model);
   TreeOrder order;
   for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels, order);

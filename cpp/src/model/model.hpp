@@ -13,6 +13,7 @@ constexpr std::int64_t kMaxColumns = 1 << 24;
 constexpr std::int64_t kMaxNodes = 1 << 28;
 constexpr std::size_t kMaxOutputs = 1 << 20;
 
+/// A column as some splits read it. Splits on one column can differ in what counts as missing.
 struct Channel {
   std::int32_t column;
   bool range_is_missing;
@@ -38,7 +39,7 @@ struct Model {
   const double* leaf(std::int32_t index) const { return &leaf_values[index * traits.leaf_width]; }
 };
 
-/// The part of a branch's cover that one child has: a half if there is none to share.
+/// A child's fraction of its parent's cover, or a half if both children have none.
 inline double cover_share(const Branch& branch, int side) {
   const double total = branch.cover[0] + branch.cover[1];
   return total > 0 ? branch.cover[side] / total : 0.5;

@@ -17,7 +17,7 @@ using std::int32_t, std::int64_t, std::size_t, std::uint64_t;
 constexpr size_t kSampledTrees = 32, kSplitsPerTree = 64;
 
 /// A linear congruential generator. Unlike <random>'s distributions, it is the same everywhere.
-class Dice {
+class Random {
  public:
   uint64_t below(uint64_t end) {
     state_ = state_ * 6364136223846793005u + 1442695040888963407u;
@@ -35,7 +35,7 @@ struct TopSplit {
   }
 };
 
-/// The splits near the roots of some trees, by column. Rows are likeliest to meet these.
+/// The splits near the roots of sampled trees, sorted by column. Rows are likeliest to reach these.
 std::vector<TopSplit> top_splits(const Model& model) {
   std::vector<TopSplit> splits;
   std::vector<int32_t> queue;
@@ -54,19 +54,19 @@ std::vector<TopSplit> top_splits(const Model& model) {
 
 /// The split's threshold or one of its two neighbours, within what every library accepts.
 template <typename Real>
-double beside(const Condition& split, bool strict, Dice& dice) {
-  const int64_t most = order_key<Real>(std::numeric_limits<float>::max());
-  const int64_t key = threshold_key(split, strict) + int64_t(dice.below(3)) - 1;
-  return from_order_key<Real>(std::clamp(key, -most, most));
+double near_threshold(const Condition& split, bool strict, Random& random) {
+  const int64_t limit = order_key<Real>(std::numeric_limits<float>::max());
+  const int64_t key = threshold_key(split, strict) + int64_t(random.below(3)) - 1;
+  return from_order_key<Real>(std::clamp(key, -limit, limit));
 }
 
-/// A code, mostly one no greater than that after the last member of the split's set.
-double code_for(const Condition& split, const Model& model, Dice& dice) {
+/// A random code up to one past the set's largest member, or now and then a little further.
+double code_near_set(const Condition& split, const Model& model, Random& random) {
   const int64_t first = model.set_offsets[split.limit],
                 n_words = model.set_offsets[split.limit + 1] - first;
   const std::uint32_t last_word = n_words > 0 ? model.set_words[first + n_words - 1] : 0;
   const int64_t end = 32 * n_words - (last_word ? __builtin_clz(last_word) : 0);
-  return dice.below(end + (dice.below(4) ? 1 : 64));
+  return random.below(end + (random.below(4) ? 1 : 64));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void Ensemble::probe_rows(size_t n_rows, Span<int32_t> n_codes, bool with_nan, d
     throw InvalidInput("n_codes must be empty or have an entry for each column");
   const std::vector<TopSplit> splits = top_splits(model);
   const double in_range = traits.missing_low / 2 + traits.missing_high / 2;
-  Dice dice;
+  Random random;
   std::fill_n(out, n_rows * n_columns, 0.0);
   for (size_t column = 0, end = 0; column < n_columns; ++column) {
     const size_t begin = end;
@@ -88,18 +88,19 @@ void Ensemble::probe_rows(size_t n_rows, Span<int32_t> n_codes, bool with_nan, d
     if (begin == end && n_own_codes <= 0 && in_range == 0) continue;
     size_t nans_left = with_nan && begin < end ? n_rows / 8 : 0;
     const auto draw = [&](size_t rows_left) -> double {
-      if (dice.below(rows_left) < nans_left) {
+      if (random.below(rows_left) < nans_left) {
         --nans_left;
         return std::nan("");
       }
-      if (n_own_codes > 0) return dice.below(n_own_codes);
-      if (dice.below(20) == 0) return in_range;
+      if (n_own_codes > 0) return random.below(n_own_codes);
+      if (random.below(20) == 0) return in_range;
       if (begin == end) return 0;
-      const size_t favouring_roots = dice.below(1 + dice.below(end - begin));
-      const Condition& split = model.conditions[splits[begin + favouring_roots].branch];
-      if (split.categorical) return code_for(split, model, dice);
-      return traits.float32 ? beside<float>(split, traits.strict, dice)
-                            : beside<double>(split, traits.strict, dice);
+      // Splits nearer the root are picked more often.
+      const size_t pick = random.below(1 + random.below(end - begin));
+      const Condition& split = model.conditions[splits[begin + pick].branch];
+      if (split.categorical) return code_near_set(split, model, random);
+      return traits.float32 ? near_threshold<float>(split, traits.strict, random)
+                            : near_threshold<double>(split, traits.strict, random);
     };
     for (size_t row = 0; row < n_rows; ++row) out[row * n_columns + column] = draw(n_rows - row);
   }

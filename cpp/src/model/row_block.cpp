@@ -150,7 +150,8 @@ void RowBlock::load(const MatrixView& rows, size_t first, size_t n_rows, Worker&
 
 template <typename Input, typename Real>
 void RowBlock::load_as(const MatrixView& rows, size_t first, Worker& worker) {
-  // A few rows lie end to end. Otherwise an odd number of tiles spreads over the cache's sets.
+  // A few rows are stored unpadded. Otherwise the stride is an odd number of tiles, which avoids
+  // cache conflicts between channels.
   const size_t stride = n_rows_ <= kTileRows / 4 ? n_rows_ : (n_tiles() | 1) * kTileRows;
   const ChannelWriter<Input, Encoder<Real, false>> keys{
       model_.traits, model_.numeric_channels, rows, first, n_rows_, stride};

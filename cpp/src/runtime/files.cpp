@@ -50,7 +50,7 @@ std::string InputFile::first_bytes(std::size_t count) const {
 
 void replace_file(const std::string& path, std::string_view bytes) {
   namespace fs = std::filesystem;
-  const fs::path target = fs::weakly_canonical(path);  // A link stays a link.
+  const fs::path target = fs::weakly_canonical(path);  // Follows a symbolic link.
   const fs::path temporary =
       target.parent_path() / (".vecshap-" + std::to_string(std::random_device{}()));
   struct stat old;

@@ -7,7 +7,7 @@
 
 namespace vecshap {
 
-/// One version of a file, even if the path is given to another meanwhile.
+/// An open file, whose content stays the same even if its path is replaced.
 class InputFile {
  public:
   explicit InputFile(const std::string& path);
@@ -15,7 +15,7 @@ class InputFile {
   ~InputFile();
 
   std::size_t size() const { return size_; }
-  /// Fewer if the file ends first.
+  /// Returns fewer bytes if the file ends first.
   std::string first_bytes(std::size_t count) const;
 
  private:

@@ -11,8 +11,8 @@
 
 namespace vecshap {
 
-/// Made on first use, by whichever thread comes first. It holds no lock: a thread that waits can
-/// be stopped, and a child forked in the middle starts again, since the maker did not come along.
+/// A value made on first use, by whichever thread comes first. It uses no mutex, so that a waiting
+/// thread can be cancelled, and a child forked during the making can make its own.
 template <typename T>
 class Lazy {
  public:

@@ -10,8 +10,8 @@
 
 namespace vecshap {
 
-/// Adds arrays of sums to the first of them, in their own order whatever order they arrive in.
-/// It goes by stripes, so that several threads can add at once.
+/// Totals the parts of a block into part 0, in index order whatever order they finish in. The sums
+/// are cut into stripes, so that several threads can add at once.
 class OrderedTotal {
  public:
   static constexpr std::size_t kStripeSums = 8192;
@@ -19,31 +19,31 @@ class OrderedTotal {
   OrderedTotal(std::size_t n_parts, std::size_t n_sums)
       : n_sums_(n_sums), parts_(n_parts), stripes_(n_sums / kStripeSums + 1) {}
 
-  void hand_in(std::size_t index, Scratch<double> sums) {
+  void submit(std::size_t index, Scratch<double> sums) {
     const std::lock_guard lock(mutex_);
     parts_[index].sums = std::move(sums);
     parts_[index].has_arrived = true;
     while (n_ready_ < parts_.size() && parts_[n_ready_].has_arrived) ++n_ready_;
   }
 
-  /// Adds what is ready and that no other thread is adding, and gives `recycle` the memory of each
-  /// part that is then spent. Returns whether the total is complete.
+  /// Adds the ready parts, in each stripe that no other thread holds, and passes the buffer of each
+  /// fully added part to `recycle`. Returns whether the total is complete.
   template <typename Recycle>
   bool add_ready_parts(Recycle&& recycle, Worker& worker) {
     for (Stripe& stripe : stripes_) {
-      // It looks again after letting go, since a thread with a new part may have passed by.
+      // Checked again after the release: a thread with a new part may have skipped this stripe.
       while (stripe.n_added < n_ready_ && !stripe.is_taken.exchange(true)) {
         for (; stripe.n_added < n_ready_; ++stripe.n_added) {
           Part& part = parts_[stripe.n_added];
           if (stripe.n_added > 0) add(part, (&stripe - stripes_.data()) * kStripeSums, worker);
           if (++part.n_stripes_added < stripes_.size()) continue;
           if (stripe.n_added > 0) recycle(std::move(part.sums));
-          ++n_spent_;
+          ++n_parts_added_;
         }
         stripe.is_taken = false;
       }
     }
-    return n_spent_ == parts_.size();
+    return n_parts_added_ == parts_.size();
   }
 
   Scratch<double>& sums() { return parts_[0].sums; }
@@ -72,7 +72,7 @@ class OrderedTotal {
   std::vector<Stripe> stripes_;
   std::mutex mutex_;
   std::atomic<std::size_t> n_ready_{0};  ///< The parts before the first that has not arrived.
-  std::atomic<std::size_t> n_spent_{0};
+  std::atomic<std::size_t> n_parts_added_{0};
 };
 
 }  // namespace vecshap

@@ -152,18 +152,18 @@ int default_thread_count() { return 1; }
 #endif
 
 std::size_t thread_limit(const RunOptions& options) {
-  constexpr int kMostThreads = 1024;  // More than any machine that OpenMP serves well.
+  constexpr int kMaxThreads = 1024;  // More than any machine that OpenMP serves well.
   if (options.n_threads < 0)
     throw InvalidInput(message("n_threads is ", options.n_threads, ", but cannot be negative"));
   if (!has_openmp()) return 1;
-  return std::min(options.n_threads ? options.n_threads : default_thread_count(), kMostThreads);
+  return std::min(options.n_threads ? options.n_threads : default_thread_count(), kMaxThreads);
 }
 
-void run_tasks(std::size_t n_tasks, std::size_t most_threads, double cycles,
+void run_tasks(std::size_t n_tasks, std::size_t max_threads, double cycles,
                const RunOptions& options, const std::function<void(Worker&)>& work) {
-  constexpr double kCyclesPerThread = 2e5;  // About what waking one costs.
+  constexpr double kCyclesPerThread = 2e5;  // About the cost of waking a thread.
   const auto n_threads = static_cast<int>(
-      std::min<double>(std::min(thread_limit(options), most_threads), cycles / kCyclesPerThread));
+      std::min<double>(std::min(thread_limit(options), max_threads), cycles / kCyclesPerThread));
   if (n_tasks == 0) return;
 
   TaskPool pool(n_tasks, options);

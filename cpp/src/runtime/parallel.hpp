@@ -16,20 +16,21 @@ std::size_t thread_limit(const RunOptions& options);
 
 class TaskPool;
 
-/// One thread's hold on a call's tasks.
+/// One thread's access to a call's tasks, progress and cancellation.
 class Worker {
  public:
   explicit Worker(TaskPool& pool);
 
-  /// Marks the previous task done, and takes the first that nobody has.
+  /// Marks the previous task done, and takes the next free one.
   std::optional<std::size_t> next_task();
 
-  /// Long loops report their rough cost here. It throws once the call is to stop.
+  /// Long loops report their rough cost here, which polls now and then.
   void spend(double cycles) {
     if ((unpolled_cycles_ += cycles) > 2e5) poll();
   }
+  /// Reports progress when that is due. Throws `Cancelled` if the call is to stop.
   void poll();
-  /// Polls meanwhile, and leaves the core to other threads.
+  /// Polls while it waits, and yields the CPU.
   void wait_until(const std::function<bool()>& is_over);
   bool is_caller() const;
 
@@ -41,7 +42,7 @@ class Worker {
 
 /// Calls `work` once on each thread; it should take tasks until there are none. A job of few
 /// `cycles` stays on the calling thread. The first exception stops the rest and is rethrown.
-void run_tasks(std::size_t n_tasks, std::size_t most_threads, double cycles,
+void run_tasks(std::size_t n_tasks, std::size_t max_threads, double cycles,
                const RunOptions& options, const std::function<void(Worker&)>& work);
 
 inline void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
@@ -55,7 +56,7 @@ inline RunOptions with_zero_progress(const RunOptions& options) {
   return {options.n_threads, [&](double) { return options.on_progress(0); }};
 }
 
-/// Runs `work` on the calling thread. It can be stopped, but counts for no progress.
+/// Runs `work` on the calling thread. It can be cancelled, and reports a progress of 0.
 void run_alone(const RunOptions& options, const std::function<void(Worker&)>& work);
 
 }  // namespace vecshap

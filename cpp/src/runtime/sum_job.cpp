@@ -14,7 +14,7 @@ namespace {
 
 using std::size_t;
 
-/// The sums of many pairs can take long to clear.
+/// Zeroes the sums. Those of many pairs take long enough that it must poll for cancellation.
 double* cleared(Scratch<double>& sums, size_t size, Worker& worker) {
   constexpr size_t kRun = 1 << 20;
   double* data = sums.reserve(size);
@@ -25,16 +25,16 @@ double* cleared(Scratch<double>& sums, size_t size, Worker& worker) {
   return data;
 }
 
-/// The blocks that have had a part but are not yet written. Whoever brings a part does all that it
-/// makes possible, so no thread waits for another. Threads that have run out of tasks join in.
+/// The blocks that are started but not yet written. A thread that submits a part also does the
+/// additions and writes that it unblocks, so none waits for another. Idle threads help.
 class OpenBlocks {
  public:
   explicit OpenBlocks(const SumJob& job) : job_(job) {}
 
-  /// Takes the memory of `sums`, and leaves other memory there if some is spare.
+  /// Takes the buffer of `sums`, and replaces it with a recycled one if there is any.
   void add(size_t index, size_t part, Scratch<double>& sums, Worker& worker) {
     const std::shared_ptr<Block> block = find(index);
-    block->total.hand_in(part, std::exchange(sums, {}));
+    block->total.submit(part, std::exchange(sums, {}));
     ++n_changes_;
     advance(index, *block, sums, worker);
     const std::lock_guard lock(mutex_);
@@ -54,7 +54,7 @@ class OpenBlocks {
   struct Block {
     explicit Block(const SumJob& job) : total(job.n_parts, job.n_sums) {}
     OrderedTotal total;
-    std::atomic<size_t> n_stretches_taken{0}, n_stretches_written{0};
+    std::atomic<size_t> n_segments_taken{0}, n_segments_written{0};
   };
   using Blocks = std::map<size_t, std::shared_ptr<Block>>;
 
@@ -70,17 +70,17 @@ class OpenBlocks {
   }
 
   void advance(size_t index, Block& block, Scratch<double>& own, Worker& worker) {
-    // A thread keeps what it has just read, which is still in its cache.
+    // The buffer that this thread has just read is still in its cache, so it reuses that one.
     const auto recycle = [&](Scratch<double> memory) {
       if (!own.data()) return void(own = std::move(memory));
       const std::lock_guard lock(mutex_);
       spare_.push_back(std::move(memory));
     };
     if (!block.total.add_ready_parts(recycle, worker)) return;
-    for (size_t stretch; (stretch = block.n_stretches_taken++) < job_.n_stretches;) {
-      if (stretch == 0) ++n_changes_;
-      job_.finish(index, stretch, block.total.sums().data(), worker);
-      if (++block.n_stretches_written < job_.n_stretches) continue;
+    for (size_t segment; (segment = block.n_segments_taken++) < job_.n_segments;) {
+      if (segment == 0) ++n_changes_;
+      job_.finish(index, segment, block.total.sums().data(), worker);
+      if (++block.n_segments_written < job_.n_segments) continue;
       recycle(std::move(block.total.sums()));
       const std::lock_guard lock(mutex_);
       blocks_.erase(index);
@@ -97,7 +97,7 @@ class OpenBlocks {
 
 }  // namespace
 
-size_t parts_worth_making(size_t n_blocks, double cycles_per_block, double overhead_per_part) {
+size_t choose_part_count(size_t n_blocks, double cycles_per_block, double overhead_per_part) {
   constexpr size_t kTasksWanted = 64;
   // A power of two divides evenly among the usual numbers of threads.
   size_t n_parts = 1;
@@ -107,13 +107,14 @@ size_t parts_worth_making(size_t n_blocks, double cycles_per_block, double overh
 }
 
 void run_sum_job(const SumJob& job, const Request& request) {
-  const bool shares_blocks = job.n_parts > 1 || job.n_stretches > 1;
-  // On a busy machine a thread that waits loses its core, and the call must wait for its return.
-  const bool is_worth_helping =
-      job.n_stretches > 1 || (job.n_parts > 1 && job.n_sums >= OrderedTotal::kStripeSums);
+  const bool shares_blocks = job.n_parts > 1 || job.n_segments > 1;
+  // Idle threads stay only for large results: on a busy machine a waiting thread is descheduled,
+  // and the call cannot end until it runs again.
+  const bool idle_threads_help =
+      job.n_segments > 1 || (job.n_parts > 1 && job.n_sums >= OrderedTotal::kStripeSums);
   OpenBlocks open_blocks(job);
-  const size_t most_threads = job.n_blocks * std::max(job.n_parts, job.n_stretches);
-  run_tasks(job.n_blocks * job.n_parts, most_threads, job.cycles, request.run, [&](Worker& worker) {
+  const size_t max_threads = job.n_blocks * std::max(job.n_parts, job.n_segments);
+  run_tasks(job.n_blocks * job.n_parts, max_threads, job.cycles, request.run, [&](Worker& worker) {
     if (request.meanwhile && worker.is_caller()) request.meanwhile();
     const auto adder = job.make_adder(worker);
     Scratch<double> sums;
@@ -123,7 +124,7 @@ void run_sum_job(const SumJob& job, const Request& request) {
       shares_blocks ? open_blocks.add(block, part, sums, worker)
                     : job.finish(block, 0, sums.data(), worker);
     }
-    if (is_worth_helping) open_blocks.help_until_all_are_written(sums, worker);
+    if (idle_threads_help) open_blocks.help_until_all_are_written(sums, worker);
   });
 }
 

@@ -22,17 +22,18 @@ class PartAdder {
 
 struct SumJob {
   std::size_t n_blocks, n_parts;
-  std::size_t n_sums;           ///< Per block.
-  std::size_t n_stretches = 1;  ///< Of a block's result, which idle threads can write side by side.
-  double cycles;                ///< Roughly, for the whole job.
+  std::size_t n_sums;          ///< Per block.
+  std::size_t n_segments = 1;  ///< A block's result is written in this many parallel segments.
+  double cycles;               ///< The estimated cost of the whole job.
   std::function<std::unique_ptr<PartAdder>(Worker&)> make_adder;
-  /// Called once per stretch, on any thread, with the total of the block's parts.
-  std::function<void(std::size_t block, std::size_t stretch, const double* sums, Worker&)> finish;
+  /// Called once per segment, on any thread, with the total of the block's parts.
+  std::function<void(std::size_t block, std::size_t segment, const double* sums, Worker&)> finish;
 };
 
-/// Few blocks leave threads idle, so they are cut into parts, as far as that pays.
-std::size_t parts_worth_making(std::size_t n_blocks, double cycles_per_block,
-                               double overhead_per_part);
+/// Too few blocks would leave threads idle. Returns how many parts to cut each into, keeping the
+/// overhead to a few percent of the work.
+std::size_t choose_part_count(std::size_t n_blocks, double cycles_per_block,
+                              double overhead_per_part);
 
 void run_sum_job(const SumJob& job, const Request& request);
 

@@ -19,15 +19,15 @@ void check_raw(const Ensemble& ensemble, const GameSetup& setup, const Rows& row
     for (size_t i = 0; i < rows.n_columns * base.size(); ++i)
       totals[row * base.size() + i % base.size()] += values[cell++];
   }
-  expect(largest_gap(totals.data(), predictions_of(ensemble, rows.view())) <= tolerance,
+  expect(largest_error(totals.data(), predictions_of(ensemble, rows.view())) <= tolerance,
          "the values add up to the prediction");
   if (rows.n_columns > 9) return;
   const TreeEnumerator enumerator(ensemble, setup);
   const MatrixView first = MatrixView::row_major(rows[0], 1, rows.n_columns);
-  expect(largest_gap(values.data(), values_of(enumerator, first)) <= tolerance,
+  expect(largest_error(values.data(), values_of(enumerator, first)) <= tolerance,
          "the values are those of enumeration");
-  expect(largest_gap(interactions_of(explainer, rows.view()).data(),
-                     interactions_of(enumerator, first)) <= tolerance,
+  expect(largest_error(interactions_of(explainer, rows.view()).data(),
+                       interactions_of(enumerator, first)) <= tolerance,
          "the interactions are those of enumeration");
 }
 

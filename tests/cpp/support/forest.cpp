@@ -63,7 +63,7 @@ vecshap_trees Forest::for_c() const {
 namespace {
 
 // The standard's distributions differ among libraries, and its engines do not.
-struct Dice {
+struct Random {
   int below(int n) { return static_cast<int>(engine() % n); }
   double share() { return engine() / 4294967296.0; }
   double on_grid() { return (below(21) - 10) / 10.0; }
@@ -74,25 +74,25 @@ bool is_categorical(const ForestShape& shape, int column) {
   return column >= shape.n_columns - shape.n_categorical;
 }
 
-int32_t grow(Forest& forest, const ForestShape& shape, int depth, Dice& dice) {
+int32_t grow(Forest& forest, const ForestShape& shape, int depth, Random& random) {
   const size_t at = forest.left.size();
-  const int32_t node = forest.add_leaf(dice.below(30) ? 1 + dice.below(100) : 0);
-  if (depth == shape.depth || (depth > 0 && dice.share() < shape.stop_chance)) {
+  const int32_t node = forest.add_leaf(random.below(30) ? 1 + random.below(100) : 0);
+  if (depth == shape.depth || (depth > 0 && random.share() < shape.stop_chance)) {
     for (int k = 0; k < shape.leaf_width; ++k)
-      forest.value[at * shape.leaf_width + k] = 2 * dice.share() - 1;
+      forest.value[at * shape.leaf_width + k] = 2 * random.share() - 1;
     return node;
   }
-  forest.column[at] = dice.below(shape.n_columns);
-  forest.threshold[at] = dice.on_grid();
-  forest.missing_left[at] = dice.below(2);
-  forest.range_is_missing[at] = dice.below(4) == 0;
+  forest.column[at] = random.below(shape.n_columns);
+  forest.threshold[at] = random.on_grid();
+  forest.missing_left[at] = random.below(2);
+  forest.range_is_missing[at] = random.below(4) == 0;
   if (is_categorical(shape, forest.column[at])) {
     forest.category_set[at] = static_cast<int32_t>(forest.set_offsets.size() - 1);
-    for (int n = dice.below(3); n > 0; --n) forest.set_words.push_back(dice.engine());
+    for (int n = random.below(3); n > 0; --n) forest.set_words.push_back(random.engine());
     forest.set_offsets.push_back(forest.set_words.size());
   }
-  const int32_t left = grow(forest, shape, depth + 1, dice);
-  const int32_t right = grow(forest, shape, depth + 1, dice);
+  const int32_t left = grow(forest, shape, depth + 1, random);
+  const int32_t right = grow(forest, shape, depth + 1, random);
   forest.left[at] = left;
   forest.right[at] = right;
   return node;
@@ -101,7 +101,7 @@ int32_t grow(Forest& forest, const ForestShape& shape, int depth, Dice& dice) {
 }  // namespace
 
 Forest random_forest(const ForestShape& shape, unsigned seed) {
-  Dice dice{std::mt19937(seed)};
+  Random random{std::mt19937(seed)};
   Forest forest;
   vecshap::EnsembleTraits& traits = forest.traits;
   traits.n_columns = shape.n_columns;
@@ -109,9 +109,9 @@ Forest random_forest(const ForestShape& shape, unsigned seed) {
   traits.float32 = traits.strict = traits.codes_round_toward_zero = shape.float32;
   traits.link = vecshap::Link::logistic;
   forest.base_value.resize(shape.n_outputs);
-  for (double& base : forest.base_value) base = dice.share();
+  for (double& base : forest.base_value) base = random.share();
   for (int tree = 0; tree < shape.n_trees; ++tree) {
-    grow(forest, shape, 0, dice);
+    grow(forest, shape, 0, random);
     forest.close_tree(tree % (shape.n_outputs - shape.leaf_width + 1));
   }
   return forest;
@@ -143,13 +143,13 @@ vecshap_rows Rows::for_c() const {
 }
 
 Rows random_rows(const ForestShape& shape, size_t n_rows, unsigned seed) {
-  constexpr double kOddities[] = {NAN, NAN, 0, -0.0, -0.5, INFINITY, -INFINITY, 1e30};
-  Dice dice{std::mt19937(seed)};
+  constexpr double kEdgeCases[] = {NAN, NAN, 0, -0.0, -0.5, INFINITY, -INFINITY, 1e30};
+  Random random{std::mt19937(seed)};
   Rows rows{n_rows, size_t(shape.n_columns), {}};
   for (size_t i = 0; i < n_rows * rows.n_columns; ++i) {
     const double plain =
-        is_categorical(shape, i % rows.n_columns) ? dice.below(70) : dice.on_grid();
-    rows.cells.push_back(dice.below(5) ? plain : kOddities[dice.below(8)]);
+        is_categorical(shape, i % rows.n_columns) ? random.below(70) : random.on_grid();
+    rows.cells.push_back(random.below(5) ? plain : kEdgeCases[random.below(8)]);
   }
   return rows;
 }

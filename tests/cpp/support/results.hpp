@@ -35,11 +35,11 @@ Numbers interactions_of(const Explainer& explainer, const vecshap::MatrixView& r
 
 /// Between `expected` and as many numbers from `found`. NaN if any is.
 template <typename Real>
-double largest_gap(const Real* found, const Numbers& expected) {
+double largest_error(const Real* found, const Numbers& expected) {
   double largest = 0;
   for (const double number : expected) {
-    const double gap = std::abs(*found++ - number);
-    if (std::isnan(gap) || gap > largest) largest = gap;
+    const double error = std::abs(*found++ - number);
+    if (std::isnan(error) || error > largest) largest = error;
   }
   return largest;
 }

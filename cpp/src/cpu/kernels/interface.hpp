@@ -1,5 +1,5 @@
-// What the portable code and the kernels share: plain structs and function pointers. Nothing here
-// is an inline function, because the linker may keep any instruction set's copy of one.
+// The interface to the kernels: plain structs and function pointers. It must define no function,
+// because the linker may keep the copy compiled for any instruction set.
 #pragma once
 
 #include <cstddef>
@@ -41,11 +41,11 @@ struct Sums {
 
 constexpr int kMaxPoints = 8;
 
-/// Another player on the path above a split.
+/// A player on the path above a split, which interacts with the split's own player.
 struct Partner {
   std::int32_t split;
-  std::int32_t edge;  ///< The last on that player.
-  std::int32_t slot;  ///< Of the pair.
+  std::int32_t edge;  ///< The last edge on that player.
+  std::int32_t slot;  ///< The pair's slot.
 };
 
 struct SoftTreeJob {
@@ -70,7 +70,7 @@ struct SoftTreeJob {
 struct SoftRowJob {
   const Split* splits;
   std::size_t n_splits;
-  const double* points;  ///< Whole vectors of them. The spare ones have no weight.
+  const double* points;  ///< Whole vectors of them. Padding has weight 0.
   const double* weights;
   int n_points;
   const std::uint8_t* goes_left;  ///< [condition]
@@ -83,10 +83,11 @@ struct SoftRowJob {
 
 // ---- The soft tree for one row, a level of many pieces at a time
 
-/// Sums are kept in this many copies, since additions to one would wait for each other.
+/// Each sum is spread over this many copies, so that consecutive additions to it can overlap.
 constexpr int kSumCopies = 4;
 
-/// A split whose numbers are elsewhere. Its edges are itself, and itself plus the bundle's size.
+/// What routing needs of a split in a bundle. Here the edges of split i are numbered i for side 0,
+/// and i + n_splits for side 1.
 struct LevelSplit {
   std::int32_t literal, previous_edge;
 };
@@ -97,8 +98,8 @@ struct Bundle {
   std::size_t n_splits, n_levels;
   const std::int32_t* level_ends;  ///< In vectors.
   const LevelSplit* splits;
-  const std::int32_t* targets;  ///< [split]: its place among the sums.
-  const double* numbers;        ///< [vector][share, z, value of side 0, of side 1][lane]
+  const std::int32_t* targets;  ///< [split]: the index of the sum that it adds to.
+  const double* fields;         ///< [vector][share, z, value of side 0, of side 1][lane]
   const std::uint8_t* inner;    ///< [vector][side]: lanes whose child is a split.
 };
 
@@ -124,7 +125,7 @@ constexpr int kMaxTableBits = 13;
 struct LeafTermsJob {
   double* table;
   int n_players;
-  const double* shares;        ///< [coalition]: background weight that the others let through.
+  const double* shares;        ///< [coalition]: the share that satisfies all other players.
   const std::uint32_t* terms;  ///< coalition << 16 | negative << 15 | entry
   std::size_t n_terms;
   const std::uint8_t* first_lanes;   ///< [player]: lanes of its value, and of pairs it is first in.
@@ -147,7 +148,7 @@ struct Lookup {
 constexpr int kChunkWords = 4;
 constexpr int kChunkRows = 64 * kChunkWords;
 
-/// Weights by a count from -2 up. Those from `last` on are zero.
+/// Coalition weights by the number of players present, from -2 up. They are 0 from `last` on.
 struct WeightRow {
   const double* weights;
   std::int32_t last;
@@ -171,23 +172,23 @@ struct LeafMatches {
 struct MatchCredit {
   double value;
   const std::int32_t* slots;           ///< [player]
-  const WeightRow* coalition_weights;  ///< [players the row fails, from -2][the background fails]
+  const WeightRow* coalition_weights;  ///< [row's failures, from -2][background row's failures]
   const double* weights;               ///< [row][background row]
   std::size_t weights_stride;
   Sums sums;
 };
 
-constexpr int kMostRowMatchPlayers = kPatternBits;
+constexpr int kMaxRowMatchPlayers = kPatternBits;
 
 /// One row against a chunk of the background, over a whole piece.
 struct RowMatchJob {
   const Split* splits;
   std::size_t n_splits;
-  int most_players;
+  int max_players;
   const Condition* conditions;
   Channels row, background;
-  std::size_t first_other, n_others;
-  const double* weights;               ///< [background row, from `first_other`]
+  std::size_t background_begin, n_background;
+  const double* weights;               ///< [background row, from `background_begin`]
   const WeightRow* coalition_weights;  ///< As for `MatchCredit`.
   Sums sums;
   void* scratch;  ///< kRowMatchBytes per split, and for two more.
@@ -198,7 +199,7 @@ constexpr std::size_t kRowMatchBytes = 1024;
 
 /// The soft tree over tiles, in one precision. Tables are always of doubles: their terms cancel, so
 /// floats would leave every row with the rounding error of the largest leaf.
-struct Arithmetic {
+struct SoftKernel {
   int row_lanes;
   void (*soft_tree)(const SoftTreeJob& job);
 };
@@ -206,7 +207,7 @@ struct Arithmetic {
 struct Kernels {
   const char* name;
   int lanes;  ///< Doubles in a vector.
-  Arithmetic float64, float32;
+  SoftKernel float64, float32;
 
   /// Writes [condition][tile]: the rows that go left.
   void (*route)(const Channels& channels, const Condition* conditions, std::size_t n_conditions,
@@ -239,7 +240,8 @@ struct Kernels {
   /// Fills the outputs of `leaf`, or returns false early if no pair matches.
   bool (*find_matches)(const LeafMatches& leaf);
   void (*credit_matches)(const LeafMatches& leaf, const MatchCredit& credit);
-  /// Does both for all the leaves, if no path has more than kMostRowMatchPlayers players.
+  /// Finds and credits one row's matches at all leaves, if no path has more than
+  /// kMaxRowMatchPlayers players.
   void (*match_row)(const RowMatchJob& job);
 };
 

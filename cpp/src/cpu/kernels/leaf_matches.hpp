@@ -11,7 +11,7 @@ VECSHAP_INLINE bool match_rows(const LeafMatches leaf) {
   Words found = {};
   for (std::size_t first = 0; first < leaf.n_rows; first += kLanes) {
     const std::size_t tile = first / kTileRows,
-                      n_rows = least<std::size_t>(kLanes, leaf.n_rows - first);
+                      n_rows = min_of<std::size_t>(kLanes, leaf.n_rows - first);
     const Mask exists = low_lanes((1u << n_rows) - 1);
     Words matches[NWords], failures = {};
     VECSHAP_UNROLLED(w, NWords) matches[w] = select(exists, Words{} + leaf.in_chunk[w], Words{});
@@ -31,11 +31,11 @@ VECSHAP_INLINE bool match_rows(const LeafMatches leaf) {
   return any(found);
 }
 
-VECSHAP_INLINE void describe_background(const LeafMatches& leaf) {
+VECSHAP_INLINE void list_background_failures(const LeafMatches& leaf) {
   const int n_rows = 64 * leaf.n_words;
   for (int row = 0; row < n_rows; ++row) leaf.background_failures[row] = 0;
   for (std::size_t first = 0; first < leaf.n_players; first += kPatternBits) {
-    const int n_bits = least<std::size_t>(kPatternBits, leaf.n_players - first);
+    const int n_bits = min_of<std::size_t>(kPatternBits, leaf.n_players - first);
     RowBits tiles[kPatternBits][2 * kChunkWords];
     const RowBits* bit_rows[kPatternBits];
     __builtin_memcpy(tiles, leaf.background_fails + first * kChunkWords, n_bits * sizeof tiles[0]);
@@ -57,7 +57,7 @@ bool find_matches(const LeafMatches& leaf) {
   const bool found = leaf.n_words == 1   ? match_rows<1>(leaf)
                      : leaf.n_words == 2 ? match_rows<2>(leaf)
                                          : match_rows<kChunkWords>(leaf);
-  if (found) describe_background(leaf);
+  if (found) list_background_failures(leaf);
   return found;
 }
 
@@ -70,7 +70,7 @@ VECSHAP_INLINE void credit_players(const LeafMatches& leaf, const MatchCredit& c
   const Pattern* patterns = leaf.background_patterns + first_player / kPatternBits * kChunkRows;
   const int first_column = first_player % kPatternBits / kLanes;
   Vec gains[Columns][kLanes] = {}, losses = {};
-  for (int lane = 0, n = least<std::size_t>(kLanes, leaf.n_rows - first_row); lane < n; ++lane) {
+  for (int lane = 0, n = min_of<std::size_t>(kLanes, leaf.n_rows - first_row); lane < n; ++lane) {
     const WeightRow* by_failures = credit.coalition_weights + leaf.row_failures[first_row + lane];
     const WeightRow to_gain = by_failures[0], to_lose = by_failures[-1];
     const double* weights = credit.weights + (first_row + lane) * credit.weights_stride;
@@ -78,13 +78,13 @@ VECSHAP_INLINE void credit_players(const LeafMatches& leaf, const MatchCredit& c
     double loss = 0;
     for (int w = 0; w < leaf.n_words; ++w) {
       for (std::uint64_t bits = matches[w * kLanes + lane]; bits; bits &= bits - 1) {
-        const int other = 64 * w + __builtin_ctzll(bits);
-        const std::int32_t failures = leaf.background_failures[other];
+        const int background_row = 64 * w + __builtin_ctzll(bits);
+        const std::int32_t failures = leaf.background_failures[background_row];
         const Vec share =
-            splat(weights[other] * to_gain.weights[least(failures - 1, to_gain.last)]);
-        loss += weights[other] * to_lose.weights[least(failures, to_lose.last)];
+            splat(weights[background_row] * to_gain.weights[min_of(failures - 1, to_gain.last)]);
+        loss += weights[background_row] * to_lose.weights[min_of(failures, to_lose.last)];
         VECSHAP_UNROLLED(c, Columns) {
-          const Pattern* pattern = patterns + c / kPerPattern * kChunkRows + other;
+          const Pattern* pattern = patterns + c / kPerPattern * kChunkRows + background_row;
           gain[c] = add_where(lanes_at(pattern, first_column + c % kPerPattern), gain[c], share);
         }
       }

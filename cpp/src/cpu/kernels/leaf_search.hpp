@@ -5,7 +5,7 @@
 
 namespace vecshap::VECSHAP_TARGET {
 
-constexpr int kMostSweptBranches = 400;
+constexpr int kMaxSweptBranches = 400;
 
 /// Takes every pair of a tree and a row down a level in turn, so that their loads overlap.
 template <typename Key>
@@ -40,17 +40,17 @@ VECSHAP_INLINE void descend(const LeafSearch search, std::int32_t* out) {
   }
 }
 
-/// Algorithms whole tiles through every branch of a small tree. A row's leaf is as far from the
-/// first as the leaves that it passed by going right.
+/// Routes whole tiles through every branch of a small tree. Leaves are numbered from left to right,
+/// so a row's leaf is the first plus the leaves of each left subtree that it skips.
 template <int Tiles>
 VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t* out) {
   constexpr int kSize = kLanesOf<Pattern>, kParts = kTileRows / kSize;
   const std::size_t n_tiles = Tiles == 1 ? 1 : (search.n_rows + kTileRows - 1) / kTileRows;
   std::int32_t first_leaf = tree.root;
   while (first_leaf >= 0) first_leaf = search.branches[first_leaf].child[0];
-  // Entry 0 takes the writes for leaves.
-  RowBits reach[kMostSweptBranches + 1][Tiles], left[Tiles] = {}, right[Tiles];
-  std::int32_t leaf_from[kMostSweptBranches + 1];
+  // Writes for leaves go to the dummy entry 0.
+  RowBits reach[kMaxSweptBranches + 1][Tiles], left[Tiles] = {}, right[Tiles];
+  std::int32_t leaf_from[kMaxSweptBranches + 1];
   for (RowBits& rows : reach[1]) rows = ~RowBits{};
   leaf_from[1] = ~first_leaf;
   Vector<Pattern> passed[Tiles * kParts] = {};
@@ -75,19 +75,19 @@ VECSHAP_INLINE void sweep(const LeafSearch search, const Tree tree, std::int32_t
   for (std::size_t row = 0; row < search.n_rows; ++row) out[row] = ~first_leaf + offsets[row];
 }
 
-/// `most` is for the widest vectors, and narrower ones sweep fewer branches in the same time.
-VECSHAP_INLINE bool are_worth_sweeping(const LeafSearch& search, std::size_t most) {
+/// `limit` is the number of branches for 64-byte vectors, and is scaled down for narrower ones.
+VECSHAP_INLINE bool are_small_enough_to_sweep(const LeafSearch& search, std::size_t limit) {
   for (std::size_t i = 0; i < search.n_trees; ++i)
-    if (std::size_t(search.trees[i].n_branches) > most * kVectorBytes / 64) return false;
+    if (std::size_t(search.trees[i].n_branches) > limit * kVectorBytes / 64) return false;
   return true;
 }
 
 void find_leaves(const LeafSearch& search, std::int32_t* out) {
   const std::size_t n_rows = search.n_rows;
   if (n_rows > kTileRows) {
-    if (search.n_trees == 1 && are_worth_sweeping(search, kMostSweptBranches))
+    if (search.n_trees == 1 && are_small_enough_to_sweep(search, kMaxSweptBranches))
       return sweep<kMaxDescents / kTileRows>(search, search.trees[0], out);
-  } else if (n_rows > 2 && are_worth_sweeping(search, 5 * n_rows)) {
+  } else if (n_rows > 2 && are_small_enough_to_sweep(search, 5 * n_rows)) {
     for (std::size_t i = 0; i < search.n_trees; ++i)
       sweep<1>(search, search.trees[i], out + i * n_rows);
     return;

@@ -53,7 +53,7 @@ VECSHAP_INLINE Mask flagged_lanes(const std::uint8_t* flags) {
 
 #if defined(__AVX2__)
 
-/// For each choice of lanes, the shuffles that pack and unpack them, over halves of lanes.
+/// For each choice of lanes, the shuffles that pack and unpack them, as 32-bit indexes.
 struct PackingTable {
   alignas(kVectorBytes) std::int32_t pack[16][8] = {}, unpack[16][8] = {};
   constexpr PackingTable() {

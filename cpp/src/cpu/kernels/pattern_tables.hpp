@@ -33,18 +33,18 @@ void gather_patterns(const RowBits* const* shared_rows, int n_bits, std::size_t 
 template <bool WithPairs>
 VECSHAP_INLINE void add_terms(const LeafTermsJob job) {
   // For each coalition: its size, then the lanes whose first and second players it holds.
-  std::uint32_t facts[1 << kMaxTableBits];
-  facts[0] = 0;
+  std::uint32_t summaries[1 << kMaxTableBits];
+  summaries[0] = 0;
   for (int player = 0; player < job.n_players; ++player) {
     const std::uint32_t joined = 1 | job.first_lanes[player] << 8 | job.second_lanes[player] << 16;
-    for (int i = 0; i < 1 << player; ++i) facts[(1 << player) + i] = facts[i] + joined;
+    for (int i = 0; i < 1 << player; ++i) summaries[(1 << player) + i] = summaries[i] + joined;
   }
   Vec* table = reinterpret_cast<Vec*>(job.table);
   const Vec signs[2] = {keep(low_lanes(job.value_lanes | job.pair_lanes), splat(1)), -signs[0]};
   for (std::size_t i = 0; i < job.n_terms; ++i) {
-    const std::uint32_t term = job.terms[i], coalition = term >> 16, fact = facts[coalition];
-    const int size = fact & 0xff;
-    const unsigned first = fact >> 8, second = fact >> 16;
+    const std::uint32_t term = job.terms[i], coalition = term >> 16, summary = summaries[coalition];
+    const int size = summary & 0xff;
+    const unsigned first = summary >> 8, second = summary >> 16;
     Vec weight = select(low_lanes(first), splat(job.value_weights[size - 1]),
                         -splat(job.value_weights[size]));
     if constexpr (WithPairs) {
@@ -62,7 +62,7 @@ void add_leaf_terms(const LeafTermsJob& job) {
   job.pair_lanes ? add_terms<true>(job) : add_terms<false>(job);
 }
 
-/// Sums subsets over `Bits` bits of the index at once, from the bit worth `stride`.
+/// Sums subsets over `Bits` bits of the index at once, starting at the bit of value `stride`.
 template <int Bits>
 void sum_subsets_over(Vec* table, std::size_t size, std::size_t stride) {
   for (std::size_t high = 0; high < size; high += stride << Bits) {

@@ -1,5 +1,5 @@
 // Which way rows go. Prediction and every explanation take that from `route_condition`, for tiles
-// of rows, or from `goes_left`, its twin for one row.
+// of rows, or from `goes_left`, which is the same for one row.
 #pragma once
 
 #include "cpu/kernels/simd.hpp"
@@ -80,7 +80,7 @@ void route(const Channels& shared_channels, const Condition* conditions, std::si
 VECSHAP_INLINE void follow_split(const Split& split, const RowBits* left, std::size_t n_tiles,
                                  const RowBits* edges, RowBits* light, RowBits* heavy) {
   const RowBits flip = -static_cast<RowBits>(split.literal & 1);
-  // Whether a player is new is too random to branch on, so a new one reads a row that it ignores.
+  // Branch-free: at a player's first split, `above` points to any valid bits, and `all` hides them.
   const bool is_new = split.previous_edge < 0;
   const RowBits all = -static_cast<RowBits>(is_new);
   const RowBits* above = is_new ? left : edges + split.previous_edge * n_tiles;

@@ -12,7 +12,7 @@ class RowMatcher {
  public:
   static void run(const RowMatchJob& job) {
     RowMatcher matcher(job);
-    // The walk jumps about, which no prefetcher follows.
+    // The hardware prefetcher cannot predict the order of the visits.
     prefetch(job.splits, job.n_splits * sizeof(Split));
     prefetch(job.conditions, job.n_splits * sizeof(Condition));
     for (std::size_t i = 0; i < matcher.n_visits_; ++i) matcher.enter(matcher.visits_[i]);
@@ -31,7 +31,7 @@ class RowMatcher {
     std::uint32_t failed;       ///< The positions that the row fails.
     std::uint32_t n_players;
   };
-  /// Entry -1 stands above the root, and before a new player's first split.
+  /// Entry -1 is a dummy: the root's parent, and the previous split of a player that has none.
   struct AtSplit {
     /// [background row]: the positions that it fails, among those that the row satisfies.
     Vector<Pattern> patterns[64 * NWords / kSize];
@@ -49,7 +49,7 @@ class RowMatcher {
     at_[-1] = {};
     visits_[0] = {{}, 0, -1, 0, 0};
     VECSHAP_UNROLLED(w, NWords) {
-      const std::size_t n = job.n_others - least<std::size_t>(job.n_others, 64 * w);
+      const std::size_t n = job.n_background - min_of<std::size_t>(job.n_background, 64 * w);
       at_[-1].followers[1][w] = visits_[0].matches[w] =
           n < 64 ? (std::uint64_t{1} << n) - 1 : ~std::uint64_t{};
     }
@@ -73,13 +73,13 @@ class RowMatcher {
       const std::uint64_t light = route_word(condition, w) ^ -std::uint64_t(split.literal & 1);
       VECSHAP_UNROLLED(side, 2)
       here.followers[side][w] = followers[side][w] = alive & (side ? ~light : light);
-      const std::uint64_t parting = (followers[0][w] & -std::uint64_t{follows[1]}) |
-                                    (followers[1][w] & -std::uint64_t{follows[0]});
+      const std::uint64_t diverging = (followers[0][w] & -std::uint64_t{follows[1]}) |
+                                      (followers[1][w] & -std::uint64_t{follows[0]});
       VECSHAP_UNROLLED(part, 64 / kSize) {
         const int i = w * 64 / kSize + part;
         here.patterns[i] =
-            add_where(static_cast<RowBits>(parting >> part * kSize), at_[visit.parent].patterns[i],
-                      Vector<Pattern>{} + static_cast<Pattern>(bit));
+            add_where(static_cast<RowBits>(diverging >> part * kSize),
+                      at_[visit.parent].patterns[i], Vector<Pattern>{} + static_cast<Pattern>(bit));
       }
     }
     for (Vec& credit : here.credit) credit = Vec{};
@@ -104,8 +104,8 @@ class RowMatcher {
     RowBits tiles[2] = {};
     VECSHAP_UNROLLED(i, 2) {
       const std::size_t first = 64 * w + kTileRows * i;
-      if (first < job_.n_others)
-        route_condition(job_.background, condition, (job_.first_other + first) / kTileRows, 1,
+      if (first < job_.n_background)
+        route_condition(job_.background, condition, (job_.background_begin + first) / kTileRows, 1,
                         &tiles[i]);
     }
     return tiles[0] | std::uint64_t{tiles[1]} << kTileRows;
@@ -114,19 +114,19 @@ class RowMatcher {
   VECSHAP_INLINE void credit(const Visit& leaf) const {
     AtSplit& parent = at_[leaf.parent];
     const int n_failed = count_bits(leaf.failed);
-    // A row that fails nobody has no player to take a loss.
+    // If the row fails no player, the loss is never used, so any row of weights will do.
     const double* to_gain = job_.coalition_weights[n_failed].weights - 1;
     const double* to_lose = job_.coalition_weights[n_failed - (n_failed > 0)].weights;
     Vec gains[kColumns] = {};
     double loss = 0;
     VECSHAP_UNROLLED(w, NWords) {
       for (std::uint64_t bits = leaf.matches[w]; bits; bits &= bits - 1) {
-        const std::size_t other = 64 * w + __builtin_ctzll(bits);
+        const std::size_t background_row = 64 * w + __builtin_ctzll(bits);
         const unsigned pattern =
-            reinterpret_cast<const Pattern*>(parent.patterns)[other] & ~leaf.failed;
+            reinterpret_cast<const Pattern*>(parent.patterns)[background_row] & ~leaf.failed;
         const int n = count_bits(pattern);
-        const Vec share = splat(job_.weights[other]) * splat(to_gain[n]);
-        loss += job_.weights[other] * to_lose[n];
+        const Vec share = splat(job_.weights[background_row]) * splat(to_gain[n]);
+        loss += job_.weights[background_row] * to_lose[n];
         VECSHAP_UNROLLED(c, kColumns)
         gains[c] = add_where(low_lanes(pattern >> c * kLanes), gains[c], share);
       }
@@ -154,10 +154,10 @@ class RowMatcher {
 template <int NWords = 1>
 void match_row(const RowMatchJob& job) {
   if constexpr (NWords < kChunkWords) {
-    if (job.n_others > 64 * NWords) return match_row<2 * NWords>(job);
+    if (job.n_background > 64 * NWords) return match_row<2 * NWords>(job);
   }
-  job.most_players <= 8 ? RowMatcher<NWords, 8>::run(job)
-                        : RowMatcher<NWords, kMostRowMatchPlayers>::run(job);
+  job.max_players <= 8 ? RowMatcher<NWords, 8>::run(job)
+                       : RowMatcher<NWords, kMaxRowMatchPlayers>::run(job);
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

@@ -16,38 +16,38 @@ class SoftLevels {
       VECSHAP_UNROLLED(q, Q) store(levels.frame(q) + v * kLanes, splat(job.weights[q]));
     for (std::size_t level = 0; level < last; ++level) levels.down(level);
     for (std::size_t v = levels.start_of(last); v < levels.start_of(last + 1); ++v) {
-      const Vec* numbers = levels.numbers(v);
-      levels.finish(v, levels.weigh(v), [&](int, int side) { return numbers[2 + side]; });
+      const Vec* fields = levels.fields(v);
+      levels.finish(v, levels.coefficients_of(v), [&](int, int side) { return fields[2 + side]; });
     }
     for (std::size_t level = last; level-- > 0;) levels.up(level);
   }
 
  private:
-  /// At each point: the chance of side 0, and what multiplies the gap between the sides' means.
-  struct Weighed {
+  /// At each point: the chance of side 0, and the factor on the difference of the sides' means.
+  struct Coefficients {
     Vec p[Q], credit[Q];
   };
 
   VECSHAP_INLINE explicit SoftLevels(const LevelJob& job)
       : job_(job),
         bundle_(job.bundle),
-        // Packing writes a whole vector, and odd strides spread over the cache's sets.
+        // Packing writes a whole vector, and an odd stride avoids cache conflicts.
         stride_(((bundle_.n_splits / kLanes + 1) | 1) * kLanes),
-        kept_(reinterpret_cast<Weighed*>(job.scratch + (Q + 1) * stride_)) {}
+        saved_(reinterpret_cast<Coefficients*>(job.scratch + (Q + 1) * stride_)) {}
 
   VECSHAP_INLINE std::size_t start_of(std::size_t level) const {
     return level ? bundle_.level_ends[level - 1] : 0;
   }
   /// [split]: its reach on the way down, and its mean on the way up.
   VECSHAP_INLINE double* frame(int q) const { return job_.scratch + (q + 1) * stride_; }
-  VECSHAP_INLINE const Vec* numbers(std::size_t v) const {
-    return reinterpret_cast<const Vec*>(bundle_.numbers) + 4 * v;
+  VECSHAP_INLINE const Vec* fields(std::size_t v) const {
+    return reinterpret_cast<const Vec*>(bundle_.fields) + 4 * v;
   }
 
-  VECSHAP_INLINE Weighed weigh(std::size_t v) const {
+  VECSHAP_INLINE Coefficients coefficients_of(std::size_t v) const {
     // The next bundle follows this one in memory, and is about as large.
     prefetch(bundle_.inner, 6 * kVectorBytes, 6 * kVectorBytes * v);
-    const Vec share = numbers(v)[0], z = numbers(v)[1];
+    const Vec share = fields(v)[0], z = fields(v)[1];
     const std::uint8_t* light = job_.follows + 1 + v * kLanes;
     const Vec surprise = select(flagged_lanes(light), 1 - share,
                                 keep(flagged_lanes(light + bundle_.n_splits), -share));
@@ -58,27 +58,27 @@ class SoftLevels {
       product[q] = q ? product[q - 1] * chance[q] : chance[q];
     }
     Vec rest = 1 / product[Q - 1];
-    Weighed weighed;
+    Coefficients coefficients;
     VECSHAP_UNROLLED(i, Q) {
       const int q = Q - 1 - i;
       const Vec inverse = q ? rest * product[q - 1] : rest, scaled = surprise * inverse;
       rest *= chance[q];
-      weighed.p[q] = scaled * job_.points[q] + share;
-      weighed.credit[q] = scaled * inverse * load(frame(q) + v * kLanes);
+      coefficients.p[q] = scaled * job_.points[q] + share;
+      coefficients.credit[q] = scaled * inverse * load(frame(q) + v * kLanes);
     }
-    return weighed;
+    return coefficients;
   }
 
   VECSHAP_INLINE void down(std::size_t level) const {
     std::size_t child = start_of(level + 1) * kLanes;
     for (std::size_t v = start_of(level), end = start_of(level + 1); v < end; ++v) {
-      const Weighed weighed = weigh(v);
+      const Coefficients coefficients = coefficients_of(v);
       const unsigned light = bundle_.inner[2 * v], heavy = bundle_.inner[2 * v + 1];
       const std::size_t second = child + count_lanes(light);
       VECSHAP_UNROLLED(q, Q) {
-        kept_[v].p[q] = weighed.p[q];
-        kept_[v].credit[q] = weighed.credit[q];
-        const Vec reach = load(frame(q) + v * kLanes), to_light = reach * weighed.p[q];
+        saved_[v].p[q] = coefficients.p[q];
+        saved_[v].credit[q] = coefficients.credit[q];
+        const Vec reach = load(frame(q) + v * kLanes), to_light = reach * coefficients.p[q];
         store(frame(q) + child, pack(light, to_light));
         store(frame(q) + second, pack(heavy, reach - to_light));
       }
@@ -92,8 +92,8 @@ class SoftLevels {
     for (std::size_t v = start_of(level), end = start_of(level + 1); v < end; ++v) {
       const unsigned inner[2] = {bundle_.inner[2 * v], bundle_.inner[2 * v + 1]};
       const std::size_t starts[2] = {child, child + count_lanes(inner[0])};
-      const Vec values[2] = {numbers(v)[2], numbers(v)[3]};
-      finish(v, kept_[v], [&](int q, int side) {
+      const Vec values[2] = {fields(v)[2], fields(v)[3]};
+      finish(v, saved_[v], [&](int q, int side) {
         return unpack(inner[side], load(frame(q) + starts[side]), values[side]);
       });
       child = starts[1] + count_lanes(inner[1]);
@@ -101,20 +101,20 @@ class SoftLevels {
   }
 
   template <typename Mean>
-  VECSHAP_INLINE void finish(std::size_t v, const Weighed& weighed, Mean&& mean) const {
+  VECSHAP_INLINE void finish(std::size_t v, const Coefficients& coefficients, Mean&& mean) const {
     Vec sum = {};
     VECSHAP_UNROLLED(q, Q) {
-      const Vec heavy = mean(q, 1), gap = mean(q, 0) - heavy;
-      store(frame(q) + v * kLanes, weighed.p[q] * gap + heavy);
-      sum += weighed.credit[q] * gap;
+      const Vec heavy = mean(q, 1), delta = mean(q, 0) - heavy;
+      store(frame(q) + v * kLanes, coefficients.p[q] * delta + heavy);
+      sum += coefficients.credit[q] * delta;
     }
-    store(job_.scratch + v * kLanes, sum * numbers(v)[1]);
+    store(job_.scratch + v * kLanes, sum * fields(v)[1]);
   }
 
   const LevelJob job_;
   const Bundle bundle_;
   const std::size_t stride_;
-  Weighed* const kept_;
+  Coefficients* const saved_;
 };
 
 template <int Q = 1>
@@ -125,7 +125,7 @@ void soft_levels(const LevelJob& shared_job) {
   const LevelJob job = shared_job;
   const Bundle bundle = job.bundle;
   std::uint8_t* follows = job.follows + 1;
-  follows[-1] = 1;  // A new player's previous edge.
+  follows[-1] = 1;  // A player's first split has previous edge -1, which every row follows.
   for (std::size_t first = 0; first < bundle.n_splits; first += kLanes) {
     VECSHAP_UNROLLED(lane, kLanes) {
       const std::size_t i = first + lane;

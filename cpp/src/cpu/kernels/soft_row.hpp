@@ -1,5 +1,5 @@
 // The soft tree for one row, with quadrature points in the lanes. Each pass runs straight through
-// the splits without a branch, since one row gives the predictor nothing to learn from.
+// the splits without a branch, since the CPU cannot predict a single row's path.
 #pragma once
 
 #include "cpu/kernels/routing.hpp"
@@ -21,7 +21,7 @@ class SoftRow {
 
  private:
   using Points = typename PointRun<N>::Points;
-  struct Kept {
+  struct Saved {
     Points p, credit;
   };
 
@@ -30,7 +30,7 @@ class SoftRow {
         run_(job.points + first, job.weights + first),
         follows_(job.follows + 1),
         frames_(reinterpret_cast<Points*>(job.scratch) + 1),
-        kept_(reinterpret_cast<Kept*>(frames_ + job.n_splits)),
+        saved_(reinterpret_cast<Saved*>(frames_ + job.n_splits)),
         ratios_(frames_ + 3 * job.n_splits) {}
 
   VECSHAP_INLINE void down() const {
@@ -48,7 +48,7 @@ class SoftRow {
       const Points surprise = kAsNumber[light] - kAsNumber[alive] * (split.share - Points{});
       const Points inverse = 1 / run_.chance(split.z), scaled = surprise * inverse;
       const Points reach = frames_[i], p = scaled * run_.t + split.share, to_light = reach * p;
-      kept_[i] = {p, scaled * (inverse * split.z) * reach};
+      saved_[i] = {p, scaled * (inverse * split.z) * reach};
       frames_[split.child[0]] = to_light;
       frames_[split.child[1]] = reach - to_light;
       if constexpr (WithPairs) write_ratios(split, i, light, heavy);
@@ -69,18 +69,18 @@ class SoftRow {
     for (std::size_t i = job_.n_splits; i-- > 0;) {
       const Split split = job_.splits[i];
       const Points heavy = frames_[split.child[1]] + split.value[1];
-      const Points gap = frames_[split.child[0]] + split.value[0] - heavy;
-      const Kept kept = kept_[i];
-      frames_[i] = kept.p * gap + heavy;
-      sum_of(split.slot) += kept.credit * gap;
-      if constexpr (WithPairs) kept_[i].credit = kept.credit * gap;
+      const Points delta = frames_[split.child[0]] + split.value[0] - heavy;
+      const Saved saved = saved_[i];
+      frames_[i] = saved.p * delta + heavy;
+      sum_of(split.slot) += saved.credit * delta;
+      if constexpr (WithPairs) saved_[i].credit = saved.credit * delta;
     }
   }
 
   VECSHAP_INLINE void credit_pairs() const {
     for (std::size_t i = 0; i < job_.n_partners; ++i) {
       const Partner partner = job_.partners[i];
-      sum_of(partner.slot) += kept_[partner.split].credit * ratios_[partner.edge];
+      sum_of(partner.slot) += saved_[partner.split].credit * ratios_[partner.edge];
     }
   }
 
@@ -90,10 +90,10 @@ class SoftRow {
 
   const SoftRowJob job_;
   const PointRun<N> run_;
-  // Entry -1 of these two stands for a new player's previous edge, and for every leaf.
+  // Entry -1 is a dummy: in `follows_` for no previous edge, and in `frames_` for any leaf.
   std::uint8_t* const follows_;
   Points* const frames_;
-  Kept* const kept_;
+  Saved* const saved_;
   Points* const ratios_;
 };
 

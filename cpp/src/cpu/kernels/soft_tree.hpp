@@ -69,7 +69,7 @@ class SoftTree {
   }
 
   int vectors_from(std::size_t first) const {
-    return (least<std::size_t>(kTileRows, job_.n_rows - first) + kRows - 1) / kRows;
+    return (min_of<std::size_t>(kTileRows, job_.n_rows - first) + kRows - 1) / kRows;
   }
 
   void compute_coefficients(int first) {
@@ -137,7 +137,7 @@ class SoftTree {
             index};
   }
 
-  /// A child as its parent's upward step sees it.
+  /// What the upward step needs of one child.
   template <ChildKind Kind>
   struct Child {
     Node stump;
@@ -148,11 +148,11 @@ class SoftTree {
       if constexpr (Kind == kLeaf) base = splat<Real>(parent.value[side]);
       if constexpr (Kind == kDeep) means = tree.frame(child_frame(parent, side));
       if constexpr (Kind == kStump) {
-        // With the gap between its leaves folded into its surprise, a stump costs two FMAs a point.
+        // Scaling a stump's surprise by its leaves' difference leaves two FMAs for each point.
         const Split& split = tree.job_.splits[parent.child[side]];
-        const double gap = split.value[0] - split.value[1];
-        stump = tree.node(parent.child[side], gap);
-        base = splat<Real>(split.value[1] + split.share * gap);
+        const double delta = split.value[0] - split.value[1];
+        stump = tree.node(parent.child[side], delta);
+        base = splat<Real>(split.value[1] + split.share * delta);
       }
     }
     VECSHAP_INLINE Vec surprise(int i) const { return Kind == kStump ? stump.surprise(i) : Vec{}; }
@@ -192,35 +192,35 @@ class SoftTree {
     for (int i = 0, n = n_vectors_; i < n; ++i) {
       const Vec surprise = here.surprise(i);
       const Vec light_surprise = light.surprise(i), heavy_surprise = heavy.surprise(i);
-      Vec reach_gap[Q], light_reach[Q], heavy_reach[Q];
+      Vec reach_delta[Q], light_reach[Q], heavy_reach[Q];
       VECSHAP_UNROLLED(q, Q) {
         const Vec reach = own[i * Q + q], p = surprise * here.slope[q] + share;
         const Vec heavy_mean = heavy.mean(i, q, heavy_surprise);
-        const Vec gap = light.mean(i, q, light_surprise) - heavy_mean;
-        own[i * Q + q] = p * gap + heavy_mean;
-        reach_gap[q] = reach * gap;
+        const Vec delta = light.mean(i, q, light_surprise) - heavy_mean;
+        own[i * Q + q] = p * delta + heavy_mean;
+        reach_delta[q] = reach * delta;
         light_reach[q] = reach * p;
         heavy_reach[q] = reach - light_reach[q];
       }
-      credit(here, i, surprise, reach_gap);
+      credit(here, i, surprise, reach_delta);
       if constexpr (Light == kStump) credit(light.stump, i, light_surprise, light_reach);
       if constexpr (Heavy == kStump) credit(heavy.stump, i, heavy_surprise, heavy_reach);
     }
   }
 
-  VECSHAP_INLINE void credit(const Node& node, int i, Vec surprise, const Vec* reach_gap) const {
-    Vec sum = reach_gap[0] * node.gain[0];
-    VECSHAP_UNROLLED(q, Q - 1) sum += reach_gap[q + 1] * node.gain[q + 1];
+  VECSHAP_INLINE void credit(const Node& node, int i, Vec surprise, const Vec* reach_delta) const {
+    Vec sum = reach_delta[0] * node.gain[0];
+    VECSHAP_UNROLLED(q, Q - 1) sum += reach_delta[q + 1] * node.gain[q + 1];
     add_to(node.sums + i * kRows, surprise * sum);
-    if constexpr (WithPairs) credit_pairs(node.index, i, surprise, reach_gap, node.gain);
+    if constexpr (WithPairs) credit_pairs(node.index, i, surprise, reach_delta, node.gain);
   }
 
-  VECSHAP_INLINE void credit_pairs(std::size_t index, int i, Vec surprise, const Vec* reach_gap,
+  VECSHAP_INLINE void credit_pairs(std::size_t index, int i, Vec surprise, const Vec* reach_delta,
                                    const Real* gain) const {
     // The ratio of a player that the row has failed is the same for every partner.
     Vec terms[Q], if_failed = {};
     VECSHAP_UNROLLED(q, Q) {
-      terms[q] = reach_gap[q] * gain[q];
+      terms[q] = reach_delta[q] * gain[q];
       if_failed += terms[q] * failed_ratio_[q];
     }
     const Partner* const end = job_.partners + job_.partner_offsets[index + 1];

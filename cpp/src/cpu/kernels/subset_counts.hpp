@@ -11,10 +11,10 @@ VECSHAP_INLINE std::uint64_t word_at(const RowBits* rows, std::size_t i) {
   return word;
 }
 
-/// The last bit rows, whose counts all fit in registers.
+/// Ends the recursion, once so few bit rows are left that all their counts fit in registers.
 template <int Bits>
-VECSHAP_INLINE void count_last(const std::uint64_t* rows, std::size_t n_words,
-                               const RowBits* const* bit_rows, std::int32_t* counts) {
+VECSHAP_INLINE void count_subsets_unrolled(const std::uint64_t* rows, std::size_t n_words,
+                                           const RowBits* const* bit_rows, std::int32_t* counts) {
   std::uint64_t totals[1 << Bits] = {};
   for (std::size_t w = 0; w < n_words; ++w) {
     std::uint64_t members[1 << Bits] = {rows[w]};
@@ -27,17 +27,18 @@ VECSHAP_INLINE void count_last(const std::uint64_t* rows, std::size_t n_words,
   VECSHAP_UNROLLED(set, 1 << Bits) counts[set] += totals[set];
 }
 
-void count_within(const std::uint64_t* rows, std::size_t n_words, const RowBits* const* bit_rows,
-                  int n_bits, std::int32_t* counts) {
+void count_subsets_within(const std::uint64_t* rows, std::size_t n_words,
+                          const RowBits* const* bit_rows, int n_bits, std::int32_t* counts) {
   for (; n_bits > 2; --n_bits) {
     std::uint64_t fewer[kMaxCountedRows / 64], any = 0;
     const RowBits* last = bit_rows[n_bits - 1];
     for (std::size_t w = 0; w < n_words; ++w) any |= fewer[w] = rows[w] & word_at(last, w);
-    if (any) count_within(fewer, n_words, bit_rows, n_bits - 1, counts + (1 << (n_bits - 1)));
+    if (any)
+      count_subsets_within(fewer, n_words, bit_rows, n_bits - 1, counts + (1 << (n_bits - 1)));
   }
-  if (n_bits == 2) count_last<2>(rows, n_words, bit_rows, counts);
-  if (n_bits == 1) count_last<1>(rows, n_words, bit_rows, counts);
-  if (n_bits == 0) count_last<0>(rows, n_words, bit_rows, counts);
+  if (n_bits == 2) count_subsets_unrolled<2>(rows, n_words, bit_rows, counts);
+  if (n_bits == 1) count_subsets_unrolled<1>(rows, n_words, bit_rows, counts);
+  if (n_bits == 0) count_subsets_unrolled<0>(rows, n_words, bit_rows, counts);
 }
 
 void count_subsets(const RowBits* rows, std::size_t n_rows, const RowBits* const* bit_rows,
@@ -46,7 +47,7 @@ void count_subsets(const RowBits* rows, std::size_t n_rows, const RowBits* const
   std::uint64_t words[kMaxCountedRows / 64];
   __builtin_memcpy(words, rows, n_words * sizeof *words);
   words[n_words - 1] &= ~std::uint64_t{} >> (64 * n_words - n_rows);
-  count_within(words, n_words, bit_rows, n_bits, counts);
+  count_subsets_within(words, n_words, bit_rows, n_bits, counts);
 }
 
 }  // namespace vecshap::VECSHAP_TARGET

@@ -15,10 +15,10 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "vecshap needs a little
 namespace vecshap::VECSHAP_TARGET {
 
 template <typename Real>
-constexpr Arithmetic kArithmetic = {kLanesOf<Real>, soft_tree<Real>};
+constexpr SoftKernel kSoftKernel = {kLanesOf<Real>, soft_tree<Real>};
 
 extern const Kernels kKernels = {
-    VECSHAP_TARGET_NAME, kLanes,         kArithmetic<double>, kArithmetic<float>, route,
+    VECSHAP_TARGET_NAME, kLanes,         kSoftKernel<double>, kSoftKernel<float>, route,
     route_row,           follow_edges,   find_leaves,         soft_row<>,         soft_levels<>,
     gather_patterns<>,   add_leaf_terms, sum_subsets,         add_lookups,        count_subsets,
     find_matches,        credit_matches, match_row<>,

@@ -61,11 +61,11 @@ VECSHAP_INLINE Vector<Real> splat(double x) {
 }
 
 template <typename T>
-VECSHAP_INLINE T least(T a, T b) {
+VECSHAP_INLINE T min_of(T a, T b) {
   return a < b ? a : b;
 }
 
-/// Asks for memory that may lie past the end of an array.
+/// The range may run past the end of an array.
 VECSHAP_INLINE void prefetch(const void* start, std::size_t n_bytes, std::size_t offset = 0) {
   for (std::size_t line = 0; line < n_bytes; line += 64)
     __builtin_prefetch(

@@ -9,10 +9,10 @@ namespace vecshap {
 
 using std::int32_t, std::size_t, std::uint64_t;
 
-constexpr size_t kRowsAtOnce = 256, kMostRowMatchSplits = 1 << 14;
+constexpr size_t kRowsAtOnce = 256, kMaxRowMatchSplits = 1 << 14;
 
 double MatchAlgorithm::cost(const Piece& piece, const PathWalker& path, size_t n_rows) const {
-  const double n_players = path.n_players(), n_others = game_.background.n_rows();
+  const double n_players = path.n_players(), n_background = game_.background.n_rows();
   double match_rate = 1;
   for (int32_t i = 0; i < path.n_players(); ++i) {
     const double fails = 1 - piece.z(path.edges()[i]);
@@ -21,31 +21,31 @@ double MatchAlgorithm::cost(const Piece& piece, const PathWalker& path, size_t n
   const double n_words = divide_up(game_.background.n_rows(), 64);
   const double per_match = cost::match_credit(n_players, layout_.pairs, kernels().lanes);
   const double per_row = n_words * cost::match_search(n_players, match_rate, kernels().lanes) +
-                         n_others * match_rate * per_match;
+                         n_background * match_rate * per_match;
   return divide_up(n_rows, kRowsAtOnce) * n_words * cost::match_word(n_players) + n_rows * per_row;
 }
 
-void MatchAlgorithm::prepare(const Piece& piece, size_t n_rows, size_t n_others) {
-  const size_t most = piece.most_players, padded_rows = tiles_for(n_rows) * kTileRows;
+void MatchAlgorithm::prepare(const Piece& piece, size_t n_rows, size_t n_background) {
+  const size_t max_players = piece.max_players, padded_rows = tiles_for(n_rows) * kTileRows;
   for (size_t w = 0; w < kChunkWords; ++w) {
-    const size_t n = n_others - std::min(n_others, 64 * w);
+    const size_t n = n_background - std::min(n_background, 64 * w);
     in_chunk_[w] = n >= 64 ? ~uint64_t{} : (uint64_t{1} << n) - 1;
   }
   std::copy_n(in_chunk_, kChunkWords, possible_.reserve((piece.n_frames + 3) * kChunkWords));
   leaf_ = {0,
            n_rows,
-           static_cast<int>(divide_up(n_others, 64)),
-           row_bits_.reserve(most),
-           background_fails_.reserve(most * kChunkWords),
+           static_cast<int>(divide_up(n_background, 64)),
+           row_bits_.reserve(max_players),
+           background_fails_.reserve(max_players * kChunkWords),
            in_chunk_,
            matches_.reserve(padded_rows * kChunkWords),
            row_failures_.reserve(padded_rows),
-           background_patterns_.reserve(divide_up(most, kPatternBits) * kChunkRows),
+           background_patterns_.reserve(divide_up(max_players, kPatternBits) * kChunkRows),
            background_failures_};
 }
 
-void MatchAlgorithm::read_others(int32_t edge, uint64_t* followers) const {
-  std::memcpy(followers, routed_others_.edge(edge), kChunkWords * sizeof(uint64_t));
+void MatchAlgorithm::read_background(int32_t edge, uint64_t* followers) const {
+  std::memcpy(followers, routed_background_.edge(edge), kChunkWords * sizeof(uint64_t));
 }
 
 // Where none of the rows follows an edge, only the background rows that do can match. With few
@@ -57,7 +57,7 @@ bool MatchAlgorithm::may_match_below(const Piece& piece, int32_t edge) {
   const bool is_followed =
       leaf_.n_rows > kTileRows || *routed_rows_.edge(edge) << (kTileRows - leaf_.n_rows) != 0;
   uint64_t followers[kChunkWords], any = 0;
-  read_others(edge, followers);
+  read_background(edge, followers);
   for (int w = 0; w < kChunkWords; ++w)
     any |= below[w] = above[w] & (followers[w] | -uint64_t{is_followed});
   return any;
@@ -68,39 +68,42 @@ bool MatchAlgorithm::find_matches() {
   for (size_t i = 0; i < leaf_.n_players; ++i) {
     row_bits_.data()[i] = routed_rows_.edge(walker_.edges()[i]);
     uint64_t followers[kChunkWords];
-    read_others(walker_.edges()[i], followers);
+    read_background(walker_.edges()[i], followers);
     for (int w = 0; w < kChunkWords; ++w)
       background_fails_.data()[i * kChunkWords + w] = ~followers[w];
   }
   return kernels().find_matches(leaf_);
 }
 
-void MatchAlgorithm::add_row(const Piece& piece, const RowBlock& row, size_t first_other,
-                             size_t end_other, Span<Target> targets, Worker& worker) {
-  if (!has_row_kernel(piece.most_players, targets.size) || piece.splits.size >= kMostRowMatchSplits)
-    return add(piece, nullptr, row, first_other, end_other, targets, worker);
+void MatchAlgorithm::add_row(const Piece& piece, const RowBlock& row, size_t background_begin,
+                             size_t background_end, Span<Target> targets, Worker& worker) {
+  if (!has_row_kernel(piece.max_players, targets.size) || piece.splits.size >= kMaxRowMatchSplits)
+    return add(piece, nullptr, row, background_begin, background_end, targets, worker);
   const Target& target = targets[0];
   void* scratch = row_scratch_.reserve((piece.splits.size + 2) * kRowMatchBytes);
-  for (size_t other = first_other; other < end_other; other += kChunkRows) {
-    const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
-    kernels().match_row({piece.splits.data, piece.splits.size, piece.most_players,
-                         piece.conditions.data, row.channels(), game_.background.channels(), other,
-                         n_others, target.weights + (other - first_other), weights_.rows(),
+  for (size_t background_row = background_begin; background_row < background_end;
+       background_row += kChunkRows) {
+    const size_t n_background = std::min<size_t>(kChunkRows, background_end - background_row);
+    kernels().match_row({piece.splits.data, piece.splits.size, piece.max_players,
+                         piece.conditions.data, row.channels(), game_.background.channels(),
+                         background_row, n_background,
+                         target.weights + (background_row - background_begin), weights_.rows(),
                          target.sums, scratch});
-    worker.spend((100.0 + n_others) * piece.splits.size);
+    worker.spend((100.0 + n_background) * piece.splits.size);
   }
 }
 
 void MatchAlgorithm::add(const Piece& piece, const char* wanted, const RowBlock& rows,
-                         size_t first_other, size_t end_other, Span<Target> targets,
+                         size_t background_begin, size_t background_end, Span<Target> targets,
                          Worker& worker) {
   for (size_t first = 0; first < rows.n_rows(); first += kRowsAtOnce) {
     const size_t n_rows = std::min(kRowsAtOnce, rows.n_rows() - first);
     routed_rows_.route(piece, rows, first, n_rows);
-    for (size_t other = first_other; other < end_other; other += kChunkRows) {
-      const size_t n_others = std::min<size_t>(kChunkRows, end_other - other);
-      routed_others_.route(piece, game_.background, other, n_others);
-      prepare(piece, n_rows, n_others);
+    for (size_t background_row = background_begin; background_row < background_end;
+         background_row += kChunkRows) {
+      const size_t n_background = std::min<size_t>(kChunkRows, background_end - background_row);
+      routed_background_.route(piece, game_.background, background_row, n_background);
+      prepare(piece, n_rows, n_background);
       walker_.start(piece);
       walker_.walk_below(0, [&](int32_t edge) {
         if (wanted && !wanted[edge]) return false;
@@ -115,7 +118,7 @@ void MatchAlgorithm::add(const Piece& piece, const char* wanted, const RowBlock&
               piece.value(edge),
               walker_.slots(),
               weights_.rows(),
-              target.weights + first * target.weights_stride + (other - first_other),
+              target.weights + first * target.weights_stride + (background_row - background_begin),
               target.weights_stride,
               from_row(target.sums, first)};
           kernels().credit_matches(leaf_, credit);
@@ -127,8 +130,8 @@ void MatchAlgorithm::add(const Piece& piece, const char* wanted, const RowBlock&
   }
 }
 
-// For a match, the leaf pays when the players that the background row fails are all present, and
-// those that the row fails are all absent. Only those players interact.
+// For a matching pair, the leaf is reached when the players that the background row fails are all
+// present, and those that the row fails are all absent. Only those players interact.
 void MatchAlgorithm::credit_pairs(const MatchCredit& credit, size_t row) {
   const size_t lanes = kernels().lanes;
   const uint64_t* matches = leaf_.matches + row / lanes * lanes * kChunkWords + row % lanes;
@@ -148,14 +151,16 @@ void MatchAlgorithm::credit_pairs(const MatchCredit& credit, size_t row) {
   double both_absent = 0;
   for (int w = 0; w < leaf_.n_words; ++w) {
     for (uint64_t bits = matches[w * lanes]; bits; bits &= bits - 1) {
-      const int other = 64 * w + __builtin_ctzll(bits);
-      const int32_t n_present = leaf_.background_failures[other];
-      const double value = credit.value * credit.weights[row * credit.weights_stride + other];
+      const int background_row = 64 * w + __builtin_ctzll(bits);
+      const int32_t n_present = leaf_.background_failures[background_row];
+      const double value =
+          credit.value * credit.weights[row * credit.weights_stride + background_row];
       const double both_present = value * weights_(n_present - 2, n_absent);
       const double one_present = value * weights_(n_present - 1, n_absent - 1);
       both_absent += value * weights_(n_present, n_absent - 2);
       for (int32_t n = 0, first = 0; n < n_present; first += kPatternBits) {
-        unsigned pattern = leaf_.background_patterns[first / kPatternBits * kChunkRows + other];
+        unsigned pattern =
+            leaf_.background_patterns[first / kPatternBits * kChunkRows + background_row];
         for (; pattern; pattern &= pattern - 1, ++n) {
           members[n] = first + __builtin_ctz(pattern);
           with_absent[members[n]] -= one_present;

@@ -25,23 +25,24 @@ class MatchAlgorithm {
   /// Rough cycles for the leaf that ends the walker's path.
   double cost(const Piece& piece, const PathWalker& path, std::size_t n_rows) const;
 
-  /// Whether the kernel for single rows can serve. It takes a third of the time of that for a few.
-  bool has_row_kernel(std::size_t most_players, std::size_t n_targets) const {
-    return !layout_.pairs && n_targets == 1 && most_players <= kMostRowMatchPlayers;
+  /// Whether the one-row kernel applies. It takes a third of the time of the kernel for many rows.
+  bool has_row_kernel(std::size_t max_players, std::size_t n_targets) const {
+    return !layout_.pairs && n_targets == 1 && max_players <= kMaxRowMatchPlayers;
   }
 
   /// Adds the leaves that `wanted` edges lead to (all, if that is null), against the background
-  /// rows from `first_other`, which starts a chunk, up to `end_other`.
-  void add(const Piece& piece, const char* wanted, const RowBlock& rows, std::size_t first_other,
-           std::size_t end_other, Span<Target> targets, Worker& worker);
+  /// rows from `background_begin`, which starts a chunk, up to `background_end`.
+  void add(const Piece& piece, const char* wanted, const RowBlock& rows,
+           std::size_t background_begin, std::size_t background_end, Span<Target> targets,
+           Worker& worker);
 
-  /// The same for all the leaves and a block of one row, whose last digits can differ.
-  void add_row(const Piece& piece, const RowBlock& row, std::size_t first_other,
-               std::size_t end_other, Span<Target> targets, Worker& worker);
+  /// The same for all the leaves and a block of one row. Its last digits can differ from `add`'s.
+  void add_row(const Piece& piece, const RowBlock& row, std::size_t background_begin,
+               std::size_t background_end, Span<Target> targets, Worker& worker);
 
  private:
-  void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_others);
-  void read_others(std::int32_t edge, std::uint64_t* followers) const;
+  void prepare(const Piece& piece, std::size_t n_rows, std::size_t n_background);
+  void read_background(std::int32_t edge, std::uint64_t* followers) const;
   bool may_match_below(const Piece& piece, std::int32_t edge);
   bool find_matches();
   void credit_pairs(const MatchCredit& credit, std::size_t row);
@@ -50,7 +51,7 @@ class MatchAlgorithm {
   const IndexWeights& weights_;
   SlotLayout layout_;
   PathWalker walker_;
-  RoutedPiece routed_rows_, routed_others_;
+  RoutedPiece routed_rows_, routed_background_;
 
   LeafMatches leaf_{};
   std::uint64_t in_chunk_[kChunkWords];

@@ -13,7 +13,7 @@ namespace {
 
 using std::size_t;
 
-constexpr size_t kMostRows = 16;
+constexpr size_t kMaxRows = 16;
 
 size_t mean_points(const Plan& plan) { return points_for(std::lround(plan.mean_players)); }
 
@@ -31,7 +31,7 @@ class BundleAdder : public PartAdder {
   void add(size_t row, size_t part, double* sums) override {
     if (row != loaded_row_) {
       row_.load(job_.rows, loaded_row_ = row, 1, worker_);
-      roster_ = nullptr;
+      conditions_routed_ = nullptr;
     }
     double* copies = copies_.zeroed(job_.n_slots() * kSumCopies);
     for (size_t i = part * bundles_.size() / n_parts_; i < (part + 1) * bundles_.size() / n_parts_;
@@ -42,18 +42,19 @@ class BundleAdder : public PartAdder {
   }
 
  private:
-  void route(const Roster& roster) {
-    roster_ = &roster;
-    const size_t size = roster.conditions.size();
-    kernels().route_row(row_.channels(), roster.conditions.data(), size, goes_left_.reserve(size));
+  void route(const ConditionSet& condition_set) {
+    conditions_routed_ = &condition_set;
+    const size_t size = condition_set.conditions.size();
+    kernels().route_row(row_.channels(), condition_set.conditions.data(), size,
+                        goes_left_.reserve(size));
   }
 
   void add_bundle(const PlannedBundle& planned, double* copies) {
-    if (planned.roster != roster_) route(*planned.roster);
+    if (planned.condition_set != conditions_routed_) route(*planned.condition_set);
     const size_t n_splits = planned.bundle.n_splits;
     LevelJob job{};
     job.bundle = planned.bundle;
-    job.goes_left = goes_left_.data() + roster_->n_categorical;
+    job.goes_left = goes_left_.data() + conditions_routed_->n_categorical;
     job.sums = copies;
     job.follows = follows_.reserve(2 * n_splits + 1);
     job_.weights.for_each_pass(
@@ -73,7 +74,7 @@ class BundleAdder : public PartAdder {
   Worker& worker_;
   RowBlock row_;
   size_t loaded_row_ = -1;
-  const Roster* roster_ = nullptr;
+  const ConditionSet* conditions_routed_ = nullptr;
   Scratch<std::uint8_t> goes_left_, follows_;
   Scratch<double> copies_, scratch_;
 };
@@ -85,16 +86,15 @@ bool suits_levels(const TreeJob& job) {
   if (job.game.has_background() || job.layout.pairs) return false;
   if (job.n_slots() > std::numeric_limits<std::int32_t>::max() / kSumCopies) return false;
   if (job.forced != Forced::none) return job.forced == Forced::levels;
-  // A lone chain would leave all but one lane empty.
-  const double chain_work =
-      1.0 * plan.most_levels * points_for(plan.most_players) * kernels().lanes;
-  if (plan.most_levels > 64 && plan.n_splits * mean_points(plan) < chain_work / 2) return false;
+  // A model that is mostly one long path would fill only one lane of each level.
+  const double chain_work = 1.0 * plan.max_levels * points_for(plan.max_players) * kernels().lanes;
+  if (plan.max_levels > 64 && plan.n_splits * mean_points(plan) < chain_work / 2) return false;
   const size_t n_rows = job.rows.n_rows, n_points = mean_points(plan);
   const double by_tiles =
       cost::kPiece * plan.pieces.size() +
-      plan.n_splits * cost::soft_split(n_points, 0, divide_up(n_rows, job.arithmetic.row_lanes));
+      plan.n_splits * cost::soft_split(n_points, 0, divide_up(n_rows, job.soft_kernel.row_lanes));
   return n_rows == 1 ||
-         (n_rows <= kMostRows && n_rows * plan.n_splits * cycles_per_split(n_points) < by_tiles);
+         (n_rows <= kMaxRows && n_rows * plan.n_splits * cycles_per_split(n_points) < by_tiles);
 }
 
 void run_level_job(const TreeJob& job, const LevelPlan& levels) {
@@ -102,7 +102,7 @@ void run_level_job(const TreeJob& job, const LevelPlan& levels) {
   SumJob sum_job;
   sum_job.n_blocks = job.rows.n_rows;
   sum_job.n_sums = job.n_slots();
-  sum_job.n_parts = parts_worth_making(
+  sum_job.n_parts = choose_part_count(
       sum_job.n_blocks, cycles, cost::kLevelPart + cost::kLevelSum * kSumCopies * sum_job.n_sums);
   sum_job.cycles = sum_job.n_blocks * cycles;
   sum_job.make_adder = [&](Worker& worker) {

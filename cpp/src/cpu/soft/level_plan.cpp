@@ -12,44 +12,44 @@ using std::int32_t, std::size_t;
 
 namespace {
 
-// A bundle's scratch should stay in the cache, but each of its levels wastes half a vector.
-constexpr size_t kBundleSplits = 512, kLeastWidth = 40, kMostBundleSplits = 1 << 16;
-constexpr size_t kRosterSize = 4096, kStoreSplits = 1 << 17;
+// A bundle's scratch should fit in the cache, yet be wide: each level wastes half a vector.
+constexpr size_t kBundleSplits = 512, kMinWidth = 40, kMaxBundleSplits = 1 << 16;
+constexpr size_t kConditionSetSize = 4096, kStoreSplits = 1 << 17;
 
 /// The pieces of one bundle.
-struct Run {
+struct PieceGroup {
   Span<const Piece*> pieces;
   size_t n_splits, n_levels;
 };
 
-size_t n_points(const Piece* piece) { return points_for(piece->most_players); }
+size_t n_points(const Piece* piece) { return points_for(piece->max_players); }
 
-/// A bundle takes the points of its last piece, so it ends where those are far more than its
-/// first's.
-Run run_from(const Piece* const* first, const Piece* const* end) {
-  Run run{{first, 0}, 0, 0};
+/// Pieces are sorted by their number of quadrature points, and a bundle uses its last piece's. So
+/// it ends before a piece that needs about half as many again as its first.
+PieceGroup group_from(const Piece* const* first, const Piece* const* end) {
+  PieceGroup group{{first, 0}, 0, 0};
   for (auto next = first; next < end && 2 * n_points(*next) <= 3 * n_points(*first) + 1; ++next) {
-    ++run.pieces.size;
-    run.n_splits += (*next)->splits.size;
-    run.n_levels = std::max(run.n_levels, (*next)->n_levels());
-    if (run.n_splits >= std::clamp(kLeastWidth * run.n_levels, kBundleSplits, kMostBundleSplits))
+    ++group.pieces.size;
+    group.n_splits += (*next)->splits.size;
+    group.n_levels = std::max(group.n_levels, (*next)->n_levels());
+    if (group.n_splits >= std::clamp(kMinWidth * group.n_levels, kBundleSplits, kMaxBundleSplits))
       break;
   }
-  return run;
+  return group;
 }
 
-std::vector<std::vector<Run>> runs_by_store(const std::vector<const Piece*>& pieces) {
-  std::vector<std::vector<Run>> stores;
+std::vector<std::vector<PieceGroup>> groups_by_store(const std::vector<const Piece*>& pieces) {
+  std::vector<std::vector<PieceGroup>> stores;
   size_t in_store = kStoreSplits;
   for (auto next = pieces.data(), end = next + pieces.size(); next < end;) {
-    const Run run = run_from(next, end);
-    next += run.pieces.size;
+    const PieceGroup group = group_from(next, end);
+    next += group.pieces.size;
     if (in_store >= kStoreSplits) {
       stores.emplace_back();
       in_store = 0;
     }
-    stores.back().push_back(run);
-    in_store += run.n_splits;
+    stores.back().push_back(group);
+    in_store += group.n_splits;
   }
   return stores;
 }
@@ -58,39 +58,39 @@ std::vector<std::vector<Run>> runs_by_store(const std::vector<const Piece*>& pie
 
 class LevelPlan::Writer {
  public:
-  Writer(Store& store, const std::vector<Run>& runs, size_t slots_per_output)
+  Writer(Store& store, const std::vector<PieceGroup>& groups, size_t slots_per_output)
       : store_(store), slots_per_output_(slots_per_output) {
     constexpr size_t kPerSplit = sizeof(LevelSplit) + sizeof(int32_t) + 4 * sizeof(double) + 1;
     size_t bytes = 0;
-    for (const Run& run : runs)
-      bytes += kPerSplit * (run.n_splits + run.n_levels * (lanes_ - 1)) +
-               run.n_levels * sizeof(int32_t) + 5 * kMaxVectorBytes;
+    for (const PieceGroup& group : groups)
+      bytes += kPerSplit * (group.n_splits + group.n_levels * (lanes_ - 1)) +
+               group.n_levels * sizeof(int32_t) + 5 * kMaxVectorBytes;
     free_ = store.memory.reserve(bytes);
-    store.rosters.emplace_back();
+    store.condition_sets.emplace_back();
   }
 
-  void write(const Run& run) {
-    if (numeric_.all().size + categorical_.all().size > kRosterSize) {
-      close_roster();
-      store_.rosters.emplace_back();
+  void write(const PieceGroup& group) {
+    if (numeric_.all().size + categorical_.all().size > kConditionSetSize) {
+      close_condition_set();
+      store_.condition_sets.emplace_back();
     }
-    list_members(run);
+    list_members(group);
     Bundle bundle{};
-    bundle.n_levels = run.n_levels;
-    bundle.level_ends = order_by_level(run.n_levels);
+    bundle.n_levels = group.n_levels;
+    bundle.level_ends = order_by_level(group.n_levels);
     bundle.n_splits = order_.size();
     copy_splits(bundle);
-    store_.bundles.push_back({bundle, &roster(), run.pieces[run.pieces.size - 1]});
+    store_.bundles.push_back({bundle, &condition_set(), group.pieces[group.pieces.size - 1]});
   }
 
-  void close_roster() {
+  void close_condition_set() {
     const Span<Condition> numeric = numeric_.all(), categorical = categorical_.all();
-    std::vector<Condition>& all = roster().conditions;
+    std::vector<Condition>& all = condition_set().conditions;
     all.resize(categorical.size + numeric.size);
     std::copy_n(
         numeric.data, numeric.size,
         std::reverse_copy(categorical.data, categorical.data + categorical.size, all.begin()));
-    roster().n_categorical = categorical.size;
+    condition_set().n_categorical = categorical.size;
     numeric_.clear();
     categorical_.clear();
   }
@@ -102,10 +102,10 @@ class LevelPlan::Writer {
     int32_t first_place, first_condition, first_slot;
   };
   struct Source {
-    int32_t member, split;  ///< `member` is -1 for a lane that only fills a vector.
+    int32_t member, split;  ///< `member` is -1 for a padding lane.
   };
 
-  Roster& roster() { return store_.rosters.back(); }
+  ConditionSet& condition_set() { return store_.condition_sets.back(); }
 
   template <typename T>
   T* take(size_t size) {
@@ -114,12 +114,12 @@ class LevelPlan::Writer {
     return taken;
   }
 
-  void list_members(const Run& run) {
+  void list_members(const PieceGroup& group) {
     members_.clear();
     conditions_.clear();
     int32_t n_places = 0;
-    for (size_t i = 0; i < run.pieces.size; ++i) {
-      const Piece& piece = *run.pieces[i];
+    for (size_t i = 0; i < group.pieces.size; ++i) {
+      const Piece& piece = *group.pieces[i];
       members_.push_back({piece.splits.data, n_places, static_cast<int32_t>(conditions_.size()),
                           static_cast<int32_t>(piece.output * slots_per_output_)});
       n_places += static_cast<int32_t>(piece.splits.size);
@@ -172,15 +172,15 @@ class LevelPlan::Writer {
   void copy_splits(Bundle& bundle) {
     const auto n = static_cast<int32_t>(bundle.n_splits);
     auto* splits = take<LevelSplit>(n);
-    auto* numbers = take<double>(4 * bundle.n_splits);
+    auto* fields = take<double>(4 * bundle.n_splits);
     auto* targets = take<int32_t>(n);
     auto* inner = take<std::uint8_t>(inner_.size());
     std::copy(inner_.begin(), inner_.end(), inner);
-    const Split nothing{0.5, 1, {0, 0}, {-1, -1}, 0, 0, -1, 0};
+    const Split padding{0.5, 1, {0, 0}, {-1, -1}, 0, 0, -1, 0};
     for (int32_t i = 0; i < n; ++i) {
       const Source source = order_[i];
       const Member& member = members_[std::max(source.member, 0)];
-      const Split& split = source.member < 0 ? nothing : member.splits[source.split];
+      const Split& split = source.member < 0 ? padding : member.splits[source.split];
       int32_t* places = &places_[member.first_place];
       if (source.member >= 0) places[source.split] = i;
       const int32_t edge = std::max(split.previous_edge, 0),
@@ -189,14 +189,14 @@ class LevelPlan::Writer {
                    previous | split.previous_edge >> 31};
       targets[i] = (member.first_slot + split.slot) * kSumCopies + i % kSumCopies;
       const size_t lane = i & (lanes_ - 1);
-      double* own = numbers + 4 * (i - lane) + lane;
+      double* own = fields + 4 * (i - lane) + lane;
       own[0] = split.share;
       own[lanes_] = split.z;
       own[2 * lanes_] = split.value[0];
       own[3 * lanes_] = split.value[1];
     }
     bundle.splits = splits;
-    bundle.numbers = numbers;
+    bundle.fields = fields;
     bundle.targets = targets;
     bundle.inner = inner;
   }
@@ -207,7 +207,7 @@ class LevelPlan::Writer {
   ConditionList numeric_, categorical_;
   std::vector<Member> members_;
   std::vector<Source> order_;
-  std::vector<int32_t> places_, conditions_;  ///< Of the members' splits, and in the roster.
+  std::vector<int32_t> places_, conditions_;  ///< Indexes in the bundle, and in its condition set.
   std::vector<std::uint8_t> inner_;
 };
 
@@ -217,16 +217,16 @@ LevelPlan::LevelPlan(const Plan& plan, size_t slots_per_output, const RunOptions
   for (const Piece& piece : plan.pieces) pieces.push_back(&piece);
   std::stable_sort(pieces.begin(), pieces.end(),
                    [](const Piece* a, const Piece* b) { return n_points(a) < n_points(b); });
-  const std::vector<std::vector<Run>> runs = runs_by_store(pieces);
-  stores_.resize(runs.size());
-  run_tasks(runs.size(), kCyclesPerSplit * plan.n_splits, options, [&](Worker& worker) {
+  const std::vector<std::vector<PieceGroup>> groups = groups_by_store(pieces);
+  stores_.resize(groups.size());
+  run_tasks(groups.size(), kCyclesPerSplit * plan.n_splits, options, [&](Worker& worker) {
     while (const auto task = worker.next_task()) {
-      Writer writer(stores_[*task], runs[*task], slots_per_output);
-      for (const Run& run : runs[*task]) {
-        writer.write(run);
-        worker.spend(kCyclesPerSplit * run.n_splits);
+      Writer writer(stores_[*task], groups[*task], slots_per_output);
+      for (const PieceGroup& group : groups[*task]) {
+        writer.write(group);
+        worker.spend(kCyclesPerSplit * group.n_splits);
       }
-      writer.close_roster();
+      writer.close_condition_set();
     }
   });
   for (const Store& store : stores_)

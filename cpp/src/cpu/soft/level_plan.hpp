@@ -5,22 +5,24 @@
 #include <deque>
 #include <vector>
 
+#include "cpu/kernels/interface.hpp"
 #include "game/plan.hpp"
 #include "runtime/scratch.hpp"
 
 namespace vecshap {
 
-/// Conditions that consecutive bundles share, so that a row meets most of them once. Categorical
-/// ones come first, which keeps routing's one branch predictable. Their indexes run up to -1.
-struct Roster {
+/// The conditions that consecutive bundles share, so that a row is routed through most only once.
+/// Categorical ones come first, which keeps the branch on the kind predictable. They have negative
+/// indexes, and the numeric ones count from 0.
+struct ConditionSet {
   std::vector<Condition> conditions;
   std::size_t n_categorical;
 };
 
 struct PlannedBundle {
   Bundle bundle;
-  const Roster* roster;
-  const Piece* deepest;  ///< A piece that needs as many points as any.
+  const ConditionSet* condition_set;
+  const Piece* deepest;  ///< The piece that needs the most quadrature points.
 };
 
 class LevelPlan {
@@ -33,10 +35,10 @@ class LevelPlan {
 
  private:
   class Writer;
-  /// What the bundles of one run of pieces view.
+  /// Owns the arrays of some consecutive bundles.
   struct Store {
     std::vector<PlannedBundle> bundles;
-    std::deque<Roster> rosters;
+    std::deque<ConditionSet> condition_sets;
     Scratch<std::byte> memory;
   };
   std::vector<Store> stores_;

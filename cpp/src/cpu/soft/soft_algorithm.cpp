@@ -12,17 +12,16 @@ using std::int32_t, std::size_t;
 
 double SoftAlgorithm::cost(const Piece& piece, size_t n_rows) const {
   const double n_points = weights_.n_points(piece);
-  const double n_partners = layout_.pairs ? cost::kPartnersPerPlayer * piece.most_players : 0;
+  const double n_partners = layout_.pairs ? cost::kPartnersPerPlayer * piece.max_players : 0;
   if (n_rows == 1)
     return piece.splits.size * cost::soft_row_split(n_points, n_partners, kernels().lanes);
-  return cost::kPiece +
-         piece.splits.size *
-             cost::soft_split(n_points, n_partners, divide_up(n_rows, arithmetic_.row_lanes));
+  return cost::kPiece + piece.splits.size * cost::soft_split(n_points, n_partners,
+                                                             divide_up(n_rows, kernel_.row_lanes));
 }
 
 PartnerCache make_partner_cache(const Plan& plan) {
   return PartnerCache(plan, 64 << 20, [](const Piece& piece) {
-    return piece.splits.size * piece.most_players * sizeof(Partner);
+    return piece.splits.size * piece.max_players * sizeof(Partner);
   });
 }
 
@@ -139,7 +138,7 @@ void SoftAlgorithm::add_routed(const Piece& piece, const PiecePartners* listed, 
     job.points = points;
     job.weights = weights;
     job.n_points = n_points;
-    arithmetic_.soft_tree(job);
+    kernel_.soft_tree(job);
     worker.spend((20.0 + 3 * n_rows) * n_credits);
   });
 }

@@ -1,4 +1,4 @@
-// Path-dependent values by the soft tree: any depth, and nothing to set up.
+// Path-dependent values by the soft tree: any depth, and no tables to fill.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@
 namespace vecshap {
 
 struct PiecePartners {
-  std::vector<std::size_t> offsets;  ///< [split], then their number.
+  std::vector<std::size_t> offsets;  ///< Each split's first partner, then the number of partners.
   std::vector<Partner> partners;
 };
 
@@ -23,29 +23,25 @@ PartnerCache make_partner_cache(const Plan& plan);
 class SoftAlgorithm {
  public:
   /// `cache` may be null.
-  SoftAlgorithm(const IndexWeights& weights, const Arithmetic& arithmetic, SlotLayout layout,
+  SoftAlgorithm(const IndexWeights& weights, const SoftKernel& soft_kernel, SlotLayout layout,
                 const PartnerCache* cache)
-      : weights_(weights),
-        arithmetic_(arithmetic),
-        layout_(layout),
-        cache_(cache),
-        walker_(layout) {}
+      : weights_(weights), kernel_(soft_kernel), layout_(layout), cache_(cache), walker_(layout) {}
 
   /// Rough cycles, by `add_row` for one row and by `add_tiles` for more.
   double cost(const Piece& piece, std::size_t n_rows) const;
   void add_tiles(const Piece& piece, const RowBlock& rows, Sums sums, Worker& worker);
-  /// These sums are complete only after `finish_row`, which takes those of all outputs.
+  /// These sums are complete only after `finish_row`, which is called once for all outputs.
   void add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker);
   void finish_row(Sums sums, std::size_t n_slots);
 
-  // A pattern is a made-up row, as for `RoutedPiece::route_patterns`.
+  // To fill a table, each pattern is explained as if it were a row: see `route_patterns`.
   static constexpr std::size_t kPatternsAtOnce = 64;
   struct PatternSlot {
     std::int32_t slot, place;
   };
   /// Returns the slots of one output that the piece adds to.
   const std::vector<PatternSlot>& start_patterns(const Piece& piece);
-  /// Returns [place][kPatternsAtOnce], of which only those slots' places are written.
+  /// Returns [place][kPatternsAtOnce]. Only the places that `start_patterns` listed are written.
   const double* solve_patterns(const Piece& piece, std::size_t first, std::size_t n_patterns,
                                Worker& worker);
 
@@ -56,7 +52,7 @@ class SoftAlgorithm {
   void list_partners(const Piece& piece, PiecePartners& out);
 
   const IndexWeights& weights_;
-  const Arithmetic& arithmetic_;
+  const SoftKernel& kernel_;
   SlotLayout layout_;
   const PartnerCache* cache_;
   PathWalker walker_;

@@ -12,9 +12,9 @@ using std::int32_t, std::size_t;
 namespace {
 
 constexpr size_t kCacheBytes = 192 << 20;
-// Fewer rows are counted again faster than a table is filled.
-constexpr size_t kFewestRowsCached = 512;
-constexpr int32_t kMostCountedFrames = 256;
+// Counting a smaller background again takes less time than filling the tables does.
+constexpr size_t kMinRowsCached = 512;
+constexpr int32_t kMaxCountedFrames = 256;
 
 void sum_subsets(double* by_set, int n_bits) {
   const size_t size = size_t{1} << n_bits;
@@ -41,7 +41,7 @@ double sets_cost(double n_rows, int n_players) {
 
 ShareCache make_share_cache(const Game& game, const Plan& plan, Worker& worker) {
   PathWalker walker;
-  const size_t budget = game.background.n_rows() < kFewestRowsCached ? 0 : kCacheBytes;
+  const size_t budget = game.background.n_rows() < kMinRowsCached ? 0 : kCacheBytes;
   return ShareCache(plan, budget, [&](const Piece& piece) {
     size_t bytes = 2 * piece.splits.size * sizeof(size_t);
     walker.start(piece);
@@ -110,8 +110,8 @@ void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out
   });
   out.shares.assign(size, 0);
   const bool counts_sets = game_.has_equal_weights && by_sets < by_histograms &&
-                           piece.most_players <= kMaxTableBits &&
-                           piece.n_frames <= kMostCountedFrames;
+                           piece.max_players <= kMaxTableBits &&
+                           piece.n_frames <= kMaxCountedFrames;
 
   const size_t step = RoutedPiece::rows_at_once(piece, kMaxCountedRows);
   for (size_t first = 0; first < n_all; first += step) {
@@ -136,7 +136,7 @@ void LeafShares::count(const Piece& piece, const char* skipped, PieceShares& out
 void LeafShares::count_by_sets(const Piece& piece, size_t n_rows, const char* skipped,
                                PieceShares& out, Worker& worker) {
   // One spare frame, for `count_split`, follows those of the deepest leaves.
-  int32_t* counts = counts_.reserve(size_t(piece.n_frames + 4) << piece.most_players);
+  int32_t* counts = counts_.reserve(size_t(piece.n_frames + 4) << piece.max_players);
   counts[0] = static_cast<int32_t>(n_rows);
   const double weight = game_.background_weights[0];
   walker_.start(piece);
@@ -144,7 +144,7 @@ void LeafShares::count_by_sets(const Piece& piece, size_t n_rows, const char* sk
     if (edge % 2 == 0) count_split(piece, edge / 2, n_rows);
     worker.spend(sets_cost(n_rows, walker_.n_players()));
     if (!is_counted(piece, edge, skipped)) return true;
-    const int32_t* own = counts + (piece.child_frame(edge) << piece.most_players);
+    const int32_t* own = counts + (piece.child_frame(edge) << piece.max_players);
     double* shares = &out.shares[out.offsets[edge]];
     const int32_t all = (1 << walker_.n_players()) - 1;
     for (int32_t coalition = 0; coalition <= all; ++coalition)
@@ -153,10 +153,10 @@ void LeafShares::count_by_sets(const Piece& piece, size_t n_rows, const char* sk
   });
 }
 
-// Sets without the split's player keep their counts. For the rest, the heavy side has the rows
-// that the light side leaves over.
+// Sets without the split's player keep their parent's counts. For the others only the light child
+// is counted, and the heavy child's counts follow by subtraction.
 void LeafShares::count_split(const Piece& piece, int32_t index, size_t n_rows) {
-  const auto frame = [&](size_t i) { return counts_.data() + (i << piece.most_players); };
+  const auto frame = [&](size_t i) { return counts_.data() + (i << piece.max_players); };
   const Split& split = piece.splits[index];
   const int32_t own = walker_.position(index), n_others = walker_.n_players() - 1;
   const RowBits* others[kMaxTableBits];
@@ -187,7 +187,8 @@ void LeafShares::count_leaf(size_t first_row, size_t n_rows, double* by_failures
   const double* weights = &game_.background_weights[first_row];
   const size_t all = (size_t{1} << n_players) - 1;
   size_t row = 0;
-  // Runs of rows share a pattern, and their additions would wait for each other in one histogram.
+  // Consecutive rows often share a pattern. Several copies of the histogram keep their additions
+  // from waiting for each other.
   if (constexpr size_t kCopies = 8; n_rows > 2 * kCopies * all) {
     double* copies = scratch_.zeroed(kCopies * (all + 1));
     for (; row + kCopies <= n_rows; row += kCopies)

@@ -18,7 +18,7 @@ struct PieceShares {
 
 using ShareCache = PieceCache<PieceShares>;
 
-/// It keeps nothing for a small background.
+/// The cache is empty for a small background.
 ShareCache make_share_cache(const Game& game, const Plan& plan, Worker& worker);
 
 /// One thread's source of shares: the background if there is one, else the covers.
@@ -31,12 +31,12 @@ class LeafShares {
   double cost(const Piece& piece, int n_players) const;
   /// Prepares for the leaves of `piece` whose edge is not `skipped`.
   void start(const Piece& piece, const char* skipped, Worker& worker);
-  /// [coalition], for the leaf at `edge`, which ends the walker's path.
+  /// Returns [coalition] for the leaf at `edge`, which ends the walker's path.
   const double* of_leaf(const Piece& piece, std::int32_t edge, const PathWalker& path);
 
  private:
   void count(const Piece& piece, const char* skipped, PieceShares& out, Worker& worker);
-  /// For the edge that ends the walker's path.
+  /// `edge` ends the walker's path.
   bool is_counted(const Piece& piece, std::int32_t edge, const char* skipped) const;
   void count_by_sets(const Piece& piece, std::size_t n_rows, const char* skipped, PieceShares& out,
                      Worker& worker);

@@ -109,8 +109,8 @@ void TableAlgorithm::add_fragment(int32_t edge, int32_t split, Worker& worker) {
   worker.spend(batch_.tables().size() * 16 << n_bits);
 }
 
-/// A coalition counts for a row that satisfies all its players. As a polynomial in the index's
-/// bits that is a product of factors b and 1 - b, whose expansion this lists.
+/// A coalition contributes if the row satisfies all its players. That indicator is a product of
+/// factors b and 1 - b over the bits b of the table's index. This lists the terms of its expansion.
 size_t TableAlgorithm::list_terms(int32_t first_split) {
   constexpr uint32_t kNegative = 1 << 15;
   size_t n_terms = 1;

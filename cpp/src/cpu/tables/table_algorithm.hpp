@@ -53,7 +53,7 @@ class TableAlgorithm {
   const RowBlock* rows_ = nullptr;
   const Piece* piece_ = nullptr;
 
-  // Of the current fragment.
+  // These describe the current fragment.
   std::int32_t n_above_ = 0;
   std::vector<std::int32_t> conditions_, slots_;
   std::vector<Lanes> lanes_;

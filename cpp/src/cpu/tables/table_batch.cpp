@@ -13,9 +13,9 @@ using std::int32_t, std::size_t;
 namespace {
 
 // A batch should stay in the second-level cache.
-constexpr size_t kMostFragments = 48, kMostDoubles = (384 << 10) / sizeof(double);
+constexpr size_t kMaxFragments = 48, kMaxDoubles = (384 << 10) / sizeof(double);
 constexpr size_t kPageDoubles = size_t{kMaxLanes} << kMaxTableBits;
-constexpr size_t kColumnsSearched = 16;
+constexpr size_t kGroupsSearched = 16;
 
 }  // namespace
 
@@ -36,66 +36,66 @@ double* TableBatch::allocate_table(size_t size) {
   return table;
 }
 
-TableBatch::Column& TableBatch::column_for(int n_unplaced) {
+TableBatch::SlotGroup& TableBatch::group_for(int n_unplaced) {
   const int lanes = kernels().lanes;
-  // Taking fewer slots than this would cost the fragment one more table.
-  const int fewest = (n_unplaced - 1) % lanes + 1;
-  Column* best = nullptr;
-  int most_shared = -1;
-  for (size_t i = n_columns_ - std::min(n_columns_, kColumnsSearched); i < n_columns_; ++i) {
-    Column& column = columns_[i];
+  // A group that took fewer slots than this would cost the fragment one more table.
+  const int min_taken = (n_unplaced - 1) % lanes + 1;
+  SlotGroup* best = nullptr;
+  int max_shared = -1;
+  for (size_t i = n_groups_ - std::min(n_groups_, kGroupsSearched); i < n_groups_; ++i) {
+    SlotGroup& group = groups_[i];
     int n_shared = 0;
-    for (int lane = 0; lane < column.n_slots; ++lane) n_shared += is_unplaced_[column.slots[lane]];
-    if (n_shared + lanes - column.n_slots >= fewest && n_shared > most_shared) {
-      best = &column;
-      most_shared = n_shared;
+    for (int lane = 0; lane < group.n_slots; ++lane) n_shared += is_unplaced_[group.slots[lane]];
+    if (n_shared + lanes - group.n_slots >= min_taken && n_shared > max_shared) {
+      best = &group;
+      max_shared = n_shared;
     }
   }
   if (best) return *best;
-  if (n_columns_ == columns_.size()) columns_.emplace_back();
-  Column& fresh = columns_[n_columns_++];
+  if (n_groups_ == groups_.size()) groups_.emplace_back();
+  SlotGroup& fresh = groups_[n_groups_++];
   fresh.n_slots = 0;
   fresh.lookups.clear();
   return fresh;
 }
 
 Pattern* TableBatch::add_fragment(const std::vector<int32_t>& slots, int n_bits, Worker& worker) {
-  if (n_fragments_ == kMostFragments || n_used_ >= kMostDoubles) flush(worker);
-  const size_t stride =
-      (tiles_for(n_rows_) | 1) * kTileRows;  // Odd, to spread over the cache's sets.
-  Pattern* offsets = offsets_.reserve(kMostFragments * stride) + n_fragments_++ * stride;
+  if (n_fragments_ == kMaxFragments || n_used_ >= kMaxDoubles) flush(worker);
+  // An odd number of tiles avoids cache conflicts.
+  const size_t stride = (tiles_for(n_rows_) | 1) * kTileRows;
+  Pattern* offsets = offsets_.reserve(kMaxFragments * stride) + n_fragments_++ * stride;
 
   const int lanes = kernels().lanes;
   int n_unplaced = 0;
   for (const int32_t slot : slots) n_unplaced += !std::exchange(is_unplaced_[slot], true);
   fragment_tables_.clear();
   for (auto next = slots.begin(); n_unplaced > 0;) {
-    Column& column = column_for(n_unplaced);
+    SlotGroup& group = group_for(n_unplaced);
     const auto place = [&](int lane) {
-      if (!std::exchange(is_unplaced_[column.slots[lane]], false)) return;
-      places_[column.slots[lane]] = {static_cast<int32_t>(fragment_tables_.size()), lane};
+      if (!std::exchange(is_unplaced_[group.slots[lane]], false)) return;
+      places_[group.slots[lane]] = {static_cast<int32_t>(fragment_tables_.size()), lane};
       --n_unplaced;
     };
-    for (int lane = 0; lane < column.n_slots; ++lane) place(lane);
-    for (; n_unplaced > 0 && column.n_slots < lanes; ++next) {
+    for (int lane = 0; lane < group.n_slots; ++lane) place(lane);
+    for (; n_unplaced > 0 && group.n_slots < lanes; ++next) {
       if (!is_unplaced_[*next]) continue;
-      column.slots[column.n_slots] = *next;
-      place(column.n_slots++);
+      group.slots[group.n_slots] = *next;
+      place(group.n_slots++);
     }
     fragment_tables_.push_back(allocate_table(size_t(lanes) << n_bits));
-    column.lookups.push_back({fragment_tables_.back(), offsets});
+    group.lookups.push_back({fragment_tables_.back(), offsets});
   }
   return offsets;
 }
 
 void TableBatch::flush(Worker& worker) {
-  for (size_t i = 0; i < n_columns_; ++i) {
-    const Column& column = columns_[i];
-    kernels().add_lookups(column.lookups.data(), column.lookups.size(), column.slots,
-                          column.n_slots, n_rows_, sums_);
-    worker.spend(2.0 * n_rows_ * (column.lookups.size() + 3));
+  for (size_t i = 0; i < n_groups_; ++i) {
+    const SlotGroup& group = groups_[i];
+    kernels().add_lookups(group.lookups.data(), group.lookups.size(), group.slots, group.n_slots,
+                          n_rows_, sums_);
+    worker.spend(2.0 * n_rows_ * (group.lookups.size() + 3));
   }
-  n_columns_ = n_fragments_ = n_used_ = 0;
+  n_groups_ = n_fragments_ = n_used_ = 0;
 }
 
 }  // namespace vecshap

@@ -15,7 +15,7 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 // A condition that a leaf must fail enters its table with both signs, which costs up to a bit of
 // accuracy each.
-constexpr int kMostConditions = 10;
+constexpr int kMaxConditions = 10;
 
 }  // namespace
 
@@ -100,7 +100,7 @@ TableCut::Subtree TableCut::join(const Piece& piece, int32_t split, int32_t n_ab
 
 int TableCut::count_conditions(const Piece& piece, int32_t first, int32_t n_splits) {
   int count = 0;
-  for (int32_t split = first; split < first + n_splits && count <= kMostConditions; ++split) {
+  for (int32_t split = first; split < first + n_splits && count <= kMaxConditions; ++split) {
     int32_t& counted_by = last_counted_by_[piece.splits[split].literal / 2];
     count += counted_by != first;
     counted_by = first;
@@ -110,7 +110,7 @@ int TableCut::count_conditions(const Piece& piece, int32_t first, int32_t n_spli
 
 void TableCut::consider_table(Subtree& subtree, int n_conditions) const {
   const int n_bits = subtree.n_above + n_conditions;
-  subtree.fits_a_table = n_bits <= kMaxTableBits && n_conditions <= kMostConditions;
+  subtree.fits_a_table = n_bits <= kMaxTableBits && n_conditions <= kMaxConditions;
   if (!subtree.fits_a_table) return;
   const int n_players = subtree.n_above + std::min(subtree.n_new, n_conditions);
   const double cost = tables_cost(n_players, n_bits, cost::kTerm * subtree.n_terms) +

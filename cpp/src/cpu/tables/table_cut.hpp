@@ -13,8 +13,8 @@ namespace vecshap {
 
 class TableCut {
  public:
-  /// With a background, `matches` takes the leaves that no table is worth, and `soft` is null.
-  /// Without one it is the other way round, and `soft` can fill a table for a whole piece.
+  /// With a background, `soft` is null and `matches` takes the leaves that are cheaper without a
+  /// table. Without one, `matches` is null and `soft` can fill one table for a whole piece.
   TableCut(SlotLayout layout, bool forces_tables, const LeafShares& shares,
            const MatchAlgorithm* matches, const SoftAlgorithm* soft)
       : with_pairs_(layout.pairs),
@@ -23,10 +23,11 @@ class TableCut {
         matches_(matches),
         soft_(soft) {}
 
-  /// Returns the rough cycles of the best cut: infinite if a leaf fits neither route.
+  /// Returns the rough cycles of the best cut: infinite if a leaf fits no table and cannot be
+  /// matched.
   double choose(const Piece& piece, std::size_t n_rows);
 
-  /// Of the last cut.
+  // These describe the last cut.
   bool is_one_soft_table() const { return is_one_soft_table_; }
   bool has_fragments() const { return is_one_soft_table_ || subtrees_.back().has_fragments; }
   bool has_matched_leaves() const { return matches_ && subtrees_.back().has_matched_leaves; }
@@ -38,7 +39,7 @@ class TableCut {
   struct Subtree {
     double cost;
     double n_terms, leaves_cost;  ///< If it were one fragment.
-    std::int32_t n_above;         ///< Players.
+    std::int32_t n_above;         ///< The distinct players on the path above it.
     std::int32_t n_new;           ///< Its splits on a player that is not above them.
     std::int32_t n_splits;
     bool fits_a_table, is_fragment, has_fragments, has_matched_leaves;

@@ -147,7 +147,7 @@ class TreeSolver(Solver):
         return _core.Shortcut(
             self.core,
             self._expected,
-            most_rows=_SHORTCUT_WORK // work,
+            max_rows=_SHORTCUT_WORK // work,
             allows_nan=schema.allows_nan,
             limit=0 if schema.allows_infinity else refused_magnitude(schema),
             is_float32=self.dtype != FLOAT64,
