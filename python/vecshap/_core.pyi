@@ -19,16 +19,12 @@ _Sums = tuple[_Floats | None, int] | None
 MAX_ENUMERATED_PLAYERS: int
 
 class Link(enum.Enum):
-    unknown = 0
-    identity = 1
-    least_squares = 2
-    probabilities = 3
-    logistic = 4
-    softmax = 5
-    exp = 6
-    signed_square = 7
-    softplus = 8
-    expm1 = 9
+    # Only those that Python code names. The core has more.
+    identity = ...
+    least_squares = ...
+    probabilities = ...
+    logistic = ...
+    softmax = ...
 
 class Output(enum.Enum):
     raw = 0

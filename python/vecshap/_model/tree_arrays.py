@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,19 +11,8 @@ from vecshap import _core
 from vecshap._errors import ModelError
 from vecshap._model.limits import require_room_for_sets
 
-Link = Literal[
-    "unknown",  # Only the raw output can be explained.
-    "identity",  # A regression whose raw output is its response.
-    "least_squares",  # As identity, and its loss is the squared error.
-    "probabilities",  # The raw outputs are already class probabilities.
-    "logistic",  # A sigmoid of each output.
-    "softmax",
-    "exp",
-    "expm1",
-    "signed_square",
-    "softplus",
-]
-
+Link = str
+"""A name in `_core.Link`, which cpp/include/vecshap/link.hpp lists and describes."""
 
 _MOST_CODES = 2**27
 
@@ -180,7 +169,7 @@ _CHOICES = {
     "precision": ("float32", "float64"),
     "comparison": ("<=", "<"),
     "category_rounding": ("down", "toward_zero"),
-    "link": get_args(Link),
+    "link": tuple(_core.Link.__members__),
 }
 
 _DTYPES: dict[str, type[np.generic]] = {
