@@ -1,49 +1,9 @@
 // `_core.Ensemble`.
 #pragma once
 
-#include <list>
-
 #include "running.hpp"
 
 namespace vecshap::bindings {
-
-/// Reads an array, or the tuple (each tree's array of records, the field's offset in a record).
-template <typename T>
-void read_nodes(py::handle given, Span<int64_t> tree_offsets, NodeArray<T>& nodes,
-                std::vector<const char*>& starts) {
-  if (!py::isinstance<py::tuple>(given)) {
-    static_cast<Span<T>&>(nodes) = span_of<T>(given);
-    return;
-  }
-  const auto [trees, offset] = given.cast<std::pair<std::vector<py::array>, size_t>>();
-  if (trees.size() + 1 != tree_offsets.size) throw InvalidModel("the records are not one per tree");
-  for (size_t i = 0; i < trees.size(); ++i) {
-    const py::array& tree = trees[i];
-    nodes.stride = trees[0].itemsize();
-    if (!(tree.flags() & py::array::c_style) || size_t(tree.itemsize()) != nodes.stride ||
-        offset + sizeof(T) > nodes.stride || tree.size() != tree_offsets[i + 1] - tree_offsets[i])
-      throw InvalidModel("a tree's records do not fit its offsets");
-    starts.push_back(static_cast<const char*>(tree.data()) + offset);
-    nodes.size += tree.size();
-  }
-  nodes.tree_starts = starts.data();
-}
-
-/// Reads an array, or a list of each tree's array.
-inline void read_values(py::handle given, TreeArrays& arrays, std::vector<const char*>& starts) {
-  if (!py::isinstance<py::list>(given)) return read_nodes(given, {}, arrays.value, starts);
-  const Span<int64_t> offsets = arrays.tree_offsets;
-  if (py::len(given) + 1 != offsets.size) throw InvalidModel("the values are not one per tree");
-  for (const py::handle tree : given) {
-    const auto values = span_of<double>(tree);
-    const size_t i = starts.size();
-    if (int64_t(values.size) != (offsets[i + 1] - offsets[i]) * arrays.traits.leaf_width)
-      throw InvalidModel("a tree's values do not fit its offsets");
-    starts.push_back(reinterpret_cast<const char*>(values.data));
-    arrays.value.size += values.size;
-  }
-  arrays.value.tree_starts = starts.data();
-}
 
 inline Ensemble make_ensemble(const py::dict& fields) {
   TreeArrays arrays;
@@ -51,11 +11,8 @@ inline Ensemble make_ensemble(const py::dict& fields) {
     field = fields[name].cast<std::decay_t<decltype(field)>>();
   };
   const auto array = [&](const char* name, auto& field) {
-    field = span_of<std::decay_t<decltype(*field.data)>>(fields[name]);
-  };
-  std::list<std::vector<const char*>> starts;
-  const auto nodes = [&](const char* name, auto& field) {
-    read_nodes(fields[name], arrays.tree_offsets, field, starts.emplace_back());
+    const auto span = span_of<std::decay_t<decltype(*field.data)>>(fields[name]);
+    field = {span.data, span.size};
   };
   EnsembleTraits& traits = arrays.traits;
   number("n_columns", traits.n_columns);
@@ -72,16 +29,15 @@ inline Ensemble make_ensemble(const py::dict& fields) {
   array("tree_offsets", arrays.tree_offsets);
   array("tree_output", arrays.tree_output);
   array("tree_round", arrays.tree_round);
-  nodes("left", arrays.left);
-  nodes("right", arrays.right);
-  nodes("column", arrays.column);
-  nodes("threshold", arrays.threshold);
-  nodes("cover", arrays.cover);
-  number("leaf_scale", arrays.leaf_scale);
-  read_values(fields["value"], arrays, starts.emplace_back());
-  nodes("missing_left", arrays.missing_left);
-  nodes("range_is_missing", arrays.range_is_missing);
-  nodes("category_set", arrays.category_set);
+  array("left", arrays.left);
+  array("right", arrays.right);
+  array("column", arrays.column);
+  array("threshold", arrays.threshold);
+  array("cover", arrays.cover);
+  array("value", arrays.value);
+  array("missing_left", arrays.missing_left);
+  array("range_is_missing", arrays.range_is_missing);
+  array("category_set", arrays.category_set);
   array("set_offsets", arrays.set_offsets);
   array("set_words", arrays.set_words);
   return without_gil([&] { return Ensemble(arrays); });

@@ -56,32 +56,6 @@ class CategorySets:
         return np.frombuffer(b"".join(self._index_of), dtype="<u4")
 
 
-class RecordField:
-    """One field of each tree's array of node records, which the core reads where it lies."""
-
-    def __init__(self, trees: list[NDArray[np.void]], name: str) -> None:
-        self.trees, self.name = trees, name
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.concatenate([tree[self.name] for tree in self.trees], dtype=dtype)
-
-    def in_place_as(self, dtype: type[np.generic]) -> tuple[list[NDArray[np.void]], int] | None:
-        own, offset = self.trees[0].dtype.fields[self.name][:2]  # type: ignore[index]
-        # On a little-endian CPU, a node's index is the first half of its 64 bits.
-        is_readable = own == dtype or (own, dtype) == (np.int64, np.int32)
-        return (self.trees, offset) if is_readable else None
-
-
-class ScaledValues:
-    """Each tree's (n_nodes, leaf width) values times `scale`, which the core applies on reading."""
-
-    def __init__(self, trees: list[NDArray[np.float64]], scale: float) -> None:
-        self.trees, self.scale = trees, scale
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.scale * np.concatenate(self.trees), dtype=dtype)
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TreeArrays:
     """An ensemble whose raw output is `base_value` plus one leaf of each tree.
@@ -145,12 +119,10 @@ class TreeArrays:
             name: as_array(name, getattr(self, name), dtype) for name, dtype in _DTYPES.items()
         }
         missing_low, missing_high = as_scalars("missing_range", self.missing_range, np.float64, 2)
-        value = self.value
-        shape = np.shape(value.trees[0] if isinstance(value, ScaledValues) else fields["value"])
+        shape = np.shape(fields["value"])
         fields.update(
             n_columns=as_scalars("n_columns", self.n_columns, np.int64, 1)[0],
             leaf_width=shape[1] if len(shape) == 2 else 1,
-            leaf_scale=value.scale if isinstance(value, ScaledValues) else 1.0,
             float32=self.precision == "float32",
             strict=self.comparison == "<",
             codes_round_toward_zero=self.category_rounding == "toward_zero",
@@ -208,10 +180,6 @@ def _holds_masked(given: Any) -> bool:
 def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
     if given is None:
         return None
-    if isinstance(given, ScaledValues):
-        return [np.ascontiguousarray(tree, dtype) for tree in given.trees]
-    if isinstance(given, RecordField) and (in_place := given.in_place_as(dtype)):
-        return in_place
     if type(given) is np.ndarray and given.dtype == dtype and given.ndim == 1:
         return np.ascontiguousarray(given)
     try:

@@ -11,8 +11,6 @@ from vecshap._errors import UnsupportedModelError
 from vecshap._model.limits import require_room_for_sets
 from vecshap._model.tree_arrays import (
     CategorySets,
-    RecordField,
-    ScaledValues,
     TreeArrays,
     offsets_of,
 )
@@ -20,7 +18,6 @@ from vecshap._model.tree_arrays import (
 _NUMERIC, _BITSET, _HASH = 0, 1, 2
 
 _BLOCK_CODES = 1 << 20
-_N_SAMPLED_NODES = 2048
 
 
 def gather_trees(
@@ -33,29 +30,28 @@ def gather_trees(
 ) -> TreeArrays:
     """Lay trees end to end. `leaf_values(i)` is tree i's (n_nodes, width), before scaling."""
     trees = [estimator.tree_.__getstate__()["nodes"] for estimator in estimators]
-    values = [leaf_values(index) for index in range(len(trees))]
+    values = np.concatenate([leaf_values(index) for index in range(len(trees))], dtype=np.float64)
+    values *= scale
+
+    def field(name: str, dtype: type[np.generic] | None = None) -> NDArray[Any]:
+        return np.concatenate([tree[name] for tree in trees], dtype=dtype)
 
     sets = CategorySets()
     category_set = None
-    column = RecordField(trees, "feature")
-    # Without categories every split is numeric. If a later release has another kind, its first
-    # nodes will show it, and it would be slow to look through them all.
-    first = trees[0][:_N_SAMPLED_NODES]
-    if known or ("split_kind" in first.dtype.names and first["split_kind"].max() > _NUMERIC):
-        kind = np.asarray(RecordField(trees, "split_kind"))
-        if kind.max() > _NUMERIC:
-            category_set = _read_sets(trees, kind, np.asarray(column), known, sets)
+    column = field("feature", np.int32)
+    if "split_kind" in trees[0].dtype.names and (kind := field("split_kind")).max() > _NUMERIC:
+        category_set = _read_sets(trees, kind, column, known, sets)
     return TreeArrays(
         n_columns=estimators[0].n_features_in_,
-        base_value=np.zeros(values[0].shape[1]),
+        base_value=np.zeros(values.shape[1]),
         tree_offsets=offsets_of(list(map(len, trees))),
-        left=RecordField(trees, "left_child"),
-        right=RecordField(trees, "right_child"),
+        left=field("left_child", np.int32),
+        right=field("right_child", np.int32),
         column=column,
-        threshold=RecordField(trees, "threshold"),
-        cover=RecordField(trees, "weighted_n_node_samples"),
-        missing_left=RecordField(trees, "missing_go_to_left"),
-        value=ScaledValues(values, float(scale)),
+        threshold=field("threshold"),
+        cover=field("weighted_n_node_samples"),
+        missing_left=field("missing_go_to_left"),
+        value=values,
         category_set=category_set,
         sets=sets,
         precision="float32",
