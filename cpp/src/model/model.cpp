@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <utility>
 
 #include "model/order_key.hpp"
-#include "model/tree_order.hpp"
 #include "runtime/huge_pages.hpp"
 #include "runtime/message.hpp"
 #include "vecshap/errors.hpp"
@@ -97,7 +98,28 @@ class ChannelIndex {
   std::vector<int32_t> by_column_[2][2];
 };
 
-/// Copies one tree into a model, checking each node that is reached.
+/// One tree's entries of a `NodeArray`. An absent array reads as one value throughout.
+template <typename T>
+class TreeField {
+ public:
+  TreeField(const NodeArray<T>& array, std::size_t tree, std::size_t first_node, const T& if_absent)
+      : start_(array.tree_starts ? array.tree_starts[tree]
+                                 : reinterpret_cast<const char*>(
+                                       array.empty() ? &if_absent : array.data + first_node)),
+        stride_(array.empty() ? 0 : array.stride) {}
+
+  T operator[](std::size_t node) const {
+    T entry;
+    std::memcpy(&entry, start_ + node * stride_, sizeof entry);
+    return entry;
+  }
+
+ private:
+  const char* start_;
+  std::size_t stride_;
+};
+
+/// Copies one tree into a model in pre-order, checking each node that the root reaches.
 class TreeReader {
  public:
   TreeReader(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels)
@@ -121,11 +143,26 @@ class TreeReader {
         leaf_scale_(arrays.leaf_scale) {}
 
   /// Returns the root.
-  int32_t read(TreeOrder& order) {
-    order.find(left_, right_, n_nodes_, tree_, static_cast<int32_t>(model_.branches.size()));
-    add_splits(order.splits(), order.ids());
-    add_leaves(order.leaves());
-    return order.ids()[0];
+  int32_t read() {
+    int32_t root;
+    // `model_.branches` has room reserved for every split, so pointers into it stay valid.
+    std::vector<std::pair<int32_t, int32_t*>> stack{{0, &root}};
+    while (!stack.empty()) {
+      auto [node, link] = stack.back();
+      for (stack.pop_back(); left_[node] != -1;) {
+        const int32_t right = checked_child(node, right_[node]),
+                      left = checked_child(node, left_[node]);
+        *link = static_cast<int32_t>(model_.branches.size());
+        read_condition(node, model_.conditions.emplace_back());
+        model_.branches.push_back({{}, {read_cover(left), read_cover(right)}});
+        link = model_.branches.back().child;
+        stack.emplace_back(right, link + 1);
+        node = left;
+      }
+      *link = ~add_leaf(node);
+    }
+    model_.output_bound += largest_leaf_;
+    return root;
   }
 
  private:
@@ -133,40 +170,32 @@ class TreeReader {
   static constexpr double kOne = 1;
   static constexpr std::uint8_t kNo = 0;
 
-  template <typename T>
-  static T* extend(std::vector<T>& vector, size_t count) {
-    vector.resize(vector.size() + count);
-    return vector.data() + vector.size() - count;
+  template <typename... Parts>
+  [[noreturn, gnu::cold, gnu::noinline]] void fail_at(int32_t node, Parts... parts) const {
+    throw InvalidModel(message("tree ", tree_, ", node ", node, ": ", parts...));
   }
 
-  void add_splits(Span<int32_t> splits, const int32_t* ids) {
-    Branch* branches = extend(model_.branches, splits.size);
-    Condition* conditions = extend(model_.conditions, splits.size);
-    for (size_t i = 0; i < splits.size; ++i) {
-      const int32_t node = splits[i], left = left_[node], right = right_[node];
-      read_condition(node, conditions[i]);
-      branches[i] = {{ids[left], ids[right]}, {read_cover(left), read_cover(right)}};
-    }
+  int32_t checked_child(int32_t node, int32_t child) {
+    if (child < 0 || child >= n_nodes_)
+      fail_at(node, "child ", child, ", but the tree has ", n_nodes_, " nodes");
+    if (child == 0 || std::exchange(is_reached_[child], true))
+      fail_at(node, "child ", child, " is reached twice: a cycle or a shared node");
+    return child;
   }
 
-  void add_leaves(Span<int32_t> leaves) {
+  int32_t add_leaf(int32_t node) {
     const size_t width = model_.traits.leaf_width;
-    double* out = extend(model_.leaf_values, leaves.size * width);
-    double largest = 0;
-    for (size_t i = 0; i < leaves.size; ++i) {
-      for (size_t k = 0; k < width; ++k) {
-        const double value = *out++ = values_[leaves[i] * width + k] * leaf_scale_;
-        if (!(std::abs(value) <= kMaxMagnitude))
-          fail_at(tree_, leaves[i], "the leaf's value is ", value);
-        largest = std::max(largest, std::abs(value));
-      }
+    for (size_t k = 0; k < width; ++k) {
+      const double value = model_.leaf_values.emplace_back(values_[node * width + k] * leaf_scale_);
+      if (!(std::abs(value) <= kMaxMagnitude)) fail_at(node, "the leaf's value is ", value);
+      largest_leaf_ = std::max(largest_leaf_, std::abs(value));
     }
-    model_.output_bound += largest;
+    return n_leaves_++;
   }
 
   double read_cover(int32_t node) const {
     const double cover = cover_[node];
-    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail_at(tree_, node, "its cover is ", cover);
+    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail_at(node, "its cover is ", cover);
     return cover;
   }
 
@@ -174,15 +203,15 @@ class TreeReader {
     const EnsembleTraits& traits = model_.traits;
     const int32_t column = column_[node], set = set_[node];
     if (column < 0 || column >= traits.n_columns)
-      fail_at(tree_, node, "column ", column, ", but the model has ", traits.n_columns);
+      fail_at(node, "column ", column, ", but the model has ", traits.n_columns);
     const bool categorical = set != -1, missing_right = !missing_left_[node];
     int64_t limit = set;
     if (categorical) {
       if (set < 0 || set >= n_sets_)
-        fail_at(tree_, node, "category set ", set, ", but there are ", n_sets_);
+        fail_at(node, "category set ", set, ", but there are ", n_sets_);
     } else {
       const double threshold = threshold_[node];
-      if (std::isnan(threshold)) fail_at(tree_, node, "its threshold is NaN");
+      if (std::isnan(threshold)) fail_at(node, "its threshold is NaN");
       limit = (traits.float32 ? last_key_left_of<float>(threshold, traits.strict)
                               : last_key_left_of<double>(threshold, traits.strict)) -
               missing_right;
@@ -201,10 +230,12 @@ class TreeReader {
   const TreeField<std::uint8_t> missing_left_, range_is_missing_;
   const double* const values_;
   const double leaf_scale_;
+  std::vector<char> is_reached_ = std::vector<char>(n_nodes_);
+  int32_t n_leaves_ = static_cast<int32_t>(model_.branches.size() + tree_);  ///< In all trees.
+  double largest_leaf_ = 0;
 };
 
-void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels,
-              TreeOrder& order) {
+void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex& channels) {
   const int32_t output = entry_or(arrays.tree_output, tree, 0);
   const int32_t round = entry_or(arrays.tree_round, tree, -1);
   require(output >= 0 && output + model.traits.leaf_width <= int64_t(model.base_value.size()),
@@ -212,7 +243,7 @@ void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex&
           model.base_value.size());
   require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round);
   const size_t n_before = model.branches.size();
-  const int32_t root = TreeReader(arrays, tree, model, channels).read(order);
+  const int32_t root = TreeReader(arrays, tree, model, channels).read();
   model.trees.push_back(
       {root, static_cast<int32_t>(model.branches.size() - n_before), output, round});
 }
@@ -246,8 +277,7 @@ Model validated_model(const TreeArrays& arrays) {
   reserve_large(model.conditions, max_branches);
   reserve_large(model.leaf_values, (max_branches + n_trees) * arrays.traits.leaf_width);
   ChannelIndex channels(model);
-  TreeOrder order;
-  for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels, order);
+  for (size_t tree = 0; tree < n_trees; ++tree) add_tree(arrays, tree, model, channels);
   return model;
 }
 
