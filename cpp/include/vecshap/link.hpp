@@ -40,13 +40,13 @@ class VECSHAP_API Transform {
   /// Throws `InvalidInput` if `link` does not define `output`.
   Transform(Output output, Link link, double scale, std::size_t n_inputs);
 
-  bool is_identity() const { return kind_ == Kind::identity; }
+  bool is_identity() const { return link_ == Link::identity; }
   /// A loss needs `n_inputs()` targets per row: one-hot for softmax.
-  bool needs_targets() const;
+  bool needs_targets() const { return is_loss_; }
   /// Whether an output depends on every input, not only on the one of its own index.
-  bool mixes_inputs() const;
+  bool mixes_inputs() const { return link_ == Link::softmax; }
   std::size_t n_inputs() const { return n_inputs_; }
-  std::size_t n_outputs() const { return kind_ == Kind::softmax_loss ? 1 : n_inputs_; }
+  std::size_t n_outputs() const { return is_loss_ && mixes_inputs() ? 1 : n_inputs_; }
 
   void apply(const double* raw, const double* targets, double* out) const;
 
@@ -55,26 +55,14 @@ class VECSHAP_API Transform {
   void mean_slopes(const double* from, const double* to, const double* targets, double* out) const;
 
  private:
-  enum class Kind {
-    identity,
-    logistic,
-    exp,
-    expm1,
-    signed_square,
-    softplus,
-    softmax,
-    squared_loss,
-    logistic_loss,
-    softmax_loss
-  };
-  static Kind kind_of(Output output, Link link);
   double value(double x, double target) const;
   double derivative(double x, double target) const;
   double mean_slope(double from, double to, double target) const;
   void mean_softmax_slopes(const double* from, const double* to, const double* targets,
                            double* out) const;
 
-  Kind kind_;
+  Link link_;
+  bool is_loss_;
   double scale_;
   std::size_t n_inputs_;
 };

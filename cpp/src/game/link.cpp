@@ -26,91 +26,63 @@ double softmax_in_place(double* x, size_t n) {
   return greatest + std::log(total);
 }
 
-}  // namespace
-
-Transform::Kind Transform::kind_of(Output output, Link link) {
-  if (output == Output::raw) return Kind::identity;
+/// Throws unless `link` defines `output`. Returns `identity` wherever the output is the raw one.
+Link link_for(Output output, Link link) {
+  if (output == Output::raw) return Link::identity;
   if (output == Output::loss) {
-    if (link == Link::least_squares) return Kind::squared_loss;
-    if (link == Link::logistic) return Kind::logistic_loss;
-    if (link == Link::softmax) return Kind::softmax_loss;
+    if (link == Link::least_squares || link == Link::logistic || link == Link::softmax) return link;
     throw InvalidInput(
         "the loss is defined for logistic, softmax and squared-error models, and this is none");
   }
-  switch (link) {
-    case Link::identity:
-    case Link::least_squares:
-    case Link::probabilities:
-      return Kind::identity;
-    case Link::logistic:
-      return Kind::logistic;
-    case Link::softmax:
-      return Kind::softmax;
-    case Link::exp:
-      return Kind::exp;
-    case Link::expm1:
-      return Kind::expm1;
-    case Link::signed_square:
-      return Kind::signed_square;
-    case Link::softplus:
-      return Kind::softplus;
-    case Link::unknown:
-      break;
-  }
-  throw InvalidInput("this model's link is not known, so only its raw output can be explained");
+  if (link == Link::unknown || int(link) >= kLinkCount)
+    throw InvalidInput("this model's link is not known, so only its raw output can be explained");
+  return link == Link::least_squares || link == Link::probabilities ? Link::identity : link;
 }
+
+}  // namespace
 
 Transform::Transform(Output output, Link link, double scale, size_t n_inputs)
-    : kind_(kind_of(output, link)), scale_(is_identity() ? 1 : scale), n_inputs_(n_inputs) {}
-
-bool Transform::needs_targets() const {
-  return kind_ == Kind::squared_loss || kind_ == Kind::logistic_loss || kind_ == Kind::softmax_loss;
-}
-
-bool Transform::mixes_inputs() const {
-  return kind_ == Kind::softmax || kind_ == Kind::softmax_loss;
-}
+    : link_(link_for(output, link)),
+      is_loss_(output == Output::loss),
+      scale_(is_identity() ? 1 : scale),
+      n_inputs_(n_inputs) {}
 
 double Transform::value(double x, double target) const {
-  switch (kind_) {
-    case Kind::logistic:
-      return sigmoid(x);
-    case Kind::exp:
+  switch (link_) {
+    case Link::logistic:
+      return is_loss_ ? target * softplus(-x) + (1 - target) * softplus(x) : sigmoid(x);
+    case Link::exp:
       return std::exp(x);
-    case Kind::expm1:
+    case Link::expm1:
       return std::expm1(x);
-    case Kind::signed_square:
+    case Link::signed_square:
       return x * std::abs(x);
-    case Kind::softplus:
+    case Link::softplus:
       return softplus(x);
-    case Kind::squared_loss:
+    case Link::least_squares:
       return (x - target) * (x - target);
-    case Kind::logistic_loss:
-      return target * softplus(-x) + (1 - target) * softplus(x);
     default:
       return x;
   }
 }
 
 double Transform::derivative(double x, double target) const {
-  switch (kind_) {
-    case Kind::logistic:
-      return sigmoid(x) * sigmoid(-x);
-    case Kind::exp:
-    case Kind::expm1:
+  switch (link_) {
+    case Link::logistic:
+      return is_loss_ ? (1 - target) * sigmoid(x) - target * sigmoid(-x) : sigmoid(x) * sigmoid(-x);
+    case Link::exp:
+    case Link::expm1:
       return std::exp(x);
-    case Kind::softplus:
+    case Link::softplus:
       return sigmoid(x);
-    case Kind::logistic_loss:
-      return (1 - target) * sigmoid(x) - target * sigmoid(-x);
     default:
       return 1;
   }
 }
 
 double Transform::mean_slope(double from, double to, double target) const {
-  if (kind_ == Kind::squared_loss) return (from - target) + (to - target);
-  if (kind_ == Kind::signed_square) {
+  if (link_ == Link::least_squares) return (from - target) + (to - target);
+  if (link_ == Link::signed_square) {
     const double span = std::abs(from) + std::abs(to);
     return from * to >= 0 ? span : (from * from + to * to) / span;
   }
@@ -133,7 +105,7 @@ void Transform::apply(const double* raw, const double* targets, double* out) con
   shares.resize(n_inputs_);
   for (size_t k = 0; k < n_inputs_; ++k) shares[k] = scale_ * raw[k];
   const double log_total = softmax_in_place(shares.data(), n_inputs_);
-  if (kind_ == Kind::softmax) {
+  if (!is_loss_) {
     std::copy(shares.begin(), shares.end(), out);
     return;
   }
@@ -173,7 +145,7 @@ void Transform::mean_softmax_slopes(const double* from, const double* to, const 
       for (size_t k = 0; k < n; ++k) shares[k] = scale_ * from[k] + t * steps[k];
       softmax_in_place(shares.data(), n);
       for (size_t c = 0; c < n; ++c) {
-        if (kind_ == Kind::softmax_loss) {
+        if (is_loss_) {
           out[c] += weight * (target_total * shares[c] - targets[c]);
           continue;
         }
