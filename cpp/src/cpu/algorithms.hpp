@@ -12,7 +12,7 @@ namespace vecshap {
 
 /// One thread's instance of each algorithm, with its scratch memory.
 struct Algorithms {
-  Algorithms(const TreeJob& job, std::size_t route_cache_bytes)
+  Algorithms(const TreeJob& job, size_t route_cache_bytes)
       : has_background(job.game.has_background()),
         forces_tables(job.forced == Forced::tables),
         soft(job.weights, job.soft_kernel, job.layout, job.partners),
@@ -22,12 +22,12 @@ struct Algorithms {
             has_background ? nullptr : &soft),
         tables(job.weights, job.layout, shares, soft, route_cache_bytes) {}
 
-  double soft_cost(const Piece& piece, std::size_t n_rows) const {
+  double soft_cost(const Piece& piece, size_t n_rows) const {
     return has_background ? std::numeric_limits<double>::infinity() : soft.cost(piece, n_rows);
   }
 
   /// Leaves the piece's best cut in `cut`.
-  bool prefers_tables(const Piece& piece, std::size_t n_rows) {
+  bool prefers_tables(const Piece& piece, size_t n_rows) {
     const double cycles = cut.choose(piece, n_rows);
     return forces_tables ? std::isfinite(cycles) : cycles < soft_cost(piece, n_rows);
   }

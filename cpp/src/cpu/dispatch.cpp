@@ -1,7 +1,7 @@
-#include "cpu/dispatch.hpp"
-
+// Chooses the instruction set.
 #include <cstdlib>
 
+#include "cpu/kernels/interface.hpp"
 #include "runtime/message.hpp"
 #include "runtime/parallel.hpp"
 #include "vecshap/build_info.hpp"

@@ -6,7 +6,7 @@ namespace vecshap {
 
 IndexWeights::IndexWeights(Index index, const Game& game, const Plan& plan) : index_(index) {
   for (const Piece& piece : plan.pieces) {
-    const std::size_t n = n_points(piece);
+    const size_t n = n_points(piece);
     rules_.resize(std::max(rules_.size(), n + 1));
     if (game.has_background() || !rules_[n].points.empty()) continue;
     rules_[n] = gauss_legendre(n);
@@ -28,7 +28,7 @@ IndexWeights::IndexWeights(Index index, const Game& game, const Plan& plan) : in
       weight *= is_banzhaf ? 0.5 : (present + 1.0) / (present + absent + 2);
     }
     row.push_back(0);
-    rows_.push_back({&row[2], static_cast<std::int32_t>(row.size()) - 3});
+    rows_.push_back({&row[2], static_cast<int32_t>(row.size()) - 3});
   }
 }
 

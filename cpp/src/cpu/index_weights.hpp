@@ -20,19 +20,19 @@ class IndexWeights {
   /// Points of weight 0 pad the last run, so that kernels can read whole vectors.
   template <typename Visit>
   void for_each_pass(const Piece& piece, Visit&& visit) const {
-    const std::size_t n = n_points(piece);
-    for (std::size_t first = 0; first < n; first += kMaxPoints)
+    const size_t n = n_points(piece);
+    for (size_t first = 0; first < n; first += kMaxPoints)
       visit(&rules_[n].points[first], &rules_[n].weights[first],
-            static_cast<int>(std::min<std::size_t>(kMaxPoints, n - first)));
+            static_cast<int>(std::min<size_t>(kMaxPoints, n - first)));
   }
-  std::size_t n_points(const Piece& piece) const {
+  size_t n_points(const Piece& piece) const {
     return index_ == Index::banzhaf ? 1 : points_for(piece.max_players);
   }
 
   /// [absent][present]: the chance that so many given players are absent and so many present.
   /// Either count may be -1 or -2, which gives 0.
   const WeightRow* rows() const { return &rows_[2]; }
-  double operator()(std::int32_t present, std::int32_t absent) const {
+  double operator()(int32_t present, int32_t absent) const {
     const WeightRow& row = rows()[absent];
     return row.weights[std::min(present, row.last)];
   }

@@ -12,8 +12,8 @@ template <typename T>
 class PieceCache {
  public:
   template <typename BytesOf>
-  PieceCache(const Plan& plan, std::size_t budget, BytesOf&& bytes_of) : plan_(plan) {
-    std::size_t bytes = 0;
+  PieceCache(const Plan& plan, size_t budget, BytesOf&& bytes_of) : plan_(plan) {
+    size_t bytes = 0;
     for (const Piece& piece : plan.pieces) {
       if (bytes >= budget || (bytes += bytes_of(piece)) > budget) break;
       kept_.emplace_back();
@@ -35,7 +35,7 @@ class PieceCache {
   }
 
  private:
-  std::size_t place_of(const Piece& piece) const { return &piece - plan_.pieces.data(); }
+  size_t place_of(const Piece& piece) const { return &piece - plan_.pieces.data(); }
 
   const Plan& plan_;
   std::deque<Lazy<T>> kept_;

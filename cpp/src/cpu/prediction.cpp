@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "cpu/costs.hpp"
-#include "cpu/dispatch.hpp"
+#include "cpu/kernels/interface.hpp"
 
 namespace vecshap {
 namespace {
-
-using std::int32_t, std::size_t;
 
 /// Writes [tree][row]: the leaf that the row reaches, for up to kMaxDescents such pairs.
 void find_leaves(const RowBlock& rows, Span<Tree> trees, int32_t* out) {

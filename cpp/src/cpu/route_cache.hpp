@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "cpu/dispatch.hpp"
+#include "cpu/kernels/interface.hpp"
 #include "game/condition_list.hpp"
 #include "model/row_block.hpp"
 
@@ -13,15 +13,15 @@ namespace vecshap {
 /// copying a bit for each row is far cheaper than comparing a key for each.
 class RouteCache {
  public:
-  explicit RouteCache(std::size_t bytes) : max_tiles_(bytes / sizeof(RowBits)) {}
+  explicit RouteCache(size_t bytes) : max_tiles_(bytes / sizeof(RowBits)) {}
 
-  bool is_useful_for(std::size_t n_tiles) const { return n_tiles >= 64 && n_tiles <= max_tiles_; }
+  bool is_useful_for(size_t n_tiles) const { return n_tiles >= 64 && n_tiles <= max_tiles_; }
 
   /// As `Kernels::route`, for one condition.
-  void route(const RowBlock& rows, const Condition& condition, std::size_t first_tile,
-             std::size_t n_tiles, RowBits* out) {
+  void route(const RowBlock& rows, const Condition& condition, size_t first_tile, size_t n_tiles,
+             RowBits* out) {
     if (&rows != rows_ || rows.n_loads() != n_loads_) start(rows);
-    std::size_t bucket = (hash_of(condition) >> (64 - kBits)) + first_tile;
+    size_t bucket = (hash_of(condition) >> (64 - kBits)) + first_tile;
     for (; buckets_[bucket %= buckets_.size()]; ++bucket) {
       const Entry& entry = entries_[buckets_[bucket] - 1];
       if (entry.first_tile == first_tile && entry.n_tiles == n_tiles &&
@@ -32,7 +32,7 @@ class RouteCache {
     // The commonest conditions tend to come early, so nothing is ever replaced.
     if (2 * entries_.size() == buckets_.size() || bits_.size() + n_tiles > max_tiles_) return;
     entries_.push_back({condition, first_tile, n_tiles, bits_.size()});
-    buckets_[bucket] = static_cast<std::uint16_t>(entries_.size());
+    buckets_[bucket] = static_cast<uint16_t>(entries_.size());
     bits_.insert(bits_.end(), out, out + n_tiles);
   }
 
@@ -41,7 +41,7 @@ class RouteCache {
 
   struct Entry {
     Condition condition;
-    std::size_t first_tile, n_tiles, start;
+    size_t first_tile, n_tiles, start;
   };
 
   void start(const RowBlock& rows) {
@@ -53,10 +53,10 @@ class RouteCache {
     bits_.reserve(max_tiles_);
   }
 
-  std::size_t max_tiles_;
+  size_t max_tiles_;
   const RowBlock* rows_ = nullptr;
-  std::size_t n_loads_ = 0;
-  std::vector<std::uint16_t> buckets_;  ///< By hash: an entry's number from 1, or 0 for none.
+  size_t n_loads_ = 0;
+  std::vector<uint16_t> buckets_;  ///< By hash: an entry's number from 1, or 0 for none.
   std::vector<Entry> entries_;
   std::vector<RowBits> bits_;
 };

@@ -11,8 +11,6 @@
 namespace vecshap {
 namespace {
 
-using std::size_t;
-
 class Scheduler {
  public:
   explicit Scheduler(const TreeJob& job)

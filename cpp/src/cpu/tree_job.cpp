@@ -10,8 +10,6 @@
 namespace vecshap {
 namespace {
 
-using std::size_t;
-
 class PieceAdder : public PartAdder {
  public:
   PieceAdder(const TreeJob& job, const Schedule& schedule, Worker& worker)

@@ -22,7 +22,7 @@ struct TreeJob : SlotJob {
   Forced forced;
 
   /// Over all the outputs that have pieces.
-  std::size_t n_slots() const {
+  size_t n_slots() const {
     return layout.size() * (plan.mirrors_second_output ? 1 : game.transform.n_outputs());
   }
 };

@@ -8,13 +8,11 @@
 namespace vecshap {
 namespace {
 
-using std::size_t;
-
 class TableSource : public PayoffSource {
  public:
   explicit TableSource(const PayoffTable& table) : table_(table) {}
 
-  const double* slice(size_t game, std::uint32_t first, int n_low) override {
+  const double* slice(size_t game, uint32_t first, int n_low) override {
     const size_t width = table_.n_outputs;
     const double* payoffs = table_.payoffs + ((game << table_.n_players) + first) * width;
     for (size_t i = 0; i < width << n_low; ++i)

@@ -11,8 +11,6 @@
 namespace vecshap {
 namespace {
 
-using std::size_t, std::uint32_t;
-
 /// The textbook weight of a coalition of `size` drawn from `n_others` players.
 double coalition_weight(Index index, int size, int n_others) {
   if (size < 0 || size > n_others) return 0;
@@ -121,7 +119,7 @@ class SliceAdder : public PartAdder {
   const Enumeration& job_;
   const int n_, n_low_;
   const std::unique_ptr<PayoffSource> source_;
-  std::vector<std::uint8_t> sizes_;
+  std::vector<uint8_t> sizes_;
   std::vector<double> entries_, upper_, baseline_;
   std::vector<double> value_base_, value_member_, pair_base_, pair_member_, pair_both_;
   size_t game_ = -1, output_ = 0;

@@ -1,7 +1,6 @@
 // Values and interactions of any game, from the payoff of every coalition.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -16,13 +15,13 @@ class PayoffSource {
  public:
   virtual ~PayoffSource() = default;
   /// [low coalition][output], valid until the next call.
-  virtual const double* slice(std::size_t game, std::uint32_t first_coalition, int n_low) = 0;
+  virtual const double* slice(size_t game, uint32_t first_coalition, int n_low) = 0;
 };
 
 struct Enumeration {
-  std::size_t n_games, n_outputs;
-  std::vector<std::size_t> positions;  ///< One per player.
-  std::size_t n_positions;
+  size_t n_games, n_outputs;
+  std::vector<size_t> positions;  ///< One per player.
+  size_t n_positions;
   bool with_interactions;
   double cycles_per_payoff;
   std::function<std::unique_ptr<PayoffSource>(Worker&)> make_source;

@@ -3,21 +3,19 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/dispatch.hpp"
+#include "cpu/kernels/interface.hpp"
 #include "enumeration/solver.hpp"
 #include "vecshap/enumeration.hpp"
 
 namespace vecshap {
 namespace {
 
-using std::int32_t, std::size_t, std::uint32_t;
-
 /// While counting through the subsets of `players`, tracks each one's offset in a table that is
 /// indexed by only `table_players` of them.
 class SubsetOffset {
  public:
   SubsetOffset(uint32_t players, uint32_t table_players, size_t width) {
-    std::ptrdiff_t stride = width, below = 0;
+    ptrdiff_t stride = width, below = 0;
     int n = 0;
     for (; players; players &= players - 1) {
       const bool counts = table_players & players & -players;
@@ -27,10 +25,10 @@ class SubsetOffset {
     steps_[n] = 0;
   }
   /// How far the offset moves from subset number `next - 1` to `next`.
-  std::ptrdiff_t step_to(size_t next) const { return steps_[__builtin_ctzll(next)]; }
+  ptrdiff_t step_to(size_t next) const { return steps_[__builtin_ctzll(next)]; }
 
  private:
-  std::ptrdiff_t steps_[kMaxEnumeratedPlayers + 1];
+  ptrdiff_t steps_[kMaxEnumeratedPlayers + 1];
 };
 
 class TreePayoffs : public PayoffSource {

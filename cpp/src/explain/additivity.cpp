@@ -8,8 +8,6 @@
 
 namespace vecshap {
 
-using std::size_t;
-
 /// An output near zero can be a sum of large leaves, whose rounding errors a link can enlarge.
 static double rounding_at(const Game& game, const double* raw, const double* targets,
                           bool is_float) {

@@ -11,14 +11,14 @@ namespace vecshap {
 /// `raw` is [row][raw output], and `values` is [row][cell][output]. Throws `NotAdditive`.
 template <typename Real>
 void check_additivity(const Game& game, const Request& request, const std::vector<double>& raw,
-                      const Real* values, std::size_t n_cells);
+                      const Real* values, size_t n_cells);
 
 /// Calls `explain(request)`, which writes `out`, and checks the first rows if the request asks.
 template <typename Real, typename Explain>
 void explain_and_check(const Game& game, const MatrixView& rows, const Request& request,
-                       const Real* out, std::size_t n_cells, Explain&& explain) {
+                       const Real* out, size_t n_cells, Explain&& explain) {
   if (!request.additivity || request.index == Index::banzhaf) return explain(request);
-  constexpr std::size_t kRowsChecked = 32;
+  constexpr size_t kRowsChecked = 32;
   MatrixView checked = rows;
   checked.n_rows = std::min(rows.n_rows, kRowsChecked);
   std::vector<double> raw(checked.n_rows * game.ensemble.n_outputs());

@@ -4,8 +4,6 @@
 
 namespace vecshap {
 
-using std::size_t;
-
 struct TreeEnumerator::State {
   State(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options)
       : game(ensemble, setup, options) {

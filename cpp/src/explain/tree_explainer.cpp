@@ -13,9 +13,6 @@
 #include "vecshap/errors.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t;
-
 namespace {
 
 constexpr size_t kMaxInteractingPlayers = 2048;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <vector>
 
 #include "model/nodes.hpp"
@@ -15,8 +14,8 @@ inline bool is_same(const Condition& a, const Condition& b) {
 }
 
 /// A multiplicative hash: use its high bits.
-inline std::uint64_t hash_of(const Condition& condition) {
-  return (std::uint64_t(condition.limit) * 0x9e3779b97f4a7c15 + std::uint64_t(condition.channel)) *
+inline uint64_t hash_of(const Condition& condition) {
+  return (uint64_t(condition.limit) * 0x9e3779b97f4a7c15 + uint64_t(condition.channel)) *
          0xd1342543de82ef95;
 }
 
@@ -24,15 +23,15 @@ inline std::uint64_t hash_of(const Condition& condition) {
 class ConditionList {
  public:
   /// The index of `condition`, which is added if need be.
-  std::int32_t index_of(const Condition& condition) {
-    std::uint32_t& recent = recent_[hash_of(condition) >> (64 - kBits)];
+  int32_t index_of(const Condition& condition) {
+    uint32_t& recent = recent_[hash_of(condition) >> (64 - kBits)];
     // Branch-free, since the CPU cannot predict whether a condition is new.
     if (size_ == conditions_.size()) conditions_.resize(2 * size_ + 64);
     conditions_[size_] = condition;
-    const std::uint32_t guess = std::min(recent, size_);
-    recent = size_ ^ ((size_ ^ guess) & -std::uint32_t{is_same(conditions_[guess], condition)});
+    const uint32_t guess = std::min(recent, size_);
+    recent = size_ ^ ((size_ ^ guess) & -uint32_t{is_same(conditions_[guess], condition)});
     size_ += recent == size_;
-    return static_cast<std::int32_t>(recent);
+    return static_cast<int32_t>(recent);
   }
 
   Span<Condition> all() const { return {conditions_.data(), size_}; }
@@ -41,7 +40,7 @@ class ConditionList {
  private:
   static constexpr int kBits = 12;
   std::vector<Condition> conditions_;
-  std::uint32_t size_ = 0, recent_[1 << kBits] = {};
+  uint32_t size_ = 0, recent_[1 << kBits] = {};
 };
 
 }  // namespace vecshap

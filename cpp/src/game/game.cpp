@@ -8,8 +8,6 @@
 
 namespace vecshap {
 
-using std::int32_t, std::size_t;
-
 Game::Game(const Ensemble& source, const GameSetup& setup, const RunOptions& options)
     : ensemble(source),
       transform(setup.output, source.traits().link, source.traits().link_scale, source.n_outputs()),

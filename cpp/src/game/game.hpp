@@ -1,7 +1,6 @@
 // A `GameSetup`, checked and copied: what `TreeExplainer` and `TreeEnumerator` both start from.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "model/model.hpp"
@@ -16,7 +15,7 @@ struct Game {
 
   const Model& model() const { return ensemble.model(); }
   bool has_background() const { return !background_weights.empty(); }
-  std::int32_t slot_of(const Condition& condition) const {
+  int32_t slot_of(const Condition& condition) const {
     return slot_of_column[model().channel(condition).column];
   }
   /// Throws `InvalidInput` unless the rows and the request suit this game.
@@ -26,11 +25,11 @@ struct Game {
   Ensemble ensemble;
   Transform transform;
 
-  std::size_t n_players = 0;
+  size_t n_players = 0;
   /// Slots number the players that some split reads. The other players' values are all zero.
-  std::vector<std::int32_t> player_of_slot;
-  std::vector<std::int32_t> slot_of_player;  ///< -1 if it has none.
-  std::vector<std::int32_t> slot_of_column;
+  std::vector<int32_t> player_of_slot;
+  std::vector<int32_t> slot_of_player;  ///< -1 if it has none.
+  std::vector<int32_t> slot_of_column;
 
   RowBlock background;
   std::vector<double> background_weights;  ///< They sum to 1.
@@ -38,7 +37,7 @@ struct Game {
   std::vector<double> background_raw;  ///< [row][raw output]
 
  private:
-  void assign_slots(Span<std::int32_t> player_of_column);
+  void assign_slots(Span<int32_t> player_of_column);
   std::vector<double> cover_weighted_mean() const;
   std::vector<double> background_mean(const double* targets) const;
 
@@ -47,13 +46,11 @@ struct Game {
 
 /// Where a request puts each player in the result. Throws `InvalidInput` for a bad layout.
 struct Positions {
-  Positions(const Request& request, std::size_t n_players);
-  std::size_t operator[](std::size_t player) const {
-    return of_player.empty() ? player : of_player[player];
-  }
+  Positions(const Request& request, size_t n_players);
+  size_t operator[](size_t player) const { return of_player.empty() ? player : of_player[player]; }
 
-  Span<std::int32_t> of_player;
-  std::size_t size;
+  Span<int32_t> of_player;
+  size_t size;
 };
 
 }  // namespace vecshap

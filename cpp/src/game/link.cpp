@@ -12,8 +12,6 @@
 namespace vecshap {
 namespace {
 
-using std::size_t;
-
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 

@@ -10,9 +10,6 @@
 #include "runtime/parallel.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t, std::uint32_t;
-
 namespace {
 
 constexpr int32_t kPieceSplits = 256;

@@ -3,7 +3,6 @@
 // hundred splits. A piece is a subtree under the path that leads to it, with zeros elsewhere.
 #pragma once
 
-#include <cstdint>
 #include <list>
 #include <vector>
 
@@ -15,19 +14,17 @@ namespace vecshap {
 struct Piece {
   Span<Split> splits;          ///< In pre-order.
   Span<Condition> conditions;  ///< Most duplicates are removed.
-  Span<std::uint32_t> steps;   ///< The soft tree's traversal: see kStepBits.
-  std::int32_t output;
-  std::int32_t max_players;  ///< The most distinct players on one path.
-  std::int32_t n_frames;     ///< One more than the largest `Split::frame`.
+  Span<uint32_t> steps;        ///< The soft tree's traversal: see kStepBits.
+  int32_t output;
+  int32_t max_players;  ///< The most distinct players on one path.
+  int32_t n_frames;     ///< One more than the largest `Split::frame`.
 
-  std::size_t n_levels() const { return (n_frames + 1) / 2; }
-  std::int32_t child(std::int32_t edge) const { return splits[edge / 2].child[edge % 2]; }
-  double value(std::int32_t edge) const { return splits[edge / 2].value[edge % 2]; }
-  std::size_t child_frame(std::int32_t edge) const {
-    return (splits[edge / 2].frame | 1) + 1 + edge % 2;
-  }
+  size_t n_levels() const { return (n_frames + 1) / 2; }
+  int32_t child(int32_t edge) const { return splits[edge / 2].child[edge % 2]; }
+  double value(int32_t edge) const { return splits[edge / 2].value[edge % 2]; }
+  size_t child_frame(int32_t edge) const { return (splits[edge / 2].frame | 1) + 1 + edge % 2; }
   /// The product of the shares of this edge and the earlier ones on its player.
-  double z(std::int32_t edge) const {
+  double z(int32_t edge) const {
     const Split& split = splits[edge / 2];
     return split.z * (edge % 2 ? 1 - split.share : split.share);
   }
@@ -37,7 +34,7 @@ struct Piece {
 struct PieceStore {
   std::vector<std::vector<Split>> splits;
   std::vector<std::vector<Condition>> conditions;
-  std::vector<std::vector<std::uint32_t>> steps;
+  std::vector<std::vector<uint32_t>> steps;
 };
 
 struct Plan {
@@ -49,7 +46,7 @@ struct Plan {
   /// negatives of the first's.
   bool mirrors_second_output;
   /// Maxima and a total over the pieces.
-  std::size_t max_players = 0, max_splits = 0, max_levels = 0, n_splits = 0;
+  size_t max_players = 0, max_splits = 0, max_levels = 0, n_splits = 0;
   double mean_players = 0;  ///< The mean of the pieces' `max_players`, weighted by splits.
 
  private:

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <vector>
+
+#include "runtime/integers.hpp"
 
 namespace vecshap {
 
@@ -11,9 +12,9 @@ struct Rule {
 };
 
 /// Exact for polynomials of degree below 2 * n_points.
-Rule gauss_legendre(std::size_t n_points);
+Rule gauss_legendre(size_t n_points);
 
 /// The number of points that integrate a path of this many players to rounding error, for any row.
-std::size_t points_for(std::size_t n_players);
+size_t points_for(size_t n_players);
 
 }  // namespace vecshap

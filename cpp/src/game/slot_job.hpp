@@ -11,20 +11,20 @@ namespace vecshap {
 /// The finished sums of one row.
 class RowSums {
  public:
-  RowSums(const double* sums, std::size_t slot_stride, std::size_t slots_per_output, bool mirrored)
+  RowSums(const double* sums, size_t slot_stride, size_t slots_per_output, bool mirrored)
       : sums_(sums),
         slot_stride_(slot_stride),
         output_stride_(mirrored ? 0 : slots_per_output),
         second_sign_(mirrored ? -1 : 1) {}
 
-  double operator()(std::size_t slot, std::size_t output) const {
+  double operator()(size_t slot, size_t output) const {
     const double sum = sums_[(output * output_stride_ + slot) * slot_stride_];
     return output ? second_sign_ * sum + 0.0 : sum;  // Adding zero turns -0 into 0.
   }
 
  private:
   const double* sums_;
-  std::size_t slot_stride_, output_stride_;
+  size_t slot_stride_, output_stride_;
   double second_sign_;
 };
 
@@ -34,9 +34,9 @@ struct SlotJob {
   SlotLayout layout;
   bool has_all_pairs;  ///< The layout has every pair that shares a path, as later jobs' will too.
   bool allows_floats;
-  std::size_t cells_per_row;  ///< How many numbers `write_row` writes.
+  size_t cells_per_row;  ///< How many numbers `write_row` writes.
   /// Called once for each row, on any thread.
-  const std::function<void(std::size_t row, const RowSums& sums)>& write_row;
+  const std::function<void(size_t row, const RowSums& sums)>& write_row;
 };
 
 }  // namespace vecshap

@@ -9,8 +9,6 @@
 
 namespace vecshap {
 
-using std::int32_t, std::size_t;
-
 Ensemble::Ensemble(const TreeArrays& arrays)
     : model_(std::make_shared<Model>(validated_model(arrays))) {}
 
@@ -33,8 +31,8 @@ size_t Ensemble::bytes_per_background_row() const {
 }
 
 size_t Ensemble::n_rounds() const {
-  std::int64_t last = -1;
-  for (const Tree& tree : model_->trees) last = std::max<std::int64_t>(last, tree.round);
+  int64_t last = -1;
+  for (const Tree& tree : model_->trees) last = std::max<int64_t>(last, tree.round);
   return last + 1;
 }
 

@@ -13,8 +13,6 @@
 namespace vecshap {
 namespace {
 
-using std::int32_t, std::int64_t, std::size_t;
-
 // Two covers are added, and leaves are subtracted and summed: none of that may overflow.
 constexpr double kMaxMagnitude = 1e290;
 
@@ -102,13 +100,13 @@ class ChannelIndex {
 template <typename T>
 class TreeField {
  public:
-  TreeField(const NodeArray<T>& array, std::size_t tree, std::size_t first_node, const T& if_absent)
+  TreeField(const NodeArray<T>& array, size_t tree, size_t first_node, const T& if_absent)
       : start_(array.tree_starts ? array.tree_starts[tree]
                                  : reinterpret_cast<const char*>(
                                        array.empty() ? &if_absent : array.data + first_node)),
         stride_(array.empty() ? 0 : array.stride) {}
 
-  T operator[](std::size_t node) const {
+  T operator[](size_t node) const {
     T entry;
     std::memcpy(&entry, start_ + node * stride_, sizeof entry);
     return entry;
@@ -116,7 +114,7 @@ class TreeField {
 
  private:
   const char* start_;
-  std::size_t stride_;
+  size_t stride_;
 };
 
 /// Copies one tree into a model in pre-order, checking each node that the root reaches.
@@ -168,7 +166,7 @@ class TreeReader {
  private:
   static constexpr int32_t kNone = -1;
   static constexpr double kOne = 1;
-  static constexpr std::uint8_t kNo = 0;
+  static constexpr uint8_t kNo = 0;
 
   template <typename... Parts>
   [[noreturn, gnu::cold, gnu::noinline]] void fail_at(int32_t node, Parts... parts) const {
@@ -227,7 +225,7 @@ class TreeReader {
   const int64_t n_sets_;
   const TreeField<int32_t> left_, right_, column_, set_;
   const TreeField<double> threshold_, cover_;
-  const TreeField<std::uint8_t> missing_left_, range_is_missing_;
+  const TreeField<uint8_t> missing_left_, range_is_missing_;
   const double* const values_;
   const double leaf_scale_;
   std::vector<char> is_reached_ = std::vector<char>(n_nodes_);

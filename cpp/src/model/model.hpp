@@ -1,7 +1,6 @@
 // The validated form of an ensemble: its reachable splits in pre-order, and its leaves.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "model/nodes.hpp"
@@ -9,13 +8,13 @@
 
 namespace vecshap {
 
-constexpr std::int64_t kMaxColumns = 1 << 24;
-constexpr std::int64_t kMaxNodes = 1 << 28;
-constexpr std::size_t kMaxOutputs = 1 << 20;
+constexpr int64_t kMaxColumns = 1 << 24;
+constexpr int64_t kMaxNodes = 1 << 28;
+constexpr size_t kMaxOutputs = 1 << 20;
 
 /// A column as some splits read it. Splits on one column can differ in what counts as missing.
 struct Channel {
-  std::int32_t column;
+  int32_t column;
   bool range_is_missing;
 };
 
@@ -29,14 +28,14 @@ struct Model {
   std::vector<Condition> conditions;  ///< One per branch.
   std::vector<double> leaf_values;    ///< [leaf][leaf_width]
   std::vector<Channel> numeric_channels, categorical_channels;
-  std::vector<std::int64_t> set_offsets;
-  std::vector<std::uint32_t> set_words;
+  std::vector<int64_t> set_offsets;
+  std::vector<uint32_t> set_words;
 
-  std::size_t n_channels() const { return numeric_channels.size() + categorical_channels.size(); }
+  size_t n_channels() const { return numeric_channels.size() + categorical_channels.size(); }
   const Channel& channel(const Condition& condition) const {
     return (condition.categorical ? categorical_channels : numeric_channels)[condition.channel];
   }
-  const double* leaf(std::int32_t index) const { return &leaf_values[index * traits.leaf_width]; }
+  const double* leaf(int32_t index) const { return &leaf_values[index * traits.leaf_width]; }
 };
 
 /// A child's fraction of its parent's cover, or a half if both children have none.
@@ -46,7 +45,7 @@ inline double cover_share(const Branch& branch, int side) {
 }
 
 /// The order key of a numeric split's threshold.
-inline std::int64_t threshold_key(const Condition& condition, bool strict) {
+inline int64_t threshold_key(const Condition& condition, bool strict) {
   return condition.limit + condition.missing_right + strict;
 }
 
@@ -63,10 +62,10 @@ struct FlatModel {
  private:
   void append(const Model& model, const Tree& tree);
 
-  std::vector<std::int64_t> tree_offsets_{0};
-  std::vector<std::int32_t> tree_output_, tree_round_, left_, right_, column_, category_set_;
+  std::vector<int64_t> tree_offsets_{0};
+  std::vector<int32_t> tree_output_, tree_round_, left_, right_, column_, category_set_;
   std::vector<double> threshold_, cover_, value_;
-  std::vector<std::uint8_t> missing_left_, range_is_missing_;
+  std::vector<uint8_t> missing_left_, range_is_missing_;
 };
 
 }  // namespace vecshap

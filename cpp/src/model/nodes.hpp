@@ -2,8 +2,7 @@
 // must define no function.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "runtime/integers.hpp"
 
 namespace vecshap {
 
@@ -11,23 +10,23 @@ namespace vecshap {
 /// has the smallest key. Subtracting `missing_right` wraps that key to the largest, so one
 /// comparison routes missing values too.
 struct Condition {
-  std::int64_t limit;  ///< Left when key - missing_right <= limit. If categorical, the set's index.
-  std::int32_t channel;
-  std::uint8_t missing_right;
+  int64_t limit;  ///< Left when key - missing_right <= limit. If categorical, the set's index.
+  int32_t channel;
+  uint8_t missing_right;
   bool categorical;
 };
 
 /// An inner node of the model. A child c < 0 is leaf ~c.
 struct Branch {
-  std::int32_t child[2];
+  int32_t child[2];
   double cover[2];
 };
 
 struct Tree {
-  std::int32_t root;  ///< A branch, or ~leaf. The tree's branches are [root, root + n_branches).
-  std::int32_t n_branches;
-  std::int32_t output;
-  std::int32_t round;  ///< -1 if it has none.
+  int32_t root;  ///< A branch, or ~leaf. The tree's branches are [root, root + n_branches).
+  int32_t n_branches;
+  int32_t output;
+  int32_t round;  ///< -1 if it has none.
 };
 
 /// Rows are routed in tiles of this many.
@@ -35,12 +34,12 @@ constexpr int kTileRows = 32;
 
 /// A block of rows, transposed and encoded, with the model's category sets.
 struct Channels {
-  const void* keys;           ///< [numeric channel][row], 32 or 64 bits wide.
-  const std::int32_t* codes;  ///< [categorical channel][row]; -1 is in no set.
-  std::size_t stride;
+  const void* keys;      ///< [numeric channel][row], 32 or 64 bits wide.
+  const int32_t* codes;  ///< [categorical channel][row]; -1 is in no set.
+  size_t stride;
   bool wide_keys;
-  const std::int64_t* set_offsets;
-  const std::uint32_t* set_words;
+  const int64_t* set_offsets;
+  const uint32_t* set_words;
 };
 
 }  // namespace vecshap

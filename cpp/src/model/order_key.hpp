@@ -1,15 +1,16 @@
 // Floats as integers in the same order, which is how `Condition` compares them.
 #pragma once
 
-#include <cstdint>
 #include <cstring>
 #include <limits>
 #include <type_traits>
 
+#include "runtime/integers.hpp"
+
 namespace vecshap {
 
 template <typename Real>
-using KeyOf = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+using KeyOf = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
 
 template <typename Key>
 constexpr Key kMissingKey = std::numeric_limits<Key>::min();
@@ -24,7 +25,7 @@ KeyOf<Real> order_key(Real x) {
 }
 
 template <typename Real>
-Real from_order_key(std::int64_t key) {
+Real from_order_key(int64_t key) {
   const auto magnitude = static_cast<KeyOf<Real>>(key < 0 ? -key : key);
   Real x;
   std::memcpy(&x, &magnitude, sizeof x);
@@ -33,7 +34,7 @@ Real from_order_key(std::int64_t key) {
 
 /// The greatest key whose number is at most (or, if `strict`, below) `threshold`.
 template <typename Real>
-std::int64_t last_key_left_of(double threshold, bool strict) {
+int64_t last_key_left_of(double threshold, bool strict) {
   const auto nearest = static_cast<Real>(threshold);
   return order_key(nearest) - (strict ? nearest >= threshold : nearest > threshold);
 }

@@ -12,8 +12,6 @@
 namespace vecshap {
 namespace {
 
-using std::int32_t, std::int64_t, std::size_t, std::uint64_t;
-
 constexpr size_t kSampledTrees = 32, kSplitsPerTree = 64;
 
 /// A linear congruential generator. Unlike <random>'s distributions, it is the same everywhere.
@@ -64,7 +62,7 @@ double near_threshold(const Condition& split, bool strict, Random& random) {
 double code_near_set(const Condition& split, const Model& model, Random& random) {
   const int64_t first = model.set_offsets[split.limit],
                 n_words = model.set_offsets[split.limit + 1] - first;
-  const std::uint32_t last_word = n_words > 0 ? model.set_words[first + n_words - 1] : 0;
+  const uint32_t last_word = n_words > 0 ? model.set_words[first + n_words - 1] : 0;
   const int64_t end = 32 * n_words - (last_word ? __builtin_clz(last_word) : 0);
   return random.below(end + (random.below(4) ? 1 : 64));
 }

@@ -10,8 +10,6 @@
 namespace vecshap {
 namespace {
 
-using std::int32_t, std::int64_t, std::size_t;
-
 /// Turns a channel's numbers into its keys, or its codes.
 template <typename Real, bool Categorical>
 class Encoder {
@@ -55,19 +53,18 @@ struct ChannelWriter {
 
   void write_dense(Encoded* out, Worker& worker) const {
     for (size_t start = 0; start < n_rows; start += kTileRows) {
-      const auto n = static_cast<std::ptrdiff_t>(std::min<size_t>(kTileRows, n_rows - start));
-      const Input* top = values() + std::ptrdiff_t(first + start) * rows.row_stride;
+      const auto n = static_cast<ptrdiff_t>(std::min<size_t>(kTileRows, n_rows - start));
+      const Input* top = values() + ptrdiff_t(first + start) * rows.row_stride;
       Input gathered[kTileRows] = {};
       for (size_t i = 0; i < channels.size(); ++i) {
         const Encode encode(traits, channels[i]);
         const Input* column = top + channels[i].column * rows.column_stride;
         Encoded* tile = out + i * stride + start;
         if (stride < kTileRows) {
-          for (std::ptrdiff_t row = 0; row < n; ++row)
-            tile[row] = encode(column[row * rows.row_stride]);
+          for (ptrdiff_t row = 0; row < n; ++row) tile[row] = encode(column[row * rows.row_stride]);
           continue;
         }
-        for (std::ptrdiff_t row = 0; row < n; ++row) gathered[row] = column[row * rows.row_stride];
+        for (ptrdiff_t row = 0; row < n; ++row) gathered[row] = column[row * rows.row_stride];
         for (int row = 0; row < kTileRows; ++row) tile[row] = encode(gathered[row]);
       }
       worker.spend(3.0 * n * channels.size());

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
 #include <vector>
 
 #include "model/model.hpp"
@@ -11,7 +9,7 @@
 
 namespace vecshap {
 
-constexpr std::size_t tiles_for(std::size_t n_rows) { return divide_up(n_rows, kTileRows); }
+constexpr size_t tiles_for(size_t n_rows) { return divide_up(n_rows, kTileRows); }
 
 /// Throws `InvalidInput` unless the model can read these rows.
 void check_rows(const Model& model, const MatrixView& rows);
@@ -21,28 +19,28 @@ void check_rows(const Model& model, const MatrixView& rows);
 std::vector<double> checked_weights(const Model& model, const Background& background);
 
 /// For sparse rows, [column][range_is_missing]: the channel of one kind that reads it, or -1.
-using ColumnReaders = std::vector<std::array<std::int32_t, 2>>;
+using ColumnReaders = std::vector<std::array<int32_t, 2>>;
 
 /// Consecutive rows, transposed into the channels that a model's splits read.
 class RowBlock {
  public:
   explicit RowBlock(const Model& model) : model_(model) {}
 
-  void load(const MatrixView& rows, std::size_t first, std::size_t n_rows, Worker& worker);
+  void load(const MatrixView& rows, size_t first, size_t n_rows, Worker& worker);
 
   const Model& model() const { return model_; }
   const Channels& channels() const { return channels_; }
-  std::size_t n_rows() const { return n_rows_; }
+  size_t n_rows() const { return n_rows_; }
   /// Changes whenever the rows do.
-  std::size_t n_loads() const { return n_loads_; }
-  std::size_t n_tiles() const { return tiles_for(n_rows_); }
+  size_t n_loads() const { return n_loads_; }
+  size_t n_tiles() const { return tiles_for(n_rows_); }
 
  private:
   template <typename Input, typename Real>
-  void load_as(const MatrixView& rows, std::size_t first, Worker& worker);
+  void load_as(const MatrixView& rows, size_t first, Worker& worker);
 
   const Model& model_;
-  std::size_t n_rows_ = 0, n_loads_ = 0;
+  size_t n_rows_ = 0, n_loads_ = 0;
   Channels channels_{};
   Scratch<std::byte> keys_, codes_;
   ColumnReaders key_readers_, code_readers_;

@@ -13,8 +13,6 @@
 namespace vecshap {
 namespace {
 
-using std::size_t, std::uint32_t, std::uint64_t;
-
 constexpr std::string_view kSignature{"\x89VECSHAP", 8};
 constexpr uint64_t kFormat = 1;
 // After the signature come the format and the file's size; the checksum is last. No format may

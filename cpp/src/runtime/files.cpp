@@ -37,9 +37,9 @@ InputFile::InputFile(const std::string& path)
 
 InputFile::~InputFile() { ::close(file_); }
 
-std::string InputFile::first_bytes(std::size_t count) const {
+std::string InputFile::first_bytes(size_t count) const {
   std::string bytes(count, '\0');
-  for (std::size_t n_read = 0; n_read < bytes.size();) {
+  for (size_t n_read = 0; n_read < bytes.size();) {
     const ssize_t n = ::pread(file_, &bytes[n_read], count - n_read, n_read);
     if (n < 0 && errno != EINTR) fail(errno, path_);
     if (n == 0) bytes.resize(n_read);

@@ -1,9 +1,10 @@
 // Reading and replacing regular files. A failure throws `std::system_error`, naming the path.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
+
+#include "runtime/integers.hpp"
 
 namespace vecshap {
 
@@ -14,14 +15,14 @@ class InputFile {
   InputFile(const InputFile&) = delete;
   ~InputFile();
 
-  std::size_t size() const { return size_; }
+  size_t size() const { return size_; }
   /// Returns fewer bytes if the file ends first.
-  std::string first_bytes(std::size_t count) const;
+  std::string first_bytes(size_t count) const;
 
  private:
   std::string path_;
   int file_;
-  std::size_t size_;
+  size_t size_;
 };
 
 /// Leaves the old content or the new, whenever the process ends and however full the disk is.

@@ -14,12 +14,12 @@ namespace vecshap {
 /// are cut into stripes, so that several threads can add at once.
 class OrderedTotal {
  public:
-  static constexpr std::size_t kStripeSums = 8192;
+  static constexpr size_t kStripeSums = 8192;
 
-  OrderedTotal(std::size_t n_parts, std::size_t n_sums)
+  OrderedTotal(size_t n_parts, size_t n_sums)
       : n_sums_(n_sums), parts_(n_parts), stripes_(n_sums / kStripeSums + 1) {}
 
-  void submit(std::size_t index, Scratch<double> sums) {
+  void submit(size_t index, Scratch<double> sums) {
     const std::lock_guard lock(mutex_);
     parts_[index].sums = std::move(sums);
     parts_[index].has_arrived = true;
@@ -52,27 +52,27 @@ class OrderedTotal {
   struct Part {
     Scratch<double> sums;
     bool has_arrived = false;
-    std::atomic<std::size_t> n_stripes_added{0};
+    std::atomic<size_t> n_stripes_added{0};
   };
   struct Stripe {
     std::atomic<bool> is_taken{false};
-    std::atomic<std::size_t> n_added{0};
+    std::atomic<size_t> n_added{0};
   };
 
-  void add(const Part& part, std::size_t first, Worker& worker) {
-    const std::size_t size = std::min(kStripeSums, n_sums_ - first);
+  void add(const Part& part, size_t first, Worker& worker) {
+    const size_t size = std::min(kStripeSums, n_sums_ - first);
     double* __restrict to = sums().data() + first;
     const double* __restrict from = part.sums.data() + first;
-    for (std::size_t i = 0; i < size; ++i) to[i] += from[i];
+    for (size_t i = 0; i < size; ++i) to[i] += from[i];
     worker.spend(size);
   }
 
-  const std::size_t n_sums_;
+  const size_t n_sums_;
   std::vector<Part> parts_;
   std::vector<Stripe> stripes_;
   std::mutex mutex_;
-  std::atomic<std::size_t> n_ready_{0};  ///< The parts before the first that has not arrived.
-  std::atomic<std::size_t> n_parts_added_{0};
+  std::atomic<size_t> n_ready_{0};  ///< The parts before the first that has not arrived.
+  std::atomic<size_t> n_parts_added_{0};
 };
 
 }  // namespace vecshap

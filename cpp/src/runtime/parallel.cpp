@@ -27,7 +27,7 @@ using namespace std::chrono_literals;
 
 class TaskPool {
  public:
-  TaskPool(std::size_t n_tasks, const RunOptions& options) : n_tasks(n_tasks), options_(options) {}
+  TaskPool(size_t n_tasks, const RunOptions& options) : n_tasks(n_tasks), options_(options) {}
 
   /// Runs `step`. No exception may leave an OpenMP region, so the first is kept for later.
   template <typename Step>
@@ -48,8 +48,8 @@ class TaskPool {
 
   bool is_caller() const { return std::this_thread::get_id() == caller_; }
 
-  const std::size_t n_tasks;
-  std::atomic<std::size_t> n_taken{0}, n_done{0};
+  const size_t n_tasks;
+  std::atomic<size_t> n_taken{0}, n_done{0};
   std::atomic<bool> stopped{false};
   std::exception_ptr error;
 
@@ -61,10 +61,10 @@ class TaskPool {
 
 Worker::Worker(TaskPool& pool) : pool_(pool) {}
 
-std::optional<std::size_t> Worker::next_task() {
+std::optional<size_t> Worker::next_task() {
   if (has_task_) ++pool_.n_done;
   poll();
-  const std::size_t task = pool_.n_taken++;
+  const size_t task = pool_.n_taken++;
   has_task_ = task < pool_.n_tasks;
   return has_task_ ? std::optional(task) : std::nullopt;
 }
@@ -151,7 +151,7 @@ int default_thread_count() { return 1; }
 
 #endif
 
-std::size_t thread_limit(const RunOptions& options) {
+size_t thread_limit(const RunOptions& options) {
   constexpr int kMaxThreads = 1024;  // More than any machine that OpenMP serves well.
   if (options.n_threads < 0)
     throw InvalidInput(message("n_threads is ", options.n_threads, ", but cannot be negative"));
@@ -159,8 +159,8 @@ std::size_t thread_limit(const RunOptions& options) {
   return std::min(options.n_threads ? options.n_threads : default_thread_count(), kMaxThreads);
 }
 
-void run_tasks(std::size_t n_tasks, std::size_t max_threads, double cycles,
-               const RunOptions& options, const std::function<void(Worker&)>& work) {
+void run_tasks(size_t n_tasks, size_t max_threads, double cycles, const RunOptions& options,
+               const std::function<void(Worker&)>& work) {
   constexpr double kCyclesPerThread = 2e5;  // About the cost of waking a thread.
   const auto n_threads = static_cast<int>(
       std::min<double>(std::min(thread_limit(options), max_threads), cycles / kCyclesPerThread));

@@ -1,10 +1,10 @@
 // Threads, progress and cancellation. parallel.cpp holds the only OpenMP code.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <optional>
 
+#include "runtime/integers.hpp"
 #include "vecshap/run_options.hpp"
 
 namespace vecshap {
@@ -12,7 +12,7 @@ namespace vecshap {
 bool has_openmp();
 int default_thread_count();
 /// The most threads that a call with these options uses.
-std::size_t thread_limit(const RunOptions& options);
+size_t thread_limit(const RunOptions& options);
 
 class TaskPool;
 
@@ -22,7 +22,7 @@ class Worker {
   explicit Worker(TaskPool& pool);
 
   /// Marks the previous task done, and takes the next free one.
-  std::optional<std::size_t> next_task();
+  std::optional<size_t> next_task();
 
   /// Long loops report their rough cost here, which polls now and then.
   void spend(double cycles) {
@@ -42,10 +42,10 @@ class Worker {
 
 /// Calls `work` once on each thread; it should take tasks until there are none. A job of few
 /// `cycles` stays on the calling thread. The first exception stops the rest and is rethrown.
-void run_tasks(std::size_t n_tasks, std::size_t max_threads, double cycles,
-               const RunOptions& options, const std::function<void(Worker&)>& work);
+void run_tasks(size_t n_tasks, size_t max_threads, double cycles, const RunOptions& options,
+               const std::function<void(Worker&)>& work);
 
-inline void run_tasks(std::size_t n_tasks, double cycles, const RunOptions& options,
+inline void run_tasks(size_t n_tasks, double cycles, const RunOptions& options,
                       const std::function<void(Worker&)>& work) {
   run_tasks(n_tasks, n_tasks, cycles, options, work);
 }

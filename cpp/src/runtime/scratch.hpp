@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <memory>
 #include <new>
 
@@ -9,14 +8,14 @@
 
 namespace vecshap {
 
-constexpr std::size_t divide_up(std::size_t n, std::size_t by) { return (n + by - 1) / by; }
+constexpr size_t divide_up(size_t n, size_t by) { return (n + by - 1) / by; }
 
 /// Uninitialised memory, aligned to a cache line, which suits any vector.
 template <typename T>
 class Scratch {
  public:
   /// Room for `size` elements. Growing discards the contents.
-  T* reserve(std::size_t size) {
+  T* reserve(size_t size) {
     if (!data_ || size > capacity_) {
       data_.reset();
       capacity_ = std::max(size, capacity_ + capacity_ / 2);
@@ -25,7 +24,7 @@ class Scratch {
     }
     return data();
   }
-  T* zeroed(std::size_t size) {
+  T* zeroed(size_t size) {
     std::fill_n(reserve(size), size, T{});
     return data();
   }
@@ -37,7 +36,7 @@ class Scratch {
     void operator()(T* data) const { ::operator delete(data, kAlignment); }
   };
   std::unique_ptr<T, Free> data_;
-  std::size_t capacity_ = 0;
+  size_t capacity_ = 0;
 };
 
 }  // namespace vecshap

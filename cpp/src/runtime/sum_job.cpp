@@ -12,8 +12,6 @@
 namespace vecshap {
 namespace {
 
-using std::size_t;
-
 /// Zeroes the sums. Those of many pairs take long enough that it must poll for cancellation.
 double* cleared(Scratch<double>& sums, size_t size, Worker& worker) {
   constexpr size_t kRun = 1 << 20;

@@ -3,7 +3,6 @@
 // are added in order, so neither does any bit of the result.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
 
@@ -17,23 +16,22 @@ class PartAdder {
  public:
   virtual ~PartAdder() = default;
   /// Adds one part of a block to `sums`, which start at zero.
-  virtual void add(std::size_t block, std::size_t part, double* sums) = 0;
+  virtual void add(size_t block, size_t part, double* sums) = 0;
 };
 
 struct SumJob {
-  std::size_t n_blocks, n_parts;
-  std::size_t n_sums;          ///< Per block.
-  std::size_t n_segments = 1;  ///< A block's result is written in this many parallel segments.
-  double cycles;               ///< The estimated cost of the whole job.
+  size_t n_blocks, n_parts;
+  size_t n_sums;          ///< Per block.
+  size_t n_segments = 1;  ///< A block's result is written in this many parallel segments.
+  double cycles;          ///< The estimated cost of the whole job.
   std::function<std::unique_ptr<PartAdder>(Worker&)> make_adder;
   /// Called once per segment, on any thread, with the total of the block's parts.
-  std::function<void(std::size_t block, std::size_t segment, const double* sums, Worker&)> finish;
+  std::function<void(size_t block, size_t segment, const double* sums, Worker&)> finish;
 };
 
 /// Too few blocks would leave threads idle. Returns how many parts to cut each into, keeping the
 /// overhead to a few percent of the work.
-std::size_t choose_part_count(std::size_t n_blocks, double cycles_per_block,
-                              double overhead_per_part);
+size_t choose_part_count(size_t n_blocks, double cycles_per_block, double overhead_per_part);
 
 void run_sum_job(const SumJob& job, const Request& request);
 

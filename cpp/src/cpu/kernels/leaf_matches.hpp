@@ -9,15 +9,14 @@ namespace vecshap::VECSHAP_TARGET {
 template <int NWords>
 VECSHAP_INLINE bool match_rows(const LeafMatches leaf) {
   Words found = {};
-  for (std::size_t first = 0; first < leaf.n_rows; first += kLanes) {
-    const std::size_t tile = first / kTileRows,
-                      n_rows = min_of<std::size_t>(kLanes, leaf.n_rows - first);
+  for (size_t first = 0; first < leaf.n_rows; first += kLanes) {
+    const size_t tile = first / kTileRows, n_rows = min_of<size_t>(kLanes, leaf.n_rows - first);
     const Mask exists = low_lanes((1u << n_rows) - 1);
     Words matches[NWords], failures = {};
     VECSHAP_UNROLLED(w, NWords) matches[w] = select(exists, Words{} + leaf.in_chunk[w], Words{});
-    for (std::size_t player = 0; player < leaf.n_players; ++player) {
+    for (size_t player = 0; player < leaf.n_players; ++player) {
       const Mask satisfied = lanes_at(leaf.row_bits[player] + tile, first % kTileRows / kLanes);
-      const std::uint64_t* fails = leaf.background_fails + player * kChunkWords;
+      const uint64_t* fails = leaf.background_fails + player * kChunkWords;
       VECSHAP_UNROLLED(w, NWords)
       matches[w] = select(satisfied, matches[w], matches[w] & ~fails[w]);
       failures = select(satisfied, failures, failures + 1);
@@ -26,7 +25,7 @@ VECSHAP_INLINE bool match_rows(const LeafMatches leaf) {
       store(leaf.matches + first * kChunkWords + w * kLanes, matches[w]);
       found |= matches[w];
     }
-    store(leaf.row_failures + first, Vector<std::int64_t>(failures));
+    store(leaf.row_failures + first, Vector<int64_t>(failures));
   }
   return any(found);
 }
@@ -34,8 +33,8 @@ VECSHAP_INLINE bool match_rows(const LeafMatches leaf) {
 VECSHAP_INLINE void list_background_failures(const LeafMatches& leaf) {
   const int n_rows = 64 * leaf.n_words;
   for (int row = 0; row < n_rows; ++row) leaf.background_failures[row] = 0;
-  for (std::size_t first = 0; first < leaf.n_players; first += kPatternBits) {
-    const int n_bits = min_of<std::size_t>(kPatternBits, leaf.n_players - first);
+  for (size_t first = 0; first < leaf.n_players; first += kPatternBits) {
+    const int n_bits = min_of<size_t>(kPatternBits, leaf.n_players - first);
     RowBits tiles[kPatternBits][2 * kChunkWords];
     const RowBits* bit_rows[kPatternBits];
     __builtin_memcpy(tiles, leaf.background_fails + first * kChunkWords, n_bits * sizeof tiles[0]);
@@ -64,22 +63,22 @@ bool find_matches(const LeafMatches& leaf) {
 /// Credits `Columns` vectors of players, from `first_player`, for one vector of rows.
 template <int Columns>
 VECSHAP_INLINE void credit_players(const LeafMatches& leaf, const MatchCredit& credit,
-                                   std::size_t first_row, std::size_t first_player) {
+                                   size_t first_row, size_t first_player) {
   constexpr int kPerPattern = kPatternBits / kLanes;
-  const std::uint64_t* matches = leaf.matches + first_row * kChunkWords;
+  const uint64_t* matches = leaf.matches + first_row * kChunkWords;
   const Pattern* patterns = leaf.background_patterns + first_player / kPatternBits * kChunkRows;
   const int first_column = first_player % kPatternBits / kLanes;
   Vec gains[Columns][kLanes] = {}, losses = {};
-  for (int lane = 0, n = min_of<std::size_t>(kLanes, leaf.n_rows - first_row); lane < n; ++lane) {
+  for (int lane = 0, n = min_of<size_t>(kLanes, leaf.n_rows - first_row); lane < n; ++lane) {
     const WeightRow* by_failures = credit.coalition_weights + leaf.row_failures[first_row + lane];
     const WeightRow to_gain = by_failures[0], to_lose = by_failures[-1];
     const double* weights = credit.weights + (first_row + lane) * credit.weights_stride;
     Vec gain[Columns] = {};
     double loss = 0;
     for (int w = 0; w < leaf.n_words; ++w) {
-      for (std::uint64_t bits = matches[w * kLanes + lane]; bits; bits &= bits - 1) {
+      for (uint64_t bits = matches[w * kLanes + lane]; bits; bits &= bits - 1) {
         const int background_row = 64 * w + __builtin_ctzll(bits);
-        const std::int32_t failures = leaf.background_failures[background_row];
+        const int32_t failures = leaf.background_failures[background_row];
         const Vec share =
             splat(weights[background_row] * to_gain.weights[min_of(failures - 1, to_gain.last)]);
         loss += weights[background_row] * to_lose.weights[min_of(failures, to_lose.last)];
@@ -95,7 +94,7 @@ VECSHAP_INLINE void credit_players(const LeafMatches& leaf, const MatchCredit& c
   VECSHAP_UNROLLED(c, Columns) {
     transpose(gains[c]);
     VECSHAP_UNROLLED(lane, kLanes) {
-      const std::size_t player = first_player + c * kLanes + lane;
+      const size_t player = first_player + c * kLanes + lane;
       if (player >= leaf.n_players) return;
       const Mask satisfied =
           lanes_at(leaf.row_bits[player] + first_row / kTileRows, first_row % kTileRows / kLanes);
@@ -108,13 +107,13 @@ VECSHAP_INLINE void credit_players(const LeafMatches& leaf, const MatchCredit& c
 void credit_matches(const LeafMatches& shared_leaf, const MatchCredit& shared_credit) {
   const LeafMatches leaf = shared_leaf;
   const MatchCredit credit = shared_credit;
-  for (std::size_t first = 0; first < leaf.n_rows; first += kLanes) {
+  for (size_t first = 0; first < leaf.n_rows; first += kLanes) {
     Words found = {};
     for (int w = 0; w < leaf.n_words; ++w)
       found |= load(leaf.matches + first * kChunkWords + w * kLanes);
     if (!any(found)) continue;
-    for (std::size_t player = 0; player < leaf.n_players; player += 4 * kLanes) {
-      const std::size_t n_left = leaf.n_players - player;
+    for (size_t player = 0; player < leaf.n_players; player += 4 * kLanes) {
+      const size_t n_left = leaf.n_players - player;
       if (n_left <= kLanes) {
         credit_players<1>(leaf, credit, first, player);
       } else if (n_left <= 2 * kLanes) {

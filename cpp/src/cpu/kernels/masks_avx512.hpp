@@ -41,7 +41,7 @@ VECSHAP_INLINE Words select(Mask mask, Words yes, Words no) {
 VECSHAP_INLINE bool any(Words x) { return _mm512_test_epi64_mask(__m512i(x), __m512i(x)) != 0; }
 
 /// The lanes whose flag, which is 0 or 1, is set.
-VECSHAP_INLINE Mask flagged_lanes(const std::uint8_t* flags) {
+VECSHAP_INLINE Mask flagged_lanes(const uint8_t* flags) {
   const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(flags));
   return _mm_test_epi8_mask(bytes, bytes);
 }
@@ -54,7 +54,7 @@ VECSHAP_INLINE Vec unpack(unsigned lanes, Vec packed, Vec others) {
 }
 
 /// The rows of a tile whose key - shift, wrapping, is at most `limit`.
-VECSHAP_INLINE RowBits at_most(const std::int32_t* keys, std::int32_t shift, std::int32_t limit) {
+VECSHAP_INLINE RowBits at_most(const int32_t* keys, int32_t shift, int32_t limit) {
   __mmask16 halves[2];
   VECSHAP_UNROLLED(i, 2) {
     const __m512i x = _mm512_sub_epi32(__m512i(load(keys + 16 * i)), _mm512_set1_epi32(shift));
@@ -63,7 +63,7 @@ VECSHAP_INLINE RowBits at_most(const std::int32_t* keys, std::int32_t shift, std
   return _mm512_kunpackw(halves[1], halves[0]);
 }
 
-VECSHAP_INLINE RowBits at_most(const std::int64_t* keys, std::int64_t shift, std::int64_t limit) {
+VECSHAP_INLINE RowBits at_most(const int64_t* keys, int64_t shift, int64_t limit) {
   __mmask8 parts[4];
   VECSHAP_UNROLLED(i, 4) {
     const __m512i x = _mm512_sub_epi64(__m512i(load(keys + 8 * i)), _mm512_set1_epi64(shift));
@@ -73,11 +73,10 @@ VECSHAP_INLINE RowBits at_most(const std::int64_t* keys, std::int64_t shift, std
 }
 
 /// The rows of a tile whose code is in a bitset.
-VECSHAP_INLINE RowBits members(const std::int32_t* codes, const std::uint32_t* words,
-                               std::uint32_t n_words) {
+VECSHAP_INLINE RowBits members(const int32_t* codes, const uint32_t* words, uint32_t n_words) {
   __mmask16 halves[2];
   VECSHAP_UNROLLED(i, 2) {
-    const auto code = Vector<std::uint32_t>(load(codes + 16 * i));
+    const auto code = Vector<uint32_t>(load(codes + 16 * i));
     const __m512i index = __m512i(code >> 5);
     const __mmask16 inside = _mm512_cmplt_epu32_mask(index, _mm512_set1_epi32(n_words));
     // A set that fits one register needs no gather.

@@ -41,9 +41,9 @@ VECSHAP_INLINE V keep(M mask, V x) {
 }
 VECSHAP_INLINE Vec add_where(Mask mask, Vec sum, Vec x) { return sum + keep(mask, x); }
 
-VECSHAP_INLINE Mask flagged_lanes(const std::uint8_t* flags) {
+VECSHAP_INLINE Mask flagged_lanes(const uint8_t* flags) {
 #if defined(__AVX2__)
-  std::int32_t four;
+  int32_t four;
   __builtin_memcpy(&four, flags, sizeof four);
   return -Mask(_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(four)));
 #else
@@ -55,7 +55,7 @@ VECSHAP_INLINE Mask flagged_lanes(const std::uint8_t* flags) {
 
 /// For each choice of lanes, the shuffles that pack and unpack them, as 32-bit indexes.
 struct PackingTable {
-  alignas(kVectorBytes) std::int32_t pack[16][8] = {}, unpack[16][8] = {};
+  alignas(kVectorBytes) int32_t pack[16][8] = {}, unpack[16][8] = {};
   constexpr PackingTable() {
     for (int lanes = 0; lanes < 16; ++lanes) {
       for (int half = 0, n = 0; half < 8; ++half) {
@@ -94,7 +94,7 @@ VECSHAP_INLINE T union_of_lanes(Vector<T> x) {
   VECSHAP_UNROLLED(i, VectorOf<T>::kSize) bits |= x[i];
   return bits;
 }
-VECSHAP_INLINE bool any(Words x) { return union_of_lanes<std::uint64_t>(x) != 0; }
+VECSHAP_INLINE bool any(Words x) { return union_of_lanes<uint64_t>(x) != 0; }
 
 /// 1, 2, 4, ...
 template <typename T>
@@ -116,7 +116,7 @@ VECSHAP_INLINE RowBits true_lanes(const Vector<Key>* x) {
 
 #if defined(__SSE2__)
 template <>
-VECSHAP_INLINE RowBits true_lanes<std::int32_t>(const Vector<std::int32_t>* x) {
+VECSHAP_INLINE RowBits true_lanes<int32_t>(const Vector<int32_t>* x) {
 #if defined(__AVX2__)
   const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(__m256i(x[0]), __m256i(x[1])),
                                            _mm256_packs_epi32(__m256i(x[2]), __m256i(x[3])));
@@ -145,13 +145,12 @@ VECSHAP_INLINE RowBits at_most(const Key* keys, Key shift, Key limit) {
   return ~above;
 }
 
-VECSHAP_INLINE RowBits members(const std::int32_t* codes, const std::uint32_t* words,
-                               std::uint32_t n_words) {
+VECSHAP_INLINE RowBits members(const int32_t* codes, const uint32_t* words, uint32_t n_words) {
   RowBits rows = 0;
 #if defined(__AVX2__)
   VECSHAP_UNROLLED(i, 4) {
-    const auto code = Vector<std::uint32_t>(load(codes + 8 * i));
-    const auto word = Vector<std::uint32_t>(
+    const auto code = Vector<uint32_t>(load(codes + 8 * i));
+    const auto word = Vector<uint32_t>(
         _mm256_mask_i32gather_epi32(__m256i{}, reinterpret_cast<const int*>(words),
                                     __m256i(code >> 5), __m256i(code >> 5 < n_words), 4));
     rows |= static_cast<RowBits>(_mm256_movemask_ps(__m256(word << (~code & 31)))) << 8 * i;

@@ -15,9 +15,9 @@ class RowMatcher {
     // The hardware prefetcher cannot predict the order of the visits.
     prefetch(job.splits, job.n_splits * sizeof(Split));
     prefetch(job.conditions, job.n_splits * sizeof(Condition));
-    for (std::size_t i = 0; i < matcher.n_visits_; ++i) matcher.enter(matcher.visits_[i]);
-    for (std::size_t i = 0; i < matcher.n_leaves_; ++i) matcher.credit(matcher.leaves_[i]);
-    for (std::size_t i = matcher.n_visits_; i-- > 0;) matcher.leave(matcher.visits_[i]);
+    for (size_t i = 0; i < matcher.n_visits_; ++i) matcher.enter(matcher.visits_[i]);
+    for (size_t i = 0; i < matcher.n_leaves_; ++i) matcher.credit(matcher.leaves_[i]);
+    for (size_t i = matcher.n_visits_; i-- > 0;) matcher.leave(matcher.visits_[i]);
   }
 
  private:
@@ -25,19 +25,18 @@ class RowMatcher {
 
   /// A node that the walk has reached. A player's position is its rank on the path.
   struct Visit {
-    std::uint64_t
-        matches[NWords];        ///< Background rows that satisfy each player that the row fails.
-    std::int32_t node, parent;  ///< At a leaf, `node` is its side.
-    std::uint32_t failed;       ///< The positions that the row fails.
-    std::uint32_t n_players;
+    uint64_t matches[NWords];  ///< Background rows that satisfy each player that the row fails.
+    int32_t node, parent;      ///< At a leaf, `node` is its side.
+    uint32_t failed;           ///< The positions that the row fails.
+    uint32_t n_players;
   };
   /// Entry -1 is a dummy: the root's parent, and the previous split of a player that has none.
   struct AtSplit {
     /// [background row]: the positions that it fails, among those that the row satisfies.
     Vector<Pattern> patterns[64 * NWords / kSize];
     Vec credit[kColumns];  ///< [position], from the leaves below.
-    std::uint64_t followers[2][NWords];
-    std::uint32_t position;
+    uint64_t followers[2][NWords];
+    uint32_t position;
   };
   static_assert(sizeof(AtSplit) + 2 * sizeof(Visit) <= kRowMatchBytes);
 
@@ -49,9 +48,9 @@ class RowMatcher {
     at_[-1] = {};
     visits_[0] = {{}, 0, -1, 0, 0};
     VECSHAP_UNROLLED(w, NWords) {
-      const std::size_t n = job.n_background - min_of<std::size_t>(job.n_background, 64 * w);
+      const size_t n = job.n_background - min_of<size_t>(job.n_background, 64 * w);
       at_[-1].followers[1][w] = visits_[0].matches[w] =
-          n < 64 ? (std::uint64_t{1} << n) - 1 : ~std::uint64_t{};
+          n < 64 ? (uint64_t{1} << n) - 1 : ~uint64_t{};
     }
   }
 
@@ -60,21 +59,21 @@ class RowMatcher {
     const Condition condition = job_.conditions[split.literal >> 1];
     const AtSplit& previous = at_[split.previous_edge >> 1];
     AtSplit& here = at_[visit.node];
-    const std::uint32_t is_new = split.previous_edge < 0;
-    const std::uint32_t bit = 1 << (here.position = previous.position + is_new * visit.n_players);
-    const bool left = job_.row.wide_keys ? goes_left<std::int64_t>(job_.row, condition, 0)
-                                         : goes_left<std::int32_t>(job_.row, condition, 0);
-    std::uint8_t follows[2];
+    const uint32_t is_new = split.previous_edge < 0;
+    const uint32_t bit = 1 << (here.position = previous.position + is_new * visit.n_players);
+    const bool left = job_.row.wide_keys ? goes_left<int64_t>(job_.row, condition, 0)
+                                         : goes_left<int32_t>(job_.row, condition, 0);
+    uint8_t follows[2];
     follow_row(left, split.literal, !(visit.failed & bit), follows[0], follows[1]);
 
-    std::uint64_t followers[2][NWords];
+    uint64_t followers[2][NWords];
     VECSHAP_UNROLLED(w, NWords) {
-      const std::uint64_t alive = previous.followers[split.previous_edge & 1][w];
-      const std::uint64_t light = route_word(condition, w) ^ -std::uint64_t(split.literal & 1);
+      const uint64_t alive = previous.followers[split.previous_edge & 1][w];
+      const uint64_t light = route_word(condition, w) ^ -uint64_t(split.literal & 1);
       VECSHAP_UNROLLED(side, 2)
       here.followers[side][w] = followers[side][w] = alive & (side ? ~light : light);
-      const std::uint64_t diverging = (followers[0][w] & -std::uint64_t{follows[1]}) |
-                                      (followers[1][w] & -std::uint64_t{follows[0]});
+      const uint64_t diverging =
+          (followers[0][w] & -uint64_t{follows[1]}) | (followers[1][w] & -uint64_t{follows[0]});
       VECSHAP_UNROLLED(part, 64 / kSize) {
         const int i = w * 64 / kSize + part;
         here.patterns[i] =
@@ -85,12 +84,11 @@ class RowMatcher {
     for (Vec& credit : here.credit) credit = Vec{};
 
     VECSHAP_UNROLLED(side, 2) {
-      const std::uint32_t is_leaf = split.child[side] < 0;
+      const uint32_t is_leaf = split.child[side] < 0;
       Visit& next = is_leaf ? leaves_[n_leaves_] : visits_[n_visits_];
-      std::uint64_t any = 0;
+      uint64_t any = 0;
       VECSHAP_UNROLLED(w, NWords)
-      any |= next.matches[w] =
-          visit.matches[w] & (followers[side][w] | -std::uint64_t{follows[side]});
+      any |= next.matches[w] = visit.matches[w] & (followers[side][w] | -uint64_t{follows[side]});
       next.node = split.child[side] + is_leaf * (1 + side);
       next.parent = visit.node;
       next.failed = visit.failed | (bit & (follows[side] - 1));
@@ -100,15 +98,15 @@ class RowMatcher {
     }
   }
 
-  VECSHAP_INLINE std::uint64_t route_word(const Condition& condition, int w) const {
+  VECSHAP_INLINE uint64_t route_word(const Condition& condition, int w) const {
     RowBits tiles[2] = {};
     VECSHAP_UNROLLED(i, 2) {
-      const std::size_t first = 64 * w + kTileRows * i;
+      const size_t first = 64 * w + kTileRows * i;
       if (first < job_.n_background)
         route_condition(job_.background, condition, (job_.background_begin + first) / kTileRows, 1,
                         &tiles[i]);
     }
-    return tiles[0] | std::uint64_t{tiles[1]} << kTileRows;
+    return tiles[0] | uint64_t{tiles[1]} << kTileRows;
   }
 
   VECSHAP_INLINE void credit(const Visit& leaf) const {
@@ -120,8 +118,8 @@ class RowMatcher {
     Vec gains[kColumns] = {};
     double loss = 0;
     VECSHAP_UNROLLED(w, NWords) {
-      for (std::uint64_t bits = leaf.matches[w]; bits; bits &= bits - 1) {
-        const std::size_t background_row = 64 * w + __builtin_ctzll(bits);
+      for (uint64_t bits = leaf.matches[w]; bits; bits &= bits - 1) {
+        const size_t background_row = 64 * w + __builtin_ctzll(bits);
         const unsigned pattern =
             reinterpret_cast<const Pattern*>(parent.patterns)[background_row] & ~leaf.failed;
         const int n = count_bits(pattern);
@@ -148,7 +146,7 @@ class RowMatcher {
   const RowMatchJob job_;
   AtSplit* const at_;
   Visit *const visits_, *const leaves_;
-  std::size_t n_visits_ = 1, n_leaves_ = 0;
+  size_t n_visits_ = 1, n_leaves_ = 0;
 };
 
 template <int NWords = 1>

@@ -1,6 +1,8 @@
 // What kernels include. No intrinsic appears outside this file and those it includes.
 #pragma once
 
+#include <utility>
+
 #if defined(__AVX512F__)
 #include "cpu/kernels/masks_avx512.hpp"
 #else
@@ -35,7 +37,7 @@ VECSHAP_INLINE void transpose(Vec* vectors) {
 }
 
 /// The sums of one slot, from `row` on.
-VECSHAP_INLINE double* sums_at(const Sums& sums, std::size_t row, std::size_t slot) {
+VECSHAP_INLINE double* sums_at(const Sums& sums, size_t row, size_t slot) {
   return sums.data + row / kTileRows * sums.tile_stride + slot * sums.slot_stride + row % kTileRows;
 }
 

@@ -37,11 +37,11 @@ class SoftRow {
     static constexpr double kAsNumber[2] = {0, 1};
     follows_[-1] = 1;
     frames_[0] = run_.w;
-    for (std::size_t i = 0; i < job_.n_splits; ++i) {
+    for (size_t i = 0; i < job_.n_splits; ++i) {
       const Split split = job_.splits[i];
       prefetch(job_.splits + i, 1, 4096);
       const unsigned alive = follows_[split.previous_edge];
-      std::uint8_t light, heavy;
+      uint8_t light, heavy;
       follow_row(job_.goes_left[split.literal >> 1], split.literal, alive, light, heavy);
       follows_[2 * i] = light;
       follows_[2 * i + 1] = heavy;
@@ -56,7 +56,7 @@ class SoftRow {
   }
 
   // The row follows one edge at most, and a player that it has failed has one ratio throughout.
-  VECSHAP_INLINE void write_ratios(const Split& split, std::size_t i, unsigned light,
+  VECSHAP_INLINE void write_ratios(const Split& split, size_t i, unsigned light,
                                    unsigned heavy) const {
     const double z = split.z * __builtin_fabs(heavy - split.share);
     const Points failed = -1 / (1 - run_.t);
@@ -66,7 +66,7 @@ class SoftRow {
 
   VECSHAP_INLINE void up() const {
     frames_[-1] = Points{};
-    for (std::size_t i = job_.n_splits; i-- > 0;) {
+    for (size_t i = job_.n_splits; i-- > 0;) {
       const Split split = job_.splits[i];
       const Points heavy = frames_[split.child[1]] + split.value[1];
       const Points delta = frames_[split.child[0]] + split.value[0] - heavy;
@@ -78,20 +78,20 @@ class SoftRow {
   }
 
   VECSHAP_INLINE void credit_pairs() const {
-    for (std::size_t i = 0; i < job_.n_partners; ++i) {
+    for (size_t i = 0; i < job_.n_partners; ++i) {
       const Partner partner = job_.partners[i];
       sum_of(partner.slot) += saved_[partner.split].credit * ratios_[partner.edge];
     }
   }
 
-  VECSHAP_INLINE Points& sum_of(std::size_t slot) const {
+  VECSHAP_INLINE Points& sum_of(size_t slot) const {
     return *reinterpret_cast<Points*>(sums_at(job_.sums, 0, slot));
   }
 
   const SoftRowJob job_;
   const PointRun<N> run_;
   // Entry -1 is a dummy: in `follows_` for no previous edge, and in `frames_` for any leaf.
-  std::uint8_t* const follows_;
+  uint8_t* const follows_;
   Points* const frames_;
   Saved* const saved_;
   Points* const ratios_;

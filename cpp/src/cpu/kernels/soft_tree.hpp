@@ -33,7 +33,7 @@ class SoftTree {
   static void run(const SoftTreeJob& job) {
     SoftTree tree(job);
     for (int q = 0; q < Q; q += kChunk) tree.compute_coefficients(q);
-    for (std::size_t first = 0; first < job.n_rows; first += kTileRows) tree.run_tile(first);
+    for (size_t first = 0; first < job.n_rows; first += kTileRows) tree.run_tile(first);
   }
 
  private:
@@ -53,7 +53,7 @@ class SoftTree {
     const RowBits *light_rows, *heavy_rows;
     Vec light_surprise, heavy_surprise;
     double* sums;
-    std::size_t index;
+    size_t index;
 
     VECSHAP_INLINE Vec surprise(int i) const {
       return select(lanes_at<Real>(light_rows, i), light_surprise,
@@ -68,13 +68,13 @@ class SoftTree {
     VECSHAP_UNROLLED(q, Q) failed_ratio_[q] = -1 / (1 - job.points[q]);
   }
 
-  int vectors_from(std::size_t first) const {
-    return (min_of<std::size_t>(kTileRows, job_.n_rows - first) + kRows - 1) / kRows;
+  int vectors_from(size_t first) const {
+    return (min_of<size_t>(kTileRows, job_.n_rows - first) + kRows - 1) / kRows;
   }
 
   void compute_coefficients(int first) {
     const PointRun<kChunk> run(job_.points + first, job_.weights + first);
-    for (std::size_t i = 0; i < job_.n_splits; ++i) {
+    for (size_t i = 0; i < job_.n_splits; ++i) {
       const Split& split = job_.splits[i];
       const auto write = [&](double* array, int half, Points x) {
         Real* out = reinterpret_cast<Real*>(array) + i * kStride + half * kPadded + first;
@@ -92,13 +92,13 @@ class SoftTree {
     }
   }
 
-  void run_tile(std::size_t first) {
+  void run_tile(size_t first) {
     n_vectors_ = vectors_from(first);
     edges_ = job_.edges + first / kTileRows;
     sums_ = sums_at(job_.sums, first, 0);
     for (int i = 0; i < n_vectors_ * Q; ++i) frame(0)[i] = splat<Real>(1);
-    for (const std::uint32_t *step = job_.steps, *end = step + job_.n_steps; step < end; ++step) {
-      const std::size_t split = *step >> kStepBits;
+    for (const uint32_t *step = job_.steps, *end = step + job_.n_steps; step < end; ++step) {
+      const size_t split = *step >> kStepBits;
       // clang-format off
       switch (*step % (1 << kStepBits)) {
         case 3 * kLeaf + kLeaf: up<kLeaf, kLeaf>(split); break;
@@ -119,11 +119,11 @@ class SoftTree {
     }
   }
 
-  VECSHAP_INLINE Vec* frame(std::size_t index) const {
+  VECSHAP_INLINE Vec* frame(size_t index) const {
     return reinterpret_cast<Vec*>(job_.frames) + index * frame_size_;
   }
 
-  VECSHAP_INLINE Node node(std::size_t index, double scale = 1) const {
+  VECSHAP_INLINE Node node(size_t index, double scale = 1) const {
     const Split& split = job_.splits[index];
     const Real* coefficients = reinterpret_cast<const Real*>(job_.coefficients) + index * kStride;
     const RowBits* rows = edges_ + 2 * index * n_tiles_;
@@ -164,7 +164,7 @@ class SoftTree {
   };
 
   template <bool Light, bool Heavy>
-  VECSHAP_INLINE void down(std::size_t index) const {
+  VECSHAP_INLINE void down(size_t index) const {
     const Split& split = job_.splits[index];
     const Node here = node(index);
     const Vec share = splat<Real>(split.share);
@@ -182,7 +182,7 @@ class SoftTree {
   }
 
   template <ChildKind Light, ChildKind Heavy>
-  VECSHAP_INLINE void up(std::size_t index) const {
+  VECSHAP_INLINE void up(size_t index) const {
     const Split& split = job_.splits[index];
     const Node here = node(index);
     const Child<Light> light(*this, split, 0);
@@ -215,7 +215,7 @@ class SoftTree {
     if constexpr (WithPairs) credit_pairs(node.index, i, surprise, reach_delta, node.gain);
   }
 
-  VECSHAP_INLINE void credit_pairs(std::size_t index, int i, Vec surprise, const Vec* reach_delta,
+  VECSHAP_INLINE void credit_pairs(size_t index, int i, Vec surprise, const Vec* reach_delta,
                                    const Real* gain) const {
     // The ratio of a player that the row has failed is the same for every partner.
     Vec terms[Q], if_failed = {};
@@ -226,11 +226,11 @@ class SoftTree {
     const Partner* const end = job_.partners + job_.partner_offsets[index + 1];
     const Real* const all_ratios = reinterpret_cast<const Real*>(job_.ratios);
     const RowBits* const edges = edges_;
-    const std::size_t n_tiles = n_tiles_, slot_stride = job_.sums.slot_stride;
+    const size_t n_tiles = n_tiles_, slot_stride = job_.sums.slot_stride;
     double* const sums = sums_ + i * kRows;
     for (const Partner* partner = job_.partners + job_.partner_offsets[index]; partner < end;
          ++partner) {
-      const Real* ratios = all_ratios + partner->edge * std::size_t{kPadded};
+      const Real* ratios = all_ratios + partner->edge * size_t{kPadded};
       Vec if_followed = terms[0] * ratios[0];
       VECSHAP_UNROLLED(q, Q - 1) if_followed += terms[q + 1] * ratios[q + 1];
       const auto follows = lanes_at<Real>(edges + partner->edge * n_tiles, i);
@@ -240,7 +240,7 @@ class SoftTree {
   }
 
   const SoftTreeJob job_;
-  const std::size_t n_tiles_, frame_size_;
+  const size_t n_tiles_, frame_size_;
   Real failed_ratio_[Q];
   int n_vectors_ = 0;
   const RowBits* edges_ = nullptr;

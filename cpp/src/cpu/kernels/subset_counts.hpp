@@ -5,19 +5,19 @@
 
 namespace vecshap::VECSHAP_TARGET {
 
-VECSHAP_INLINE std::uint64_t word_at(const RowBits* rows, std::size_t i) {
-  std::uint64_t word;
+VECSHAP_INLINE uint64_t word_at(const RowBits* rows, size_t i) {
+  uint64_t word;
   __builtin_memcpy(&word, rows + 2 * i, sizeof word);
   return word;
 }
 
 /// Ends the recursion, once so few bit rows are left that all their counts fit in registers.
 template <int Bits>
-VECSHAP_INLINE void count_subsets_unrolled(const std::uint64_t* rows, std::size_t n_words,
-                                           const RowBits* const* bit_rows, std::int32_t* counts) {
-  std::uint64_t totals[1 << Bits] = {};
-  for (std::size_t w = 0; w < n_words; ++w) {
-    std::uint64_t members[1 << Bits] = {rows[w]};
+VECSHAP_INLINE void count_subsets_unrolled(const uint64_t* rows, size_t n_words,
+                                           const RowBits* const* bit_rows, int32_t* counts) {
+  uint64_t totals[1 << Bits] = {};
+  for (size_t w = 0; w < n_words; ++w) {
+    uint64_t members[1 << Bits] = {rows[w]};
     VECSHAP_UNROLLED(bit, Bits) {
       VECSHAP_UNROLLED(set, 1 << bit)
       members[1 << bit | set] = members[set] & word_at(bit_rows[bit], w);
@@ -27,12 +27,12 @@ VECSHAP_INLINE void count_subsets_unrolled(const std::uint64_t* rows, std::size_
   VECSHAP_UNROLLED(set, 1 << Bits) counts[set] += totals[set];
 }
 
-void count_subsets_within(const std::uint64_t* rows, std::size_t n_words,
-                          const RowBits* const* bit_rows, int n_bits, std::int32_t* counts) {
+void count_subsets_within(const uint64_t* rows, size_t n_words, const RowBits* const* bit_rows,
+                          int n_bits, int32_t* counts) {
   for (; n_bits > 2; --n_bits) {
-    std::uint64_t fewer[kMaxCountedRows / 64], any = 0;
+    uint64_t fewer[kMaxCountedRows / 64], any = 0;
     const RowBits* last = bit_rows[n_bits - 1];
-    for (std::size_t w = 0; w < n_words; ++w) any |= fewer[w] = rows[w] & word_at(last, w);
+    for (size_t w = 0; w < n_words; ++w) any |= fewer[w] = rows[w] & word_at(last, w);
     if (any)
       count_subsets_within(fewer, n_words, bit_rows, n_bits - 1, counts + (1 << (n_bits - 1)));
   }
@@ -41,12 +41,12 @@ void count_subsets_within(const std::uint64_t* rows, std::size_t n_words,
   if (n_bits == 0) count_subsets_unrolled<0>(rows, n_words, bit_rows, counts);
 }
 
-void count_subsets(const RowBits* rows, std::size_t n_rows, const RowBits* const* bit_rows,
-                   int n_bits, std::int32_t* counts) {
-  const std::size_t n_words = (n_rows + 63) / 64;
-  std::uint64_t words[kMaxCountedRows / 64];
+void count_subsets(const RowBits* rows, size_t n_rows, const RowBits* const* bit_rows, int n_bits,
+                   int32_t* counts) {
+  const size_t n_words = (n_rows + 63) / 64;
+  uint64_t words[kMaxCountedRows / 64];
   __builtin_memcpy(words, rows, n_words * sizeof *words);
-  words[n_words - 1] &= ~std::uint64_t{} >> (64 * n_words - n_rows);
+  words[n_words - 1] &= ~uint64_t{} >> (64 * n_words - n_rows);
   count_subsets_within(words, n_words, bit_rows, n_bits, counts);
 }
 

@@ -6,7 +6,6 @@
 #endif
 
 #include <type_traits>
-#include <utility>
 
 #include "cpu/kernels/interface.hpp"
 
@@ -32,7 +31,7 @@ struct VectorOf {
 template <typename T>
 using Vector = typename VectorOf<T>::Type;
 using Vec = Vector<double>;
-using Words = Vector<std::uint64_t>;
+using Words = Vector<uint64_t>;
 
 template <typename T>
 constexpr int kLanesOf = VectorOf<T>::kSize;
@@ -40,7 +39,7 @@ constexpr int kLanes = kLanesOf<double>;
 
 /// The unsigned integer that is as wide as a number.
 template <typename Real>
-using BitsOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+using BitsOf = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
 
 template <typename T>
 VECSHAP_INLINE Vector<T> load(const T* from) {
@@ -66,13 +65,13 @@ VECSHAP_INLINE T min_of(T a, T b) {
 }
 
 /// The range may run past the end of an array.
-VECSHAP_INLINE void prefetch(const void* start, std::size_t n_bytes, std::size_t offset = 0) {
-  for (std::size_t line = 0; line < n_bytes; line += 64)
+VECSHAP_INLINE void prefetch(const void* start, size_t n_bytes, size_t offset = 0) {
+  for (size_t line = 0; line < n_bytes; line += 64)
     __builtin_prefetch(
         reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start) + offset + line), 0, 2);
 }
 
-VECSHAP_INLINE int count_bits(std::uint64_t x) {
+VECSHAP_INLINE int count_bits(uint64_t x) {
 #if defined(__SSE2__) && !defined(__POPCNT__)
   // The builtin would be a call.
   x -= x >> 1 & 0x5555555555555555;
@@ -87,8 +86,7 @@ VECSHAP_INLINE int count_lanes(unsigned lanes) {
   return kLanes == 2 ? lanes - lanes / 2 : count_bits(lanes);
 }
 
-VECSHAP_INLINE bool is_member(std::uint32_t code, const std::uint32_t* words,
-                              std::uint32_t n_words) {
+VECSHAP_INLINE bool is_member(uint32_t code, const uint32_t* words, uint32_t n_words) {
   return code / 32 < n_words && words[code / 32] >> code % 32 & 1;
 }
 

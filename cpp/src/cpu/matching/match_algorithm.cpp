@@ -7,8 +7,6 @@
 
 namespace vecshap {
 
-using std::int32_t, std::size_t, std::uint64_t;
-
 constexpr size_t kRowsAtOnce = 256, kMaxRowMatchSplits = 1 << 14;
 
 double MatchAlgorithm::cost(const Piece& piece, const PathWalker& path, size_t n_rows) const {

@@ -1,6 +1,5 @@
 #include "cpu/soft/level_job.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -10,8 +9,6 @@
 
 namespace vecshap {
 namespace {
-
-using std::size_t;
 
 constexpr size_t kMaxRows = 16;
 
@@ -75,7 +72,7 @@ class BundleAdder : public PartAdder {
   RowBlock row_;
   size_t loaded_row_ = -1;
   const ConditionSet* conditions_routed_ = nullptr;
-  Scratch<std::uint8_t> goes_left_, follows_;
+  Scratch<uint8_t> goes_left_, follows_;
   Scratch<double> copies_, scratch_;
 };
 
@@ -84,7 +81,7 @@ class BundleAdder : public PartAdder {
 bool suits_levels(const TreeJob& job) {
   const Plan& plan = job.plan;
   if (job.game.has_background() || job.layout.pairs) return false;
-  if (job.n_slots() > std::numeric_limits<std::int32_t>::max() / kSumCopies) return false;
+  if (job.n_slots() > std::numeric_limits<int32_t>::max() / kSumCopies) return false;
   if (job.forced != Forced::none) return job.forced == Forced::levels;
   // A model that is mostly one long path would fill only one lane of each level.
   const double chain_work = 1.0 * plan.max_levels * points_for(plan.max_players) * kernels().lanes;

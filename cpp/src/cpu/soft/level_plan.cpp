@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include "cpu/dispatch.hpp"
 #include "game/condition_list.hpp"
 #include "game/quadrature.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t;
-
 namespace {
 
 // A bundle's scratch should fit in the cache, yet be wide: each level wastes half a vector.
@@ -174,7 +170,7 @@ class LevelPlan::Writer {
     auto* splits = take<LevelSplit>(n);
     auto* fields = take<double>(4 * bundle.n_splits);
     auto* targets = take<int32_t>(n);
-    auto* inner = take<std::uint8_t>(inner_.size());
+    auto* inner = take<uint8_t>(inner_.size());
     std::copy(inner_.begin(), inner_.end(), inner);
     const Split padding{0.5, 1, {0, 0}, {-1, -1}, 0, 0, -1, 0};
     for (int32_t i = 0; i < n; ++i) {
@@ -208,7 +204,7 @@ class LevelPlan::Writer {
   std::vector<Member> members_;
   std::vector<Source> order_;
   std::vector<int32_t> places_, conditions_;  ///< Indexes in the bundle, and in its condition set.
-  std::vector<std::uint8_t> inner_;
+  std::vector<uint8_t> inner_;
 };
 
 LevelPlan::LevelPlan(const Plan& plan, size_t slots_per_output, const RunOptions& options) {

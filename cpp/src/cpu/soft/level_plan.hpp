@@ -1,7 +1,6 @@
 // A plan laid out again for single rows: its pieces side by side in bundles, level by level.
 #pragma once
 
-#include <cstdint>
 #include <deque>
 #include <vector>
 
@@ -16,7 +15,7 @@ namespace vecshap {
 /// indexes, and the numeric ones count from 0.
 struct ConditionSet {
   std::vector<Condition> conditions;
-  std::size_t n_categorical;
+  size_t n_categorical;
 };
 
 struct PlannedBundle {
@@ -28,7 +27,7 @@ struct PlannedBundle {
 class LevelPlan {
  public:
   /// Each output's sums have `slots_per_output` slots, in kSumCopies copies each.
-  LevelPlan(const Plan& plan, std::size_t slots_per_output, const RunOptions& options);
+  LevelPlan(const Plan& plan, size_t slots_per_output, const RunOptions& options);
   LevelPlan(const LevelPlan&) = delete;
 
   std::vector<PlannedBundle> bundles;

@@ -1,14 +1,11 @@
 #include "cpu/soft/soft_algorithm.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "cpu/costs.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t;
 
 double SoftAlgorithm::cost(const Piece& piece, size_t n_rows) const {
   const double n_points = weights_.n_points(piece);
@@ -59,7 +56,7 @@ void SoftAlgorithm::finish_row(Sums sums, size_t n_slots) {
 
 void SoftAlgorithm::add_row(const Piece& piece, const RowBlock& row, Sums sums, Worker& worker) {
   const size_t n_splits = piece.splits.size;
-  std::uint8_t* goes_left = flags_.reserve(3 * n_splits + 1);
+  uint8_t* goes_left = flags_.reserve(3 * n_splits + 1);
   kernels().route_row(row.channels(), piece.conditions.data, piece.conditions.size, goes_left);
   const Span<Partner> partners =
       layout_.pairs ? Span<Partner>(partners_of(piece).partners) : Span<Partner>{};

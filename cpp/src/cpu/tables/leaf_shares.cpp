@@ -6,9 +6,6 @@
 #include "cpu/costs.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t;
-
 namespace {
 
 constexpr size_t kCacheBytes = 192 << 20;

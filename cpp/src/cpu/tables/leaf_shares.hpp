@@ -12,7 +12,7 @@
 namespace vecshap {
 
 struct PieceShares {
-  std::vector<std::size_t> offsets;  ///< [edge], into `shares`.
+  std::vector<size_t> offsets;  ///< [edge], into `shares`.
   std::vector<double> shares;
 };
 
@@ -24,7 +24,7 @@ ShareCache make_share_cache(const Game& game, const Plan& plan, Worker& worker);
 /// One thread's source of shares: the background if there is one, else the covers.
 class LeafShares {
  public:
-  LeafShares(const Game& game, const ShareCache& cache, std::size_t route_cache_bytes)
+  LeafShares(const Game& game, const ShareCache& cache, size_t route_cache_bytes)
       : game_(game), cache_(cache), routed_(route_cache_bytes) {}
 
   /// Rough cycles for one leaf.
@@ -32,16 +32,16 @@ class LeafShares {
   /// Prepares for the leaves of `piece` whose edge is not `skipped`.
   void start(const Piece& piece, const char* skipped, Worker& worker);
   /// Returns [coalition] for the leaf at `edge`, which ends the walker's path.
-  const double* of_leaf(const Piece& piece, std::int32_t edge, const PathWalker& path);
+  const double* of_leaf(const Piece& piece, int32_t edge, const PathWalker& path);
 
  private:
   void count(const Piece& piece, const char* skipped, PieceShares& out, Worker& worker);
   /// `edge` ends the walker's path.
-  bool is_counted(const Piece& piece, std::int32_t edge, const char* skipped) const;
-  void count_by_sets(const Piece& piece, std::size_t n_rows, const char* skipped, PieceShares& out,
+  bool is_counted(const Piece& piece, int32_t edge, const char* skipped) const;
+  void count_by_sets(const Piece& piece, size_t n_rows, const char* skipped, PieceShares& out,
                      Worker& worker);
-  void count_split(const Piece& piece, std::int32_t index, std::size_t n_rows);
-  void count_leaf(std::size_t first_row, std::size_t n_rows, double* by_failures);
+  void count_split(const Piece& piece, int32_t index, size_t n_rows);
+  void count_leaf(size_t first_row, size_t n_rows, double* by_failures);
 
   const Game& game_;
   const ShareCache& cache_;
@@ -51,7 +51,7 @@ class LeafShares {
   RoutedPiece routed_;
   Scratch<Pattern> patterns_;
   Scratch<double> scratch_;
-  Scratch<std::int32_t> counts_;  ///< [frame][set of players]: the rows that satisfy them all.
+  Scratch<int32_t> counts_;  ///< [frame][set of players]: the rows that satisfy them all.
 };
 
 }  // namespace vecshap

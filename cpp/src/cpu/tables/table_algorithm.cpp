@@ -4,8 +4,6 @@
 
 namespace vecshap {
 
-using std::int32_t, std::size_t, std::uint32_t;
-
 void TableAlgorithm::start(const RowBlock& rows, Sums sums, size_t n_slots) {
   rows_ = &rows;
   batch_.start(rows.n_rows(), sums, n_slots);

@@ -14,7 +14,7 @@ namespace vecshap {
 class TableAlgorithm {
  public:
   TableAlgorithm(const IndexWeights& weights, SlotLayout layout, LeafShares& shares,
-                 SoftAlgorithm& soft, std::size_t route_cache_bytes)
+                 SoftAlgorithm& soft, size_t route_cache_bytes)
       : weights_(weights),
         layout_(layout),
         shares_(shares),
@@ -23,25 +23,25 @@ class TableAlgorithm {
         routed_(route_cache_bytes) {}
 
   /// `sums` has `n_slots` slots over all outputs. They are complete only after `finish`.
-  void start(const RowBlock& rows, Sums sums, std::size_t n_slots);
+  void start(const RowBlock& rows, Sums sums, size_t n_slots);
   void add(const Piece& piece, const TableCut& cut, Worker& worker);
   void finish(Worker& worker) { batch_.flush(worker); }
 
  private:
   /// Which lanes of one table a leaf adds to.
   struct Lanes {
-    std::uint8_t first[kMaxTableBits], second[kMaxTableBits];
+    uint8_t first[kMaxTableBits], second[kMaxTableBits];
     unsigned values, pairs;
   };
 
   void add_soft_table(const Piece& piece, Worker& worker);
   void start_tables(const RowBits* const* bit_rows, int n_bits, Worker& worker);
-  void add_fragment(std::int32_t edge, std::int32_t split, Worker& worker);
+  void add_fragment(int32_t edge, int32_t split, Worker& worker);
   template <typename Visit>
   void for_each_slot(Visit&& visit) const;
-  int bit_of(std::int32_t condition);
-  std::size_t list_terms(std::int32_t first_split);
-  void add_leaf(std::int32_t edge, std::int32_t first_split);
+  int bit_of(int32_t condition);
+  size_t list_terms(int32_t first_split);
+  void add_leaf(int32_t edge, int32_t first_split);
 
   const IndexWeights& weights_;
   SlotLayout layout_;
@@ -54,10 +54,10 @@ class TableAlgorithm {
   const Piece* piece_ = nullptr;
 
   // These describe the current fragment.
-  std::int32_t n_above_ = 0;
-  std::vector<std::int32_t> conditions_, slots_;
+  int32_t n_above_ = 0;
+  std::vector<int32_t> conditions_, slots_;
   std::vector<Lanes> lanes_;
-  std::vector<std::uint32_t> terms_;
+  std::vector<uint32_t> terms_;
 };
 
 }  // namespace vecshap

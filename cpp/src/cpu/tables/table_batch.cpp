@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/dispatch.hpp"
 #include "model/row_block.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t;
-
 namespace {
 
 // A batch should stay in the second-level cache.

@@ -1,15 +1,11 @@
 #include "cpu/tables/table_cut.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "cpu/costs.hpp"
 
 namespace vecshap {
-
-using std::int32_t, std::size_t;
-
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
