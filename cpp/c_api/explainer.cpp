@@ -17,11 +17,11 @@ static_assert(VECSHAP_OUTPUT_LOSS == int(Output::loss));
 
 struct vecshap_explainer {
   template <typename Solver>
-  vecshap_explainer(const Solver& solver, size_t n_raw_outputs)
+  explicit vecshap_explainer(const Solver& solver)
       : solver(solver),
         n_players(solver.n_players()),
         n_outputs(solver.n_outputs()),
-        n_raw_outputs(n_raw_outputs) {}
+        n_raw_outputs(solver.ensemble().n_outputs()) {}
 
   std::variant<TreeExplainer, TreeEnumerator> solver;
   size_t n_players, n_outputs, n_raw_outputs;
@@ -119,9 +119,8 @@ vecshap_status vecshap_explainer_create(const vecshap_ensemble* ensemble,
     const vecshap_setup setup = or_default(given_setup);
     const GameSetup game = game_of(setup, trees);
     const RunOptions options = options_of(or_default(run));
-    handle = setup.enumerate
-                 ? new vecshap_explainer(TreeEnumerator(trees, game, options), trees.n_outputs())
-                 : new vecshap_explainer(TreeExplainer(trees, game, options), trees.n_outputs());
+    handle = setup.enumerate ? new vecshap_explainer(TreeEnumerator(trees, game, options))
+                             : new vecshap_explainer(TreeExplainer(trees, game, options));
   });
 }
 

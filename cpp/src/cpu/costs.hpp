@@ -27,6 +27,8 @@ constexpr double kPartnersPerPlayer = 0.6;  ///< A split's partners, per player 
 constexpr double kLevelPart = 4000;  ///< Starting one part of a row, with splits in the lanes.
 constexpr double kLevelSum = 2;      ///< Clearing and adding one copy of a sum there.
 
+constexpr unsigned kMaxLevelRows = 16;  ///< That way is not even costed for more rows.
+
 /// One split, for `n_vectors` vectors of rows.
 inline double soft_split(double n_points, double n_partners, double n_vectors) {
   return 25 + n_vectors * (4.5 * n_points + 5 + n_partners * (n_points + 3));

@@ -10,8 +10,6 @@
 namespace vecshap {
 namespace {
 
-constexpr size_t kMaxRows = 16;
-
 size_t mean_points(const Plan& plan) { return points_for(std::lround(plan.mean_players)); }
 
 double cycles_per_split(size_t n_points) { return cost::level_split(n_points, kernels().lanes); }
@@ -90,8 +88,8 @@ bool suits_levels(const TreeJob& job) {
   const double by_tiles =
       cost::kPiece * plan.pieces.size() +
       plan.n_splits * cost::soft_split(n_points, 0, divide_up(n_rows, job.soft_kernel.row_lanes));
-  return n_rows == 1 ||
-         (n_rows <= kMaxRows && n_rows * plan.n_splits * cycles_per_split(n_points) < by_tiles);
+  return n_rows == 1 || (n_rows <= cost::kMaxLevelRows &&
+                         n_rows * plan.n_splits * cycles_per_split(n_points) < by_tiles);
 }
 
 void run_level_job(const TreeJob& job, const LevelPlan& levels) {
