@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap import _converters as converters
 from vecshap import _core
+from vecshap._converters import convert, convert_file, find_file_reader
 from vecshap._converters.flat_arrays import convert_arrays
 from vecshap._data.encoding import Matrix, encode
 from vecshap._data.inputs import as_table
@@ -28,7 +28,7 @@ from vecshap._system.paths import FilePath, system_path
 
 def _check_model_start(start: bytes) -> None:
     if not _core.Ensemble.has_saved_signature(start):
-        converters.file_format(start)
+        find_file_reader(start)
 
 
 def _check_saved_start(start: bytes) -> None:
@@ -60,12 +60,11 @@ class TreeEnsemble:
         if isinstance(model, TreeEnsemble):
             return model._unchanged_by(missing)
         if not isinstance(model, str | os.PathLike):
-            return cls._of(converters.convert(model, missing=missing, combinations=combinations))
+            return cls._of(convert(model, missing=missing, combinations=combinations))
         with reading(model, _check_model_start) as content:
             if _core.Ensemble.has_saved_signature(content):
                 return cls._from_bytes(content)._unchanged_by(missing)
-            options: dict[str, Any] = {"missing": missing, "combinations": combinations}
-            return cls._of(converters.convert_file(content, **options))
+            return cls._of(convert_file(content, missing=missing, combinations=combinations))
 
     @classmethod
     def from_xgboost_dump(
@@ -186,10 +185,11 @@ class TreeEnsemble:
     def _encoded_slices(
         self, features: Table, run: Run, more_cells_per_row: int = 0
     ) -> Iterator[tuple[slice, Matrix]]:
-        # What may be sparse is far smaller than its columns suggest.
+        # Sparse rows take far less memory than their number of columns suggests.
         may_be_sparse = features.is_sparse or self._schema.derivation is not None
         n_cells = min(self._trees.n_columns, 2**13) if may_be_sparse else self._trees.n_columns
-        # Slices bound copies and checks, but leave each thread fewer rows to pay for its tables.
+        # Slices bound the memory of copies and checks. Rows that need neither stay whole, since the
+        # core's set-up is paid once for each slice.
         schema = self._schema
         is_unchecked = schema.allows_nan and schema.allows_infinity
         if features.floats_need_no_copy and schema.reads_floats_as_given and is_unchecked:

@@ -23,8 +23,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _WithoutPandas:
-    """Arrow imports pandas if it can, which is slow. The `cli` extra does not install pandas, so
-    this only makes every installation behave like that one."""
+    """Arrow imports pandas if it can, which would double the time of a short run. The `cli` extra
+    does not install pandas, so this makes every installation behave like that one."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
         if name == "pandas":

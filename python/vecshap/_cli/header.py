@@ -63,9 +63,7 @@ class Header:
     def _respelt(self, names: list[str]) -> list[str]:
         """In the model's spelling, for each feature that is not there as it is."""
         schema = self._schema
-        stored = [
-            each.replace(" ", "_") if schema.spaces_as_underscores else each for each in names
-        ]
+        stored = list(map(schema.as_stored, names))
         wanted = set(schema.names or ())
         absent = wanted.difference(stored)
         spelling = {_loosely(name): name for name in absent}
@@ -74,8 +72,8 @@ class Header:
 
         def respelt(name: str) -> str:
             spelt = spelling.get(_loosely(name), name)
-            has_lost_spaces = schema.spaces_as_underscores and "_" not in name
-            return spelt.replace("_", " ") if has_lost_spaces else spelt
+            spaced = spelt.replace("_", " ")
+            return spaced if "_" not in name and schema.as_stored(spaced) == spelt else spelt
 
         return [
             name if as_stored in wanted else respelt(name)

@@ -40,13 +40,13 @@ class NumberReader:
             raise RefusedCell(row, self._why_refused(texts[row].as_py().strip()))
         return cells.cast(pa.float64())
 
-    def with_gaps(self, numbers: Any) -> Any:
+    def with_nulls(self, numbers: Any) -> Any:
         """A number that stands for missing does so however it is written or stored."""
         if not self._missing_numbers:
             return numbers
         kind = pa.float32() if numbers.type == pa.float32() else pa.float64()
-        is_gap = pc.is_in(numbers.cast(kind, safe=False), pa.array(self._missing_numbers, kind))
-        return pc.if_else(is_gap, None, numbers)
+        is_missing = pc.is_in(numbers.cast(kind, safe=False), pa.array(self._missing_numbers, kind))
+        return pc.if_else(is_missing, None, numbers)
 
     def read_one(self, text: str) -> float | None:
         cell = self._in_plain_form(pa.array([text]))[0].as_py()
@@ -62,7 +62,7 @@ class NumberReader:
             return cells
         mark = "." if self._decimal == "," else ","
         is_grouped = pc.match_substring_regex(cells, _grouped(mark))
-        # Anywhere else the other mark must spoil the number.
+        # Anywhere but between thousands, that mark must make the cell unparsable.
         spoilt = pc.replace_substring(cells, mark, "_")
         cells = pc.if_else(is_grouped, pc.replace_substring(cells, mark, ""), spoilt)
         return pc.replace_substring(cells, ",", ".")

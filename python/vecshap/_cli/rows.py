@@ -80,8 +80,7 @@ class RowFile:
         """A frame's labels may be numbers too, and nothing tells those from codes."""
         schema = self._schema
         # LightGBM names the columns even of an array, and stores the labels of any frame.
-        may_be_from_frame = schema.names is not None and not schema.spaces_as_underscores
-        if may_be_from_frame and schema.uses_frame_codes:
+        if schema.keeps_names and schema.uses_frame_codes:
             names = abridged([self.names[feature] for feature in schema.uses_frame_codes])
             raise InputError(
                 f"the model stores no category labels for {names}: write each label's position "
@@ -128,7 +127,7 @@ class RowFile:
                 if pa.types.is_string(column.type):
                     column = self._numbers.read(column)
                     were_text.append(feature)
-                columns[feature] = self._numbers.with_gaps(column)
+                columns[feature] = self._numbers.with_nulls(column)
             except RefusedCell as refused:
                 has_codes = feature in self._schema.uses_frame_codes
                 reason = _NEEDS_CODES if has_codes else refused.reason

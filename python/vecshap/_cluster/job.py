@@ -42,7 +42,7 @@ class Job:
 
     def results(self, explainer: BaseExplainer, inputs: Table) -> Any:
         """An Arrow table of the result's columns, without the kept ones."""
-        inputs.is_part, inputs.tells_gaps_apart = True, False
+        inputs.is_part, inputs.has_one_null = True, True
         step = self.batch_rows
         starts = range(0, max(inputs.n_rows, 1), step)
         return pa.concat_tables(

@@ -1,4 +1,5 @@
-"""Tells scikit-learn's classes apart by name, so that none of its modules need be imported."""
+"""Inspects estimators with scikit-learn's interface. Classes are told apart by name, so that none
+of its modules need be imported."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -7,37 +8,13 @@ from vecshap._errors import ModelError, UnsupportedModelError
 
 Entry = TypeVar("Entry")
 
-# imbalanced-learn's Pipeline differs only in skipping samplers, which its `_iter` does.
+# Their methods do not count as overrides. imbalanced-learn's Pipeline only adds samplers, which
+# prediction skips.
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
-
-_TESTED_RELEASES = ("1.9.", "1.10.")
-_COMPUTING_METHODS = {"predict", "predict_proba", "decision_function"}
-_COMPUTING_METHODS |= {"_validate_X_predict", "_raw_predict", "_raw_predict_init"}
 
 
 def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
-
-
-def is_unaltered(estimator: Any) -> bool:
-    """Whether it is of scikit-learn's own class, with no method replaced."""
-    cls = type(estimator)
-    return _package(cls) == "sklearn" and not any(
-        callable(value) and hasattr(cls, name) for name, value in vars(estimator).items()
-    )
-
-
-def is_as_tested(estimator: Any) -> bool:
-    """Whether it is known what its methods compute: it is unaltered, it is from a release that
-    vecshap is tested with, and nothing has patched its class."""
-    import sklearn
-
-    if not (is_unaltered(estimator) and sklearn.__version__.startswith(_TESTED_RELEASES)):
-        return False
-    methods = filter(None, (getattr(type(estimator), name, None) for name in _COMPUTING_METHODS))
-    # A wrapper may copy a function's `__module__`, but not its globals.
-    homes = (getattr(method, "__globals__", {}).get("__name__", "") for method in methods)
-    return all(home.startswith("sklearn.") for home in homes)
 
 
 def look_up(entries: Mapping[str, Entry], estimator: Any) -> Entry | None:
@@ -79,3 +56,20 @@ def require_fitted(estimator: Any) -> None:
         check_is_fitted(estimator)
     except NotFittedError:
         raise ModelError(f"{type(estimator).__name__} is not fitted: call its fit first") from None
+
+
+def refitted(model: Any) -> Any:
+    """The model that a parameter search predicts with, or any other model itself."""
+    return getattr(model, "best_estimator_", model)
+
+
+def last_step(model: Any) -> Any:
+    """The model at the end of any searches and Pipelines."""
+    model = refitted(model)
+    return last_step(model.steps[-1][1]) if hasattr(model, "named_steps") else model
+
+
+def scores_pairs_of_classes(model: Any, method: str) -> bool:
+    """One against one, three classes give three outputs too, but each is for a pair of classes."""
+    shape = getattr(last_step(model), "decision_function_shape", None)
+    return method == "decision_function" and shape == "ovo"

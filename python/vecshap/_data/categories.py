@@ -1,19 +1,18 @@
 """Turns one column into the numbers that the trees compare: its values, or category codes."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._data.cityhash import catboost_hashes
-from vecshap._data.columns import FEW_LABELS, Column, Labels, ListedLabels, is_missing, is_real
-from vecshap._data.schema import Categories, Schema, kind_of
+from vecshap._data.columns import FEW_LABELS, Column, Labels, is_missing, is_real, kind_of
+from vecshap._data.schema import Categories, Schema
 from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError, VecshapError
 
-Codes = NDArray[np.float64] | list[float]
+Codes = NDArray[np.float64]
 
 _NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
 
@@ -36,7 +35,7 @@ class Place:
 
 
 class _RefusedLabel(Exception):
-    """Carries an error out to where the label's row is known."""
+    """Carries an error out to the caller that knows the label's row."""
 
     def __init__(self, error_type: type[VecshapError], reason: str) -> None:
         self.error_type = error_type
@@ -45,17 +44,18 @@ class _RefusedLabel(Exception):
 
 def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> NDArray[np.float64]:
     """Encode labels that were given for a feature with no stored categories."""
+    declared = place.table.categorical(place.position)
     if place.position in schema.uses_frame_codes:
         cut = schema.cut_labels.get(place.position)
-        if cut is not None and not (column.is_category and cut.could_be(column.labels.tolist())):
+        if cut is not None and not (declared and cut.could_be(declared.labels.tolist())):
             raise InputError(
                 f"{place}: the model stores its category names cut short, so the column must list "
                 "the training categories in the training order, or hold codes"
             )
-        if column.is_category:
-            return np.where(column.codes < 0, np.nan, column.codes)
+        if declared:
+            return np.where(declared.codes < 0, np.nan, declared.codes)
         reason = _NO_LABELS
-    elif column.is_category and not schema.allows_category_as_number:
+    elif declared and not schema.allows_category_as_number:
         raise InputTypeError(f"{place} has a category dtype, but the model reads it as a number")
     else:
         reason = "but the model reads it as a real number"
@@ -75,26 +75,21 @@ def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> NDArray[n
 
 def look_up(column: Column, categories: Categories, place: Place) -> Codes:
     """The model's code for each row's label."""
-    is_hashed = categories.lookup == "catboost_hash"
-    if isinstance(column, ListedLabels):
-        try:
-            items = catboost_hashes(column.items).tolist() if is_hashed else column.items
-            return [np.nan if item is None else _code(item, categories) for item in items]
-        except (_RefusedLabel, VecshapError):
-            pass  # The long way says where.
     column = _as_labels(column)
-    if is_hashed:
+    if categories.lookup == "catboost_hash":
         column = _hashed(column, place)
     if len(column.labels) <= FEW_LABELS:
         # If the model knows every label, there is no need to ask which are in use.
-        with suppress(KeyError, TypeError):
+        try:
             known = [*map(categories.code_of.__getitem__, column.labels.tolist()), np.nan]
             return np.asarray(np.array(known).take(column.codes))
+        except (KeyError, TypeError):
+            pass
     return _translate(column, lambda label: _code(label, categories), place)
 
 
 def holds_codes(column: Column, categories: Categories, place: Place) -> bool:
-    """Whether the column is to be taken as codes already."""
+    """Whether the column's numbers are category codes, which need no look-up."""
     if isinstance(column, Labels) or categories.lookup != "labelled":
         return False
     table = place.table
@@ -128,7 +123,7 @@ def _as_labels(column: Column) -> Labels:
 def _translate(
     column: Labels, convert: Callable[[Any], float], place: Place
 ) -> NDArray[np.float64]:
-    # The extra entry is the one that code -1 reaches.
+    # The extra last entry is for code -1, a missing value.
     translated = np.full(len(column.labels) + 1, np.nan)
     codes, labels = column.used()
     for code, label in zip(codes.tolist(), labels, strict=True):
@@ -165,11 +160,11 @@ def column_hashes(table: Table, position: int) -> NDArray[np.uint32]:
 
 def _hashed(column: Labels, place: Place) -> Labels:
     codes, labels = column.used()
-    gaps = [-1, *(code for code, label in zip(codes, labels, strict=True) if is_missing(label))]
-    is_gap = column.codes < 0 if len(gaps) == 1 else np.isin(column.codes, gaps)
-    if is_gap.any():
+    nulls = [-1, *(code for code, label in zip(codes, labels, strict=True) if is_missing(label))]
+    is_null = column.codes < 0 if len(nulls) == 1 else np.isin(column.codes, nulls)
+    if is_null.any():
         raise InputError(
-            f"{place.holding(np.nan, int(is_gap.argmax()))}, but CatBoost allows no missing "
+            f"{place.holding(np.nan, int(is_null.argmax()))}, but CatBoost allows no missing "
             "category: fill it in as the training data was"
         )
     hashes = np.zeros(len(column.labels), dtype=np.uint32)

@@ -1,17 +1,15 @@
 """One column of a table, in a form that no longer depends on the library it came from."""
 
-from collections.abc import Callable
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.schema import kind_of
-
 REAL_KINDS = "biuf"
 
 FEW_LABELS = 256
-"""Up to here, listing all of a column's labels is quicker than picking out those in use."""
+"""Listing this many labels is quicker than finding those that the rows use."""
 
 
 class Numbers(NamedTuple):
@@ -22,55 +20,38 @@ class Numbers(NamedTuple):
     were_objects: bool = False
 
 
-class Labels:
+class Labels(NamedTuple):
     """Text, categories, or anything else that is not a real number."""
 
-    def __init__(self, codes: NDArray[np.integer], labels: Any, is_category: bool = False) -> None:
-        self.codes = codes
-        """Each row's position in `labels`, or -1 where it is missing."""
-        self.labels = labels
-        """An array of any library that has `take` and `tolist`."""
-        self.is_category = is_category
-        """The caller's dtype lists the labels, so the codes mean something to the caller too."""
+    codes: NDArray[np.integer]
+    """Each row's position in `labels`, or -1 where it is missing."""
+    labels: Any
+    """An array of any library that has `take` and `tolist`."""
 
     def used(self) -> tuple[NDArray[np.intp], list[Any]]:
         """The codes that some row has, and their labels. A frame may list far more."""
         is_used = np.zeros(len(self.labels) + 1, dtype=bool)
         is_used[self.codes] = True
         codes = is_used[:-1].nonzero()[0]
-        if len(self.labels) > FEW_LABELS:
-            return codes, self.labels.take(codes).tolist()
-        return codes, list(map(self.labels.tolist().__getitem__, codes.tolist()))
+        return codes, self.labels.take(codes).tolist()
 
-    def objects(self, gap: Any) -> NDArray[np.object_]:
-        """Each row's label, or `gap`."""
-        codes, labels = self.used()
-        by_code = np.full(len(self.labels) + 1, gap, object)
-        by_code[codes] = np.fromiter(labels, object, len(labels))
+    def objects(self, missing: Any) -> NDArray[np.object_]:
+        """Each row's label, or `missing`."""
+        by_code = np.empty(len(self.labels) + 1, object)
+        codes, labels = self.used() if len(by_code) > FEW_LABELS else (..., self.labels.tolist())
+        by_code[:-1][codes] = np.fromiter(labels, object, len(labels))
+        by_code[-1] = missing
         return np.asarray(by_code.take(self.codes))
 
 
-class ListedLabels(Labels):
-    """The labels of a few rows. Looking them up one by one is quicker than any call on an array,
-    so the codes are read only if something asks for them."""
-
-    def __init__(self, items: list[Any], read: Callable[[Any], Labels], source: Any) -> None:
-        self.items = items
-        """Each row's label, or None."""
-        self._read, self._source = read, source
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        vars(self).update(vars(self._read(self._source)))
-        return object.__getattribute__(self, name)
-
-    def objects(self, gap: Any) -> NDArray[np.object_]:
-        items = [gap if item is None else item for item in self.items]
-        return np.fromiter(items, object, len(items))
-
-
 Column = Numbers | Labels
+
+
+def kind_of(label_type: type) -> str:
+    """Labels of different kinds are never equal."""
+    if issubclass(label_type, str):
+        return "text"
+    return "numbers" if issubclass(label_type, Number | np.bool_) else label_type.__name__
 
 
 def is_missing(label: Any) -> bool:
@@ -94,12 +75,14 @@ def read_array(values: NDArray[Any]) -> Column:
 
 def read_objects(items: list[Any]) -> Column:
     types = set(map(type, items))
-    gaps = {each for each in types if each.__name__ in ("NoneType", "NAType")}
-    types -= gaps
+    null_types = {each for each in types if each.__name__ in ("NoneType", "NAType")}
+    types -= null_types
     if not all(map(is_real, types)):
         return factorize(items)
-    missing = np.array([type(item) in gaps for item in items]) if gaps else None
-    values = np.array([False if type(item) in gaps else item for item in items] if gaps else items)
+    missing = np.array([type(item) in null_types for item in items]) if null_types else None
+    values = np.array(
+        [False if type(item) in null_types else item for item in items] if null_types else items
+    )
     if values.dtype.kind not in REAL_KINDS:  # Decimals, or integers past 64 bits.
         try:
             values = values.astype(np.float64)

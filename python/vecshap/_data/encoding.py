@@ -1,6 +1,6 @@
 """Encodes a table's columns as the trees read them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -54,7 +54,7 @@ def encode(schema: Schema, table: Table) -> Matrix:
 
 
 def encode_derived(schema: Schema, derived: Table, source: Table, maker: str) -> Matrix:
-    """Encode columns that the caller never saw, so errors say what made them."""
+    """Encode columns that `maker` computed. The caller never saw them, so errors name it."""
     derived.first_row, derived.is_part = source.first_row, source.is_part
     try:
         return encode(schema, derived)
@@ -94,10 +94,15 @@ def _recode_floats(
 def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
     dtype = np.float32 if schema.precision == "float32" else np.float64
     matrix = np.empty((table.n_columns, table.n_rows), dtype)
+    numbers = table.number_columns()
+    rest = sorted(set(range(table.n_columns)).difference(numbers))
+    columns = {j: table.column(j) for j in rest}
+    labelled = {j: column for j, column in columns.items() if isinstance(column, Labels)}
+    placed = _place_categories(schema, table, labelled)
+    columns |= {j: table.column(j) for j in placed if j not in columns}
     with np.errstate(over="ignore"):
-        columns = {j: table.column(j) for j in _encode_plain_values(schema, table, matrix)}
-        labelled = {j: column for j, column in columns.items() if isinstance(column, Labels)}
-        placed = _place_categories(schema, table, labelled)
+        if numbers and (floats := table.select(numbers).floats(dtype)) is not None:
+            matrix[numbers] = floats.T
         for position, column in columns.items():
             if position in placed or position in labelled:
                 place = Place(table, position, schema.names)
@@ -112,22 +117,10 @@ def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
     return matrix.T
 
 
-def _encode_plain_values(schema: Schema, table: Table, matrix: NDArray[Any]) -> Sequence[int]:
-    """Fill in a lone row's ordinary numbers and known labels. Returns the columns still to do."""
-    row = table.only_row() if table.n_rows == 1 and not schema.unplaced_categories else None
-    if row is None:
-        return range(table.n_columns)
-    numbers = [x if type(x) is float or (type(x) is int and abs(x) < 2**53) else None for x in row]
-    for j, categories in schema.categories.items():
-        numbers[j] = categories.code_of.get(row[j]) if type(row[j]) is str else None
-    matrix[:, 0] = numbers
-    return [j for j, number in enumerate(numbers) if number is None]
-
-
 def _recode(
     schema: Schema, column: Column, categories: Categories | None, place: Place
 ) -> Codes | None:
-    """The column's encoding, or None if its own numbers are that."""
+    """The encoded column, or None if its numbers need no encoding."""
     if categories is None:
         return labels_as_numbers(column, schema, place) if isinstance(column, Labels) else None
     return None if holds_codes(column, categories, place) else look_up(column, categories, place)
@@ -141,7 +134,9 @@ def _place_categories(
         return schema.categories
     # Text may be a mistake in a numeric feature, so it does not overrule `schema.categories`.
     if len(labelled) == len(unplaced) and (
-        not schema.categories or all(column.is_category for column in labelled.values())
+        not schema.categories
+        or labelled.keys() == schema.categories.keys()
+        or all(map(table.categorical, labelled))
     ):
         return dict(zip(labelled, unplaced, strict=True))
     is_ambiguous = table.is_frame and any(each.resemble_codes for each in unplaced)
@@ -190,7 +185,7 @@ def _recode_sparse(
 
 
 def refused_magnitude(schema: Schema) -> float:
-    """The least that counts as infinite."""
+    """The smallest magnitude that the model's precision makes infinite."""
     return _FLOAT32_OVERFLOW if schema.precision == "float32" else np.inf
 
 
@@ -198,7 +193,7 @@ def _refuse_non_finite(schema: Schema, table: Table, matrix: Matrix) -> None:
     values = matrix.values if isinstance(matrix, SparseRows) else matrix
     if not values.size:
         return
-    # `max` passes a NaN on, and `fmax` passes over it.
+    # `max` propagates NaN, and `fmax` ignores it.
     if schema.allows_nan:
         low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
     else:

@@ -47,7 +47,7 @@ def _wrong_shape(shape: tuple[int, ...]) -> InputError:
 
 
 def _list_table(rows: Sequence[Any]) -> Table:
-    """numpy would drop the rows' labels and masks without a word."""
+    """Keeps the rows' field names and masks, which `np.array` would silently drop."""
     kinds = set(map(type, rows))
     has_masks = any(kind.__name__ == "MaskedArray" for kind in kinds)
     table = _plain_list_table([_unmask(np.ma.asarray(r)) for r in rows] if has_masks else rows)
@@ -72,7 +72,7 @@ def _plain_list_table(rows: Sequence[Any]) -> Table:
         raise InputError(f"the rows must all hold the same number of values: {error}") from error
     if array.dtype.kind == "f" and array.ndim <= 2:
         return ListTable(array, rows)
-    if array.dtype.kind in "US":  # Beside text, numpy turns numbers into text.
+    if array.dtype.kind in "US":  # In a list with any text, numpy turns the numbers into text.
         array = np.array(rows, dtype=object)
     return _array_table(array, rows)
 
@@ -81,8 +81,8 @@ def _unmask(rows: NDArray[Any]) -> NDArray[Any]:
     values = np.asarray(rows)
     if values.dtype.names is not None or not np.ma.is_masked(rows):
         return values
-    gap: Any = np.nan if values.dtype.kind in REAL_KINDS else None
-    return np.where(np.ma.getmaskarray(rows), gap, values)
+    missing: Any = np.nan if values.dtype.kind in REAL_KINDS else None
+    return np.where(np.ma.getmaskarray(rows), missing, values)
 
 
 def _sparse_table(rows: Any) -> Table:

@@ -24,8 +24,8 @@ def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
     if wanted is not None and given is not None and wanted != given:
         if (spelled := table.tuple_names) and not set(wanted).isdisjoint(spelled):
             given = spelled
-        if schema.spaces_as_underscores:
-            given = _with_underscores(given, set(wanted))
+        known = set(wanted)
+        given = tuple(name if name in known else schema.as_stored(name) for name in given)
         if _are_comparable(wanted, given):
             return _match_names(wanted, given)
     if table.n_columns != schema.n_features:
@@ -39,7 +39,7 @@ def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
 def _fields_in_another_order(
     wanted: tuple[str, ...], row_fields: frozenset[tuple[str, ...]]
 ) -> tuple[str, ...] | None:
-    """The rows' fields, if one of them names a feature that the model has elsewhere."""
+    """The rows' field names, if they put any of the model's features at another position."""
     spelled = [name.replace(" ", "_") for name in wanted]  # A named tuple allows no spaces.
     known = set(spelled)
     for fields in row_fields:
@@ -51,10 +51,6 @@ def _fields_in_another_order(
             original = dict(zip(spelled, wanted, strict=True))
             return tuple(each if each in wanted else original.get(each, each) for each in fields)
     return None
-
-
-def _with_underscores(given: tuple[str, ...], wanted: set[str]) -> tuple[str, ...]:
-    return tuple(name if name in wanted else name.replace(" ", "_") for name in given)
 
 
 def _counts_up(names: tuple[str, ...], prefix: str) -> bool:
@@ -71,7 +67,7 @@ def _are_generated(names: tuple[str, ...]) -> bool:
 
 
 def _are_comparable(wanted: tuple[str, ...], given: tuple[str, ...]) -> bool:
-    """Whether to match by name. Even generated names tell columns apart if both sides use them."""
+    """Whether to match by name. Generated names such as `f0` count if both sides have them."""
     if set(wanted).isdisjoint(given):
         return not (_are_generated(wanted) or _are_generated(given))
     if _are_digits(wanted) and _are_digits(given) and set(wanted) != set(given):

@@ -15,7 +15,7 @@ def sample(X: Any, nsamples: int = 100, random_state: Any = 0) -> Any:
     if it has no more. `random_state` is a seed or a numpy generator."""
     nsamples = require_count("nsamples", nsamples)
     table = as_table(X)
-    # A column, such as the labels, is sampled as its table is.
+    # A 1-D input is a column, such as the labels: the same seed picks the same rows as of X.
     n_rows = table.n_columns if table.is_one_row else table.n_rows
     if n_rows <= nsamples:
         return X

@@ -1,18 +1,16 @@
 """What a model expects of its input, as data that can be saved beside the trees."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Number
-from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
+from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
 
+from vecshap._data.columns import kind_of
+from vecshap._data.table import Table
 from vecshap._errors import ModelError, UnsupportedModelError
-
-if TYPE_CHECKING:
-    from vecshap._data.table import Table
 
 Label = str | int | float | bool
 
@@ -20,13 +18,6 @@ Lookup = Literal["labelled", "all", "catboost_hash"]
 Unknown = Literal["missing", "error", "other"]
 Absent = Literal["zero", "missing", "error"]
 Precision = Literal["float32", "float64", "float32_for_arrays"]
-
-
-def kind_of(label_type: type) -> str:
-    """Labels of different kinds are never equal."""
-    if issubclass(label_type, str):
-        return "text"
-    return "numbers" if issubclass(label_type, Number | np.bool_) else label_type.__name__
 
 
 @dataclass(frozen=True)
@@ -68,7 +59,7 @@ class Categories:
 
 @dataclass(frozen=True)
 class CutLabels:
-    """What is left of one feature's labels where the library stored them cut short."""
+    """One feature's labels, where the library truncated them: enough to recognise them by."""
 
     lengths: tuple[int, ...]
     """Of each label: all in characters, or all in bytes of UTF-8."""
@@ -94,14 +85,15 @@ class Derivation(Protocol):
 
     @property
     def sources(self) -> Sequence[tuple[int, ...]]:
-        """For each column, the feature it is credited to. A combination of features has several,
-        which share its value equally; if one takes it all, that one is listed twice."""
+        """For each column, the features that share its SHAP value equally. More than one entry
+        marks a column made from several features, so if only one of those is credited (CatBoost
+        credits no numeric member), it is repeated."""
 
     @property
     def description(self) -> str:
         """What this is, for errors: for example "a scikit-learn Pipeline"."""
 
-    def __call__(self, table: "Table") -> Any:
+    def __call__(self, table: Table) -> Any:
         """Turn the features, in the model's order, into a float array or a scipy sparse one."""
 
 
@@ -127,7 +119,8 @@ class Schema:
     categories: Mapping[int, Categories] = field(default_factory=dict)
     unplaced_categories: tuple[Categories, ...] = ()
     """One for each category column of the training frame, where the library did not store which
-    columns those were. They go to a frame's category columns in turn, ahead of `categories`."""
+    columns those were. They are assigned to a frame's category columns in order, and
+    take precedence over `categories`."""
     uses_frame_codes: tuple[int, ...] = ()
     """Categorical features whose labels were not stored: a category column gives its own codes."""
     cut_labels: Mapping[int, CutLabels] = field(default_factory=dict)
@@ -145,6 +138,26 @@ class Schema:
     derivation: Derivation | None = None
     """When given, it does all the encoding, and only `absent`, `precision` and the `allows_`
     fields apply to its result."""
+
+    @classmethod
+    def of_names(cls, names: Iterable[Any] | None, **fields: Any) -> "Schema | None":
+        """For a model of which only the features' names are known, if it has any."""
+        texts = () if names is None else tuple(map(str, names))
+        return cls(n_features=len(texts), names=texts, **fields) if texts else None
+
+    def names_only(self) -> "Schema":
+        """The same features, as plain numbers."""
+        spelling = self.spaces_as_underscores
+        return Schema(n_features=self.n_features, names=self.names, spaces_as_underscores=spelling)
+
+    def as_stored(self, name: str) -> str:
+        """A column's name as the model's library would have stored it."""
+        return name.replace(" ", "_") if self.spaces_as_underscores else name
+
+    @property
+    def keeps_names(self) -> bool:
+        """Whether `names` are exactly those of the training frame."""
+        return self.names is not None and not self.spaces_as_underscores
 
     @property
     def reads_floats_as_given(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import REAL_KINDS, Column, Numbers, read_array, read_objects
+from vecshap._data.columns import REAL_KINDS, Column, Labels, Numbers, read_array, read_objects
 
 FloatType = type[np.float32] | type[np.float64]
 
@@ -16,7 +16,7 @@ _CORE_DTYPES = (np.dtype(np.float64), np.dtype(np.float32))
 
 @lru_cache(maxsize=16)
 def every_column(n_columns: int) -> NDArray[np.intp]:
-    """0, 1, 2 and so on. It is shared, so that `Table.select` knows it at a glance."""
+    """0, 1, 2 and so on. It is cached, so that `Table.select` can recognise it by identity."""
     columns = np.arange(n_columns)
     columns.flags.writeable = False
     return columns
@@ -36,8 +36,8 @@ class Table:
     is_frame = False
     is_sparse = False
     row_fields: frozenset[tuple[str, ...]] = frozenset()
-    """The ways in which a list's rows label their values. Unlike `names`, they need not be the
-    model's, and serve only to notice another order."""
+    """For a list of Series or named tuples, each distinct tuple of field names. They need not be
+    the model's names, and serve only to detect a different column order."""
 
     def __init__(
         self, source: Any, names: tuple[str, ...] | None = None, *, is_one_row: bool = False
@@ -45,6 +45,8 @@ class Table:
         self._source = source
         # Columns are picked only on reading, when the rows have been cut to a slice.
         self._picked: NDArray[np.intp] | None = None
+        # A call reads each column twice: to encode it, and for the result's `data`.
+        self._columns: dict[int, Column] = {}
         self.n_rows: int
         self.n_columns: int
         self.n_rows, self.n_columns = source.shape
@@ -56,8 +58,8 @@ class Table:
         """Where this slice starts in the caller's table."""
         self.is_part = False
         """The caller gave more rows, which were cut into slices or partitions."""
-        self.tells_gaps_apart = True
-        """None and NaN are as the caller wrote them. A cluster has one null for both."""
+        self.has_one_null = False
+        """The rows came through a cluster, which has one null for both None and NaN."""
 
     @property
     def native(self) -> Any:
@@ -81,6 +83,7 @@ class Table:
         start = min(start, stop)
         table = self._copy()
         table._source = self._slice(start, stop)
+        table._columns = {}
         table.n_rows = stop - start
         table.first_row += start
         table.is_part = True
@@ -114,12 +117,21 @@ class Table:
         return False
 
     def column(self, position: int) -> Column:
-        return self._read(position if self._picked is None else int(self._picked[position]))
+        at = self._source_position(position)
+        if at not in self._columns:
+            self._columns[at] = self._read(at)
+        return self._columns[at]
 
-    def only_row(self) -> Sequence[Any] | None:
-        """A table's one row, if that is quicker to read than its columns. A float or an int is not
-        from a category column. Anything but those and text may stand for any value."""
-        return None
+    def categorical(self, position: int) -> Labels | None:
+        """A column of category dtype, in the codes that its dtype gives. None for any other."""
+        return self._read_categorical(self._source_position(position))
+
+    def number_columns(self) -> list[int]:
+        """Columns that `floats` reads if they are selected by themselves."""
+        return []
+
+    def _source_position(self, position: int) -> int:
+        return position if self._picked is None else int(self._picked[position])
 
     def _copy(self) -> Self:
         table = object.__new__(type(self))
@@ -138,6 +150,9 @@ class Table:
     def _read(self, position: int) -> Column:
         return read_array(self._source[:, position])
 
+    def _read_categorical(self, position: int) -> Labels | None:
+        return None
+
 
 class ArrayTable(Table):
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
@@ -152,7 +167,7 @@ class ArrayTable(Table):
 
 
 class ListTable(ArrayTable):
-    """Lists of floats, perhaps with integers among them that are categories and must stay exact."""
+    """Lists of numbers. Large integers may be category labels, so they are not read as floats."""
 
     def __init__(self, array: NDArray[Any], rows: Sequence[Any]) -> None:
         super().__init__(np.atleast_2d(array), is_one_row=array.ndim == 1)

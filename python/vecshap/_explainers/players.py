@@ -68,15 +68,15 @@ class Players:
 
     def _match(self, table: Table) -> NDArray[np.intp]:
         schema = self.schema
-        if table.names is not None and (names := self._borrowed_names(table.names)):
+        if table.names is not None and (names := self._fallback_names(table.names)):
             schema = replace(schema, names=names)
         elif table.row_fields and schema.names is None:
             schema = replace(schema, names=self._labels or self._background_names)
         return match_columns(schema, table)
 
-    def _borrowed_names(self, given: tuple[str, ...]) -> tuple[str, ...] | None:
-        """Names to match by where the model's own do not apply, since it still must not read a
-        reordered frame by position."""
+    def _fallback_names(self, given: tuple[str, ...]) -> tuple[str, ...] | None:
+        """`feature_names` or the background's names, to match by if the frame has none of the
+        model's own. Otherwise a reordered frame would be read by position."""
         own, labels, background = self.schema.names, self._labels, self._background_names
         if given == own or not (labels or background):
             return None
@@ -87,7 +87,7 @@ class Players:
             return labels
         if background and (own is None or not present.isdisjoint(background)):
             return background
-        # Labels may be only for show, but not those that a frame has in another place.
+        # `feature_names` may be mere display names, unless the frame has one at another position.
         pairs = zip(labels or (), given, strict=False)
         return labels if any(label in present and label != name for label, name in pairs) else None
 
@@ -143,7 +143,7 @@ class Players:
         if _is_position(member, self.schema.n_features):
             return int(member)
         if isinstance(member, str):
-            stored = member.replace(" ", "_") if self.schema.spaces_as_underscores else member
+            stored = self.schema.as_stored(member)
             if (feature := feature_of.get(member, feature_of.get(stored))) is not None:
                 return feature
         hint = "" if feature_of else " (they have no names: give positions or feature_names)"
@@ -154,7 +154,7 @@ class Players:
 
 
 def _is_position(key: Any, size: int) -> bool:
-    """A mask's True and False are no positions."""
+    """Booleans are refused: a mask's True and False would be read as 1 and 0."""
     return isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < size
 
 

@@ -18,7 +18,7 @@ class OutputLabels:
 
 
 def check_labels(schema: Schema, labels: OutputLabels, n_outputs: int) -> None:
-    """A file can hold anything in their place, and everything after this trusts them."""
+    """Validate what a file may have supplied, once, so that later code can trust it."""
     _require_text("feature names", schema.names or ())
     _require_text("units", [labels.units])
     _require_text("category names", [cut.start for cut in schema.cut_labels.values()])

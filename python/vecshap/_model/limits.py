@@ -1,4 +1,4 @@
-"""Limits on a model, for sizes that a few bytes can claim. docs/limits.md lists them."""
+"""Limits on the sizes that a small, hostile file could declare. docs/limits.md lists them."""
 
 from vecshap._errors import ModelError
 

@@ -9,7 +9,7 @@ import numpy as np
 from vecshap._errors import ModelError, TooLargeError, VecshapError
 from vecshap._system.paths import FilePath, system_path
 
-# What parsing a damaged model runs into, so that converters need not guard every field.
+# What parsing a damaged model raises. Catching them here spares converters a check of each field.
 _DAMAGE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError)
 
 _START_BYTES = 4096
@@ -17,7 +17,7 @@ _START_BYTES = 4096
 
 @contextmanager
 def interpreting() -> Iterator[None]:
-    """For a block that makes sense of text or bytes from outside."""
+    """Turn the errors of parsing untrusted text or bytes into a ModelError."""
     try:
         # A number that overflows becomes one that the core refuses, or a harmless threshold.
         with np.errstate(all="ignore"):

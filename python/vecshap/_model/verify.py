@@ -12,7 +12,7 @@ from vecshap._model.conversion import Conversion, only_as_a_function
 
 
 def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None) -> None:
-    """Raise unless both agree on rows around the thresholds. `trees` saves validating again."""
+    """Compare them on rows around the thresholds. Passing `trees` saves validating them again."""
     if conversion.probe is None:
         return
     trees = trees or conversion.arrays.validated()
@@ -37,7 +37,7 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
 
 
 def _probe_rows(trees: _core.Ensemble, schema: Schema) -> NDArray[np.float64]:
-    # In a large model, fewer rows still try thousands of splits.
+    # In a large model, fewer rows still exercise thousands of splits.
     is_small = trees.n_trees < 128 and trees.n_leaves <= 2**17
     n_rows = 32 if is_small else 16 if trees.n_trees < 256 else 12
     n_codes = None

@@ -13,7 +13,7 @@ from vecshap._system.paths import system_path
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """An empty file to fill, which takes the place of `path` only if the block ends well."""
+    """An empty file to fill, which takes the place of `path` only if the block succeeds."""
     target = Path(os.fsdecode(os.path.realpath(system_path(path))))
     if target.exists() and not target.is_file():
         raise InputError(f"cannot write {os.fspath(path)!r}: it is not a regular file")

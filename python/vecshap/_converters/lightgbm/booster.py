@@ -158,8 +158,8 @@ def _is_best_fit(categories: Categories, n_codes: int, spans: set[str]) -> bool:
     n_labels = len(categories.values)
     if n_codes > n_labels or not categories.resemble_codes:
         return n_codes <= n_labels
-    # Misplaced text is an error later, but misplaced numbers would be read without one. So no
-    # numeric feature may span these codes as well, as an undeclared category column does.
+    # Text labels on the wrong feature raise an error later, but numeric ones would not. So the
+    # list is left unplaced if a numeric feature's range, like an ordered category's, fits it too.
     return spans.isdisjoint(f"[0:{last}]" for last in range(max(n_codes - 1, 0), n_labels))
 
 
@@ -260,7 +260,7 @@ def _splits(model: ModelText, n_splits: NDArray[np.int64]) -> _Splits:
         category_set[~is_numeric] = _add_sets(model, trees, threshold[~is_numeric], sets)
 
     zero_left = threshold >= 0
-    # The whole band goes the way of zero, so a threshold inside it moves to its edge.
+    # Every number in the zero band is routed as zero, so a threshold inside it moves to its edge.
     edge = np.where(zero_left, _ZERO_BAND, np.nextafter(-_ZERO_BAND, -1))
     # Where nothing is missing, NaN is read as zero.
     missing_left = np.where(missing == _NOTHING_MISSING, zero_left, decision & _DEFAULT_LEFT != 0)

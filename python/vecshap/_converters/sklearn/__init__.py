@@ -1,1 +1,6 @@
-"""scikit-learn."""
+"""scikit-learn: its trees, and the Pipelines and committees that hold any library's."""
+
+from vecshap._converters.library import Library
+from vecshap._converters.sklearn.dispatch import convert
+
+LIBRARY = Library(name="scikit-learn", convert=convert, options=("convert_member",))

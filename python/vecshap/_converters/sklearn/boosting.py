@@ -1,18 +1,17 @@
 """Converts scikit-learn's two gradient boosters. Their raw output is the margin."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._converters.estimators import is_a, is_as_tested, look_up, overrides
+from vecshap._converters.estimators import is_a, look_up, overrides
 from vecshap._converters.sklearn import inputs
 from vecshap._converters.sklearn.nodes import add_bitsets, gather_trees
 from vecshap._data.schema import Schema
 from vecshap._errors import UnsupportedModelError
-from vecshap._model.conversion import Conversion, Probe, not_a_sum_of_trees
+from vecshap._model.conversion import Conversion, not_a_sum_of_trees
 from vecshap._model.tree_arrays import CategorySets, Link, TreeArrays, offsets_of
 
 # The link, its scale, and the units of the margin.
@@ -29,15 +28,10 @@ def _regression_margin(model: Any, rows: Any) -> Any:
     return model._loss.link.link(model.predict(rows))
 
 
-def _public_probe(model: Any, known: inputs.Known) -> Probe:
-    is_classifier = hasattr(model, "classes_")
-    return inputs.make_probe(model, known, inputs.decision if is_classifier else _regression_margin)
-
-
 def _booster(
-    model: Any, arrays: TreeArrays, base_value: Any, schema: Schema, probe: Probe
+    model: Any, arrays: TreeArrays, base_value: Any, schema: Schema, known: inputs.Known
 ) -> Conversion:
-    """Complete the arrays of trees that lie round by round, one for each output."""
+    """Add the link and the rounds. Each round has one tree for each output, in order."""
     found = look_up(_LINKS, model._loss.link)
     if found is None:
         raise UnsupportedModelError(
@@ -65,7 +59,7 @@ def _booster(
         output_names=classes if n_outputs > 1 else None,
         classes=classes,
         units=units,
-        probe=probe,
+        probe=inputs.make_probe(model, known, inputs.decision if classes else _regression_margin),
     )
 
 
@@ -80,22 +74,6 @@ def _require_constant_start(model: Any) -> None:
         )
 
 
-def _unchecked_start(model: Any, rows: Any) -> Any:
-    """`_raw_predict_init` without its checks of the rows, which outlast a small conversion."""
-    from sklearn.ensemble._gb import _init_raw_predictions
-
-    return _init_raw_predictions(rows, model.init_, model._loss, hasattr(model, "classes_"))
-
-
-def _unchecked_probe(model: Any, rows: NDArray[np.float64]) -> tuple[Any, Any]:
-    """Likewise for `_raw_predict`."""
-    from sklearn.ensemble._gradient_boosting import predict_stages
-
-    margins = _unchecked_start(model, rows)
-    predict_stages(model.estimators_, rows.astype(np.float32), model.learning_rate, margins)
-    return rows, margins
-
-
 def convert_gradient_boosting(model: Any) -> Conversion:
     _require_constant_start(model)
     trees = model.estimators_.ravel().tolist()
@@ -106,10 +84,7 @@ def convert_gradient_boosting(model: Any) -> Conversion:
         model, {}, precision="float32", allows_nan=False, allows_infinity=False
     )
     row = np.zeros((1, model.n_features_in_), np.float32)
-    if model.init_ != "zero" and is_as_tested(model) and is_as_tested(trees[0]):
-        start, probe = _unchecked_start(model, row), partial(_unchecked_probe, model)
-        return _booster(model, arrays, start, schema, probe)
-    return _booster(model, arrays, model._raw_predict_init(row), schema, _public_probe(model, {}))
+    return _booster(model, arrays, model._raw_predict_init(row), schema, {})
 
 
 def _histogram_sets(trees: list[Any], nodes: NDArray[Any], sets: CategorySets) -> NDArray[np.int32]:
@@ -149,4 +124,4 @@ def convert_histogram_boosting(model: Any) -> Conversion:
         sets=sets,
     )
     schema = inputs.read_schema(model, known, absent="error")
-    return _booster(model, arrays, model._baseline_prediction, schema, _public_probe(model, known))
+    return _booster(model, arrays, model._baseline_prediction, schema, known)

@@ -19,7 +19,7 @@ Convert = Callable[[Any], Conversion]
 
 
 def _additive_members(model: Any, convert: Convert) -> list[Conversion]:
-    """Convert members whose raw output is the very thing that the committee adds up."""
+    """Convert members whose raw output is what the committee averages."""
     require_fitted(model)
     is_classifier = hasattr(model, "classes_")
     links = ("probabilities",) if is_classifier else ("identity", "least_squares")
@@ -73,7 +73,9 @@ def convert_voting(model: Any, convert: Convert) -> Conversion:
             f"{type(model).__name__} with voting={model.voting!r}", "it takes a majority of labels"
         )
     conversions = _additive_members(model, convert)
-    weights = np.array(model._weights_not_none or [1] * len(conversions), np.float64)
+    is_kept = [member != "drop" for _, member in model.estimators]
+    weights = np.ones(len(is_kept)) if model.weights is None else np.array(model.weights, float)
+    weights = weights[is_kept]
     shares = (weights / weights.sum()).tolist()
     return _add_up(
         model, [Member(c, share, _outputs(c)) for c, share in zip(conversions, shares, strict=True)]

@@ -1,10 +1,8 @@
 """Finds the converter for a scikit-learn model, and refuses those that are no sum of trees."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from vecshap import _converters as converters
 from vecshap._converters.estimators import (
     look_up,
     require_fitted,
@@ -17,23 +15,23 @@ from vecshap._errors import ModelError
 from vecshap._model.conversion import Conversion, not_a_sum_of_trees
 
 
-def _convert_search(model: Any, convert_inner: Convert) -> Conversion:
+def _convert_search(model: Any, convert_member: Convert) -> Conversion:
     require_fitted(model)
     if not hasattr(model, "best_estimator_"):
         raise ModelError(
             f"{type(model).__name__} was run with refit=False, so it holds no fitted model: "
             "fit one with its best_params_"
         )
-    return _convert_wrapper(model, convert_inner)
+    return _convert_wrapper(model, convert_member)
 
 
-def _convert_wrapper(model: Any, convert_inner: Convert) -> Conversion:
+def _convert_wrapper(model: Any, convert_member: Convert) -> Conversion:
     """A model that hands `predict_proba` and `decision_function` on to the one it holds."""
     require_own_prediction(model)
     held = next(
         name for name in ("best_estimator_", "estimator_", "estimator") if name in vars(model)
     )
-    return convert_inner(getattr(model, held))
+    return convert_member(getattr(model, held))
 
 
 _TREE_MODELS: dict[str, Callable[[Any], Conversion]] = {
@@ -74,12 +72,11 @@ _REFUSALS = {
 }
 
 
-def convert(model: Any, **options: Any) -> Conversion:
-    """Convert a live model. `options` go to the models of other libraries that it holds."""
+def convert(model: Any, *, convert_member: Convert) -> Conversion:
     if (convert_trees := look_up(_TREE_MODELS, model)) is not None:
         require_fitted(model)
         return convert_trees(model)
     if (convert_holder := look_up(_HOLDERS, model)) is not None:
-        return convert_holder(model, partial(converters.convert, **options))
+        return convert_holder(model, convert_member)
     why = look_up(_REFUSALS, model) or "it is none of the tree models that vecshap reads"
     raise not_a_sum_of_trees(type(model).__name__, why)

@@ -1,16 +1,16 @@
-"""What a scikit-learn estimator expects of its input, and how to ask it about probe rows."""
+"""What a scikit-learn estimator expects of its input, and how to call it on probe rows."""
 
 import copy
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_gaps
+from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_nulls
+from vecshap._data.frames import PandasTable
 from vecshap._data.schema import Categories, Label, Schema
 from vecshap._data.table import Table
 from vecshap._errors import InputTypeError
@@ -20,7 +20,7 @@ Known = Mapping[int, NDArray[Any]]
 """For each categorical feature, its categories in the order of their codes."""
 
 RawOutput = Callable[[Any, Any], Any]
-"""Asks a model about rows."""
+"""Takes a model and rows, and returns the model's raw output."""
 
 
 def feature_names(estimator: Any) -> tuple[str, ...] | None:
@@ -73,12 +73,14 @@ class _OwnEncoder:
             raise InputTypeError(f"{self.description} takes no sparse rows: pass a dense array")
         if table.n_rows:
             rows = table.native
-            if not table.tells_gaps_apart:
+            if table.has_one_null:
                 names = feature_names(self.encoder) or range(table.n_columns)
-                rows = with_known_gaps(as_pandas(table).set_axis(names, axis=1), self.label_types)
-            with _names_unchecked():
-                columns = self.encoder.transform(rows)
-            encoded[:, categorical_first(self.is_categorical)] = columns
+                rows = with_known_nulls(as_pandas(table).set_axis(names, axis=1), self.label_types)
+            elif not table.is_frame:
+                rows = _named_as_in_training(self.encoder, rows)
+            elif isinstance(table, PandasTable) and feature_names(self.encoder) is None:
+                rows = rows.set_axis(range(table.n_columns), axis=1)
+            encoded[:, categorical_first(self.is_categorical)] = self.encoder.transform(rows)
         return encoded
 
 
@@ -104,13 +106,13 @@ def read_schema(model: Any, known: Known, **settings: Any) -> Schema:
     return replace(schema, derivation=encoder)
 
 
-@contextmanager
-def _names_unchecked() -> Iterator[None]:
-    """Columns are matched before scikit-learn sees them, so its warning about names is noise."""
-    with warnings.catch_warnings():
-        # Threads can leave one another's filters in place, so this one must hide nothing else.
-        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-        yield
+def _named_as_in_training(model: Any, rows: NDArray[Any]) -> Any:
+    """scikit-learn warns when a model that was fitted on a frame is given an array."""
+    if (names := feature_names(model)) is None or not find_spec("pandas"):
+        return rows
+    import pandas
+
+    return pandas.DataFrame(rows, columns=names, dtype=rows.dtype)
 
 
 def _decode(columns: NDArray[np.float64], known: Known) -> NDArray[Any]:
@@ -133,8 +135,7 @@ def make_probe(model: Any, known: Known, raw_output: RawOutput) -> Probe:
         # A few rows are not worth starting worker processes for, or a progress log.
         quiet = copy.copy(model)
         vars(quiet).update(n_jobs=1, verbose=0)
-        with _names_unchecked():
-            return rows, raw_output(quiet, rows)
+        return rows, raw_output(quiet, _named_as_in_training(model, rows))
 
     return probe
 

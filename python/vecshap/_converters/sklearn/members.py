@@ -61,12 +61,7 @@ def _naming(model: Any, members: Sequence[Member]) -> Schema:
         return inputs.read_schema(model, {})
     # The committee's own names are those of any one member, which may have altered them.
     schemas = [member.conversion.schema for member in members]
-    best = min(schemas, key=lambda each: (each.names is None, each.spaces_as_underscores))
-    return Schema(
-        n_features=best.n_features,
-        names=best.names,
-        spaces_as_underscores=best.spaces_as_underscores,
-    )
+    return min(schemas, key=lambda each: (each.names is None, not each.keeps_names)).names_only()
 
 
 def _shared_categories(members: Sequence[Member]) -> dict[int, Categories] | None:
@@ -161,7 +156,7 @@ def _block(member: Member) -> _Block:
 def _side_by_side(
     model: Any, naming: Schema, members: Sequence[Member], n_outputs: int
 ) -> Conversion:
-    """Give each member columns of its own. The committee has no probe, so its members are asked."""
+    """Give each member columns of its own. Each is then probed by itself."""
     require_own_prediction(model)
     blocks = tuple(map(_block, members))
     terms = []

@@ -10,7 +10,7 @@ import numpy as np
 
 from vecshap._converters.estimators import require_fitted, require_own_prediction
 from vecshap._converters.sklearn.inputs import column_sources, feature_names
-from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_gaps
+from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_nulls
 from vecshap._converters.sklearn.pipeline_lineage import (
     Step,
     first_reader,
@@ -28,7 +28,7 @@ from vecshap._errors import InputError, InputTypeError, ModelError, UnsupportedM
 from vecshap._model.conversion import Conversion
 from vecshap._model.verify import check_conversion
 
-# Fewer rows change a batch's statistics, and another order changes each row's neighbours.
+# Every other row, reversed: this changes a batch's statistics and each row's neighbours.
 _TRIAL_ROWS = slice(None, None, -2)
 
 
@@ -82,7 +82,7 @@ class _Transform:
 
     def _as_in_training(self, table: Table) -> Any:
         rows = self._named(table)
-        return rows if table.tells_gaps_apart else with_known_gaps(rows, self.label_types)
+        return with_known_nulls(rows, self.label_types) if table.has_one_null else rows
 
     def _named(self, table: Table) -> Any:
         """The rows, with the names that the steps know."""
@@ -131,10 +131,10 @@ def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Con
     n_features, names = int(reader.n_features_in_), feature_names(reader)
     label_types: LabelTypes = {}
     features = trace(steps, np.arange(n_features), final.schema.n_features, label_types)
-    # Raw rows that reach a given threshold cannot be made up, so only the last step is probed.
+    # The steps cannot be inverted to reach given thresholds, so only the last step is probed.
     check_conversion(final)
     derivation = _Transform(
-        # The trees are a copy too: fitting the Pipeline again must change neither.
+        # Like the trees, the steps are copied, so that refitting the Pipeline changes nothing here.
         steps=copy.deepcopy(tuple(steps)),
         names=names,
         final=final.schema,

@@ -22,7 +22,7 @@ Document = dict[str, Any]
 _OLDEST, _NEWEST = (1, 7), (3, 5)
 _OLDEST_WITH_CATEGORIES = (1, 7, 3)
 
-# Several are optional, so a field outside this set could be one of them, renamed or damaged.
+# An unknown field is refused: it could be an optional one of these, renamed or damaged.
 _BOOSTER_FIELDS = {"name", "gbtree", "model", "weight_drop"}
 _BOOSTER_FIELDS |= {"gbtree_model_param", "trees", "tree_info", "iteration_indptr", "cats"}
 

@@ -1,7 +1,6 @@
 """The function that stands for a model, and the checks on what it returns."""
 
 import reprlib
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from vecshap._converters import library_of
-from vecshap._converters.estimators import overrides
+from vecshap._converters.estimators import last_step, overrides, refitted, scores_pairs_of_classes
+from vecshap._converters.library import Calling
 from vecshap._data.columns import REAL_KINDS
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Label, Schema
@@ -20,12 +20,6 @@ from vecshap._explainers.base import Floats
 
 _CHOICES = ("raw", "probability", "predict_proba", "response")
 
-# What each library's `predict` takes to return the margin.
-_MARGIN_OPTIONS: dict[str, dict[str, Any]] = {
-    "xgboost": {"output_margin": True},
-    "lightgbm": {"raw_score": True},
-    "catboost": {"prediction_type": "RawFormulaVal"},
-}
 _UNITS = {"predict_proba": "probability", "predict_log_proba": "log probability"}
 
 
@@ -42,10 +36,8 @@ class Prediction:
 
     def schema(self, background: Table) -> Schema:
         """The model's own columns if it names them, and otherwise the background's."""
-        if names := _trained_names(self.model):
-            is_lightgbm = _booster_library(_last_step(self.model)) == "lightgbm"
-            return Schema(n_features=len(names), names=names, spaces_as_underscores=is_lightgbm)
-        return Schema(n_features=background.n_columns, names=background.names)
+        own = _calling(self.model).trained_columns(self.model)
+        return own or Schema(n_features=background.n_columns, names=background.names)
 
     def call(self, rows: Any) -> Any:
         try:
@@ -91,10 +83,9 @@ class Prediction:
         return list(np.asarray(classes).tolist())
 
 
-def _booster_library(model: Any) -> str | None:
-    """The boosting library that a model comes from."""
+def _calling(model: Any) -> Calling:
     library = library_of(model)
-    return library if library in _MARGIN_OPTIONS else None
+    return library.calling if library else Calling()
 
 
 def as_prediction(model: Any, model_output: str = "raw") -> Prediction:
@@ -125,8 +116,8 @@ def as_prediction(model: Any, model_output: str = "raw") -> Prediction:
             'has none: use "raw", or pass a function'
         )
     prediction = _method(model, "predict_proba")
-    # As for trees, one margin gives one probability.
-    has_margin = hasattr(model, "decision_function") or _booster_library(_last_step(model))
+    # As for trees, a binary model with one margin has one probability: the second class's.
+    has_margin = hasattr(model, "decision_function") or _calling(last_step(model)).margin_arguments
     if model_output != "predict_proba" and has_margin and len(getattr(model, "classes_", ())) == 2:
         return replace(prediction, function=partial(_second_class, model))
     return prediction
@@ -141,27 +132,20 @@ def _of_function(function: Any) -> Prediction:
 
 
 def _method(model: Any, name: str) -> Prediction:
-    function = getattr(model, name, None)
-    if type(model).__name__ == "Booster" and _booster_library(model) == "xgboost":
-        function = partial(_predict_on_dmatrix, model)
-    # One against one, three classes give three outputs too, but these are pairs of classes.
-    is_by_pair = getattr(_last_step(model), "decision_function_shape", None) == "ovo"
     return Prediction(
-        function,  # type: ignore[arg-type]
+        _calling(model).method(model, name),
         f"{type(model).__name__}.{name}",
         model,
         _UNITS.get(name, "model output"),
-        is_by_class=not (is_by_pair and name == "decision_function"),
+        is_by_class=not scores_pairs_of_classes(model, name),
     )
 
 
 def _raw(model: Any) -> Prediction:
-    last = _last_step(model)
-    # A subclass's own method need not take the library's options, or have a margin at all.
-    is_own = any(overrides(last, name) for name in ("predict", "predict_proba"))
-    if (library := _booster_library(last)) is not None and not is_own:
-        options = _MARGIN_OPTIONS[library]
-        prediction = _method(_unwrapped(model), "predict")
+    # A subclass's own method need not take the library's arguments, or have a margin at all.
+    is_own = any(overrides(last_step(model), name) for name in ("predict", "predict_proba"))
+    if (options := _calling(last_step(model)).margin_arguments) and not is_own:
+        prediction = _method(refitted(model), "predict")
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
         return replace(
             prediction,
@@ -174,12 +158,8 @@ def _raw(model: Any) -> Prediction:
     prediction = _method(model, "predict")
     if not hasattr(model, "classes_"):
         return prediction
-    # Labels are no quantities, even where they are numbers.
+    # Class labels cannot be averaged, even if they are numbers, so each gets an indicator.
     return replace(prediction, function=partial(_is_predicted, model), units="share of predictions")
-
-
-def _predict_on_dmatrix(booster: Any, rows: Any, **options: Any) -> Any:
-    return booster.predict(sys.modules["xgboost"].DMatrix(rows, enable_categorical=True), **options)
 
 
 def _second_class(model: Any, rows: Any) -> Any:
@@ -188,27 +168,3 @@ def _second_class(model: Any, rows: Any) -> Any:
 
 def _is_predicted(model: Any, rows: Any) -> Any:
     return np.asarray(model.predict(rows))[:, None] == model.classes_
-
-
-def _unwrapped(model: Any) -> Any:
-    return getattr(model, "best_estimator_", model)
-
-
-def _last_step(model: Any) -> Any:
-    model = _unwrapped(model)
-    return _last_step(model.steps[-1][1]) if hasattr(model, "named_steps") else model
-
-
-def _trained_names(model: Any) -> tuple[str, ...]:
-    """LightGBM would otherwise read a reordered frame by position, without a word."""
-    library = _booster_library(model)
-    if library == "lightgbm" and hasattr(model, "feature_name"):
-        names = model.feature_name()
-    elif library == "catboost":
-        names = model.feature_names_
-    else:
-        attribute = (
-            "feature_names" if library and not hasattr(model, "fit") else "feature_names_in_"
-        )
-        names = getattr(model, attribute, None)
-    return () if names is None else tuple(map(str, names))

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import is_missing
+from vecshap._data.columns import is_missing, kind_of
 from vecshap._data.frames import ArrowTable, PolarsTable
-from vecshap._data.schema import kind_of
 from vecshap._data.table import Table
 from vecshap._errors import InputTypeError
 
@@ -35,7 +34,7 @@ class FrameLibrary(ABC):
                 stacked.append(self._concatenate(known, given[position]))
             else:
                 items = _items_of(rows, position)
-                if isinstance(rows, ArrowTable | PolarsTable) or not rows.tells_gaps_apart:
+                if isinstance(rows, ArrowTable | PolarsTable) or rows.has_one_null:
                     items = _with_nulls_like(self._items(known), items)
                 stacked.append(self._append(known, items, position))
         return stacked
