@@ -11,7 +11,8 @@ from vecshap._data.inputs import as_table
 from vecshap._data.schema import Label
 from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError
-from vecshap._explainers.players import Layout, Players
+from vecshap._explainers.layout import Layout
+from vecshap._explainers.players import Players
 from vecshap._explanation.explanation import Explanation
 from vecshap._support.allocation import FLOAT64, allocate
 from vecshap._support.running import RunSettings
@@ -97,7 +98,7 @@ class BaseExplainer:
         return (self(batch, **options) for batch in batches)
 
     def _place(self, X: Any) -> Layout:
-        return self._solver.players.place(as_table(X))
+        return Layout(self._solver.players, as_table(X))
 
     def _solve(self, X: Any, query: Query) -> Floats:
         layout = self._place(X)

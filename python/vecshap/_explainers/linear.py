@@ -20,7 +20,8 @@ from vecshap._explainers.base import (
     as_numbers,
     background_shares,
 )
-from vecshap._explainers.players import Groups, Layout, Players
+from vecshap._explainers.layout import Layout
+from vecshap._explainers.players import Groups, Players
 from vecshap._support.running import Progress, Run, RunSettings
 
 # The scikit-learn classes whose raw output is X @ coef_.T + intercept_, with its units.
@@ -138,7 +139,7 @@ class _LinearSolver(Solver):
             n_features=n_features, names=model.names, allows_nan=False, allows_infinity=False
         )
         self.players = Players(schema, groups, feature_names, background)
-        self._mean = _weighted_mean(schema, self.players.place(background).features, shares)
+        self._mean = _weighted_mean(schema, Layout(self.players, background).features, shares)
         self._expected: Floats = self._mean @ self._coef + model.intercept
 
     def expected_value(self) -> Floats:

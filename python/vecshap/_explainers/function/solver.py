@@ -20,7 +20,8 @@ from vecshap._explainers.function.designs import Design
 from vecshap._explainers.function.mixing import Mixer, make_mixer
 from vecshap._explainers.function.payoffs import Evaluator, Games
 from vecshap._explainers.function.prediction import Prediction
-from vecshap._explainers.players import Groups, Layout, Players
+from vecshap._explainers.layout import Layout
+from vecshap._explainers.players import Groups, Players
 from vecshap._support.arguments import require_count
 from vecshap._support.running import Run, RunSettings
 
@@ -58,7 +59,7 @@ class FunctionSolver(Solver):
         table, self._weights = background_shares(prediction.name, data, weights)
         self._n_effective = 1 if self._is_linked else 1 / float(self._weights @ self._weights)
         self.players = Players(prediction.schema(table), groups, feature_names, table)
-        self._background = as_table(copy.deepcopy(self.players.place(table).features.native))
+        self._background = as_table(copy.deepcopy(Layout(self.players, table).features.native))
 
         mixer = self._mixer(self._background.rows(0, 1))
         first_rows = np.arange(min(2, self._batch_size))

@@ -10,7 +10,8 @@ from vecshap import _core
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, InputTypeError, TooLargeError
 from vecshap._explainers.base import BaseExplainer, Floats, Query, per_row, shaped
-from vecshap._explainers.players import Groups, Layout
+from vecshap._explainers.layout import Layout
+from vecshap._explainers.players import Groups
 from vecshap._explainers.tree.solver import TreeSolver
 from vecshap._explanation.explanation import Explanation
 from vecshap._support.allocation import allocate

@@ -16,7 +16,8 @@ from vecshap._data.inputs import as_table
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._explainers.base import Floats, Query, Solver, background_weights
-from vecshap._explainers.players import Groups, Layout, Players
+from vecshap._explainers.layout import Layout
+from vecshap._explainers.players import Groups, Players
 from vecshap._explainers.tree.model_output import ModelOutput, loss_targets
 from vecshap._support.allocation import FLOAT64, require_memory
 from vecshap._support.arguments import require_count
@@ -63,7 +64,7 @@ class TreeSolver(Solver):
         self._background: Matrix | None = None
         self.n_background = table.n_rows if table and is_interventional else 0
         if table is not None:
-            rows = encode(ensemble._schema, self.players.place(table).features)
+            rows = encode(ensemble._schema, Layout(self.players, table).features)
             if is_interventional:
                 require_memory(
                     f"a background of {table.n_rows:,} rows, which is kept dense,",
