@@ -17,11 +17,12 @@ from vecshap._data.match_columns import match_columns
 from vecshap._data.schema import Schema
 from vecshap._data.table import Table
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
-from vecshap._model.conversion import Conversion
+from vecshap._model.conversion import Conversion, Rounds, no_best_round
 from vecshap._model.labels import OutputLabels, check_labels
 from vecshap._model.model_file import reading
 from vecshap._model.verify import check_conversion
 from vecshap._support.allocation import allocate
+from vecshap._support.arguments import is_count
 from vecshap._support.running import Run, RunSettings
 from vecshap._system.paths import FilePath, system_path
 
@@ -49,22 +50,41 @@ class TreeEnsemble:
 
     @classmethod
     def from_model(
-        cls, model: Any, *, missing: float | None = None, combinations: str | None = None
+        cls,
+        model: Any,
+        *,
+        missing: float | None = None,
+        rounds: int | Rounds = None,
+        combinations: str | None = None,
     ) -> "TreeEnsemble":
         """Convert a live model, a Pipeline or a model file.
 
         `missing` is the value that an XGBoost model takes for missing, which its files and
-        Boosters do not store. `combinations="share"` accepts CatBoost's splits on combinations of
-        columns, and shares each one's value equally among its categorical columns.
+        Boosters do not store. `rounds` is a number of boosting rounds, "all", or "best" for those
+        up to the best one of early stopping. `combinations="share"` accepts CatBoost's splits on
+        combinations of columns, and shares each one's value equally among its categorical columns.
         """
+        if rounds is None or (isinstance(rounds, str) and rounds in ("best", "all")):
+            return cls._read(model, missing=missing, rounds=rounds, combinations=combinations)
+        if not is_count(rounds):
+            raise InputError(
+                f'rounds is {rounds!r}, but must be "best", "all" or a positive integer'
+            )
+        whole = cls._read(model, missing=missing, rounds="all", combinations=combinations)
+        if int(rounds) > whole.n_rounds:
+            raise InputError(f"rounds is {rounds}, but the model has {whole.n_rounds} rounds")
+        return whole._with_trees(whole._trees.first_rounds(int(rounds)))
+
+    @classmethod
+    def _read(cls, model: Any, **options: Any) -> "TreeEnsemble":
         if isinstance(model, TreeEnsemble):
-            return model._unchanged_by(missing)
+            return model._unchanged_by(options)
         if not isinstance(model, str | os.PathLike):
-            return cls._of(convert(model, missing=missing, combinations=combinations))
+            return cls._of(convert(model, **options))
         with reading(model, _check_model_start) as content:
             if _core.Ensemble.has_saved_signature(content):
-                return cls._from_bytes(content)._unchanged_by(missing)
-            return cls._of(convert_file(content, missing=missing, combinations=combinations))
+                return cls._from_bytes(content)._unchanged_by(options)
+            return cls._of(convert_file(content, **options))
 
     @classmethod
     def from_xgboost_dump(
@@ -197,9 +217,11 @@ class TreeEnsemble:
         for rows in run.slices(n_cells + more_cells_per_row):
             yield rows, encode(schema, features.rows(rows.start, rows.stop))
 
-    def _unchanged_by(self, missing: float | None) -> Self:
-        if missing is not None:
+    def _unchanged_by(self, options: dict[str, Any]) -> Self:
+        if options["missing"] is not None:
             raise InputError("`missing` applies on conversion, and this model is converted already")
+        if options["rounds"] == "best":
+            raise no_best_round()
         return self
 
     @classmethod

@@ -2,7 +2,8 @@
 
 import codecs
 from collections.abc import Iterator
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -35,8 +36,13 @@ def library_of(model: Any) -> Library | None:
 
 def convert(model: Any, **options: Any) -> Conversion:
     """Convert a live model. `options` are those of `TreeEnsemble.from_model`."""
+    library = _require_library(model)
+    return _Request(options).read(library, library.convert, model)
+
+
+def _require_library(model: Any) -> Library:
     if library := library_of(model):
-        return _read(library, library.convert, model, options)
+        return library
     *others, last = (library.name for library in _libraries())
     raise UnsupportedModelError(
         f"{type(model).__name__} is not a tree model of {', '.join(others)} or {last}. Use "
@@ -47,14 +53,14 @@ def convert(model: Any, **options: Any) -> Conversion:
 
 def convert_file(content: bytes, **options: Any) -> Conversion:
     if found := find_file_reader(content):
-        return _read(*found, content, options)
+        return _Request(options).read(*found, content)
     import json
 
     document = json.loads(content)
     for library in _libraries():
         for key, reader in library.documents.items():
             if key in document:
-                return _read(library, _unless_refused(reader), document, options)
+                return _Request(options).read(library, _unless_refused(reader), document)
     raise _not_a_model_file()
 
 
@@ -86,11 +92,36 @@ def _not_a_model_file() -> ModelError:
     return ModelError(f"it is not a model file of {names} or vecshap")
 
 
-def _read(library: Library, reader: Reader, source: Any, options: dict[str, Any]) -> Conversion:
-    if (combinations := options.get("combinations")) not in (None, "share"):
-        raise InputError(f'combinations is {combinations!r}, but must be None or "share"')
-    if options.get("missing") is not None and "missing" not in library.options:
-        takers = " and ".join(each.name for each in _libraries() if "missing" in each.options)
-        raise InputError(f"`missing` is for {takers} models, but this one is from {library.name}")
-    options = options | {"convert_member": partial(convert, **options)}
-    return reader(source, **{name: options.get(name) for name in library.options})
+class _Request:
+    """One call's options. Each goes to the models that take it, also inside a Pipeline or a
+    committee, and one that none of them takes is refused."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        if (combinations := options.get("combinations")) not in (None, "share"):
+            raise InputError(f'combinations is {combinations!r}, but must be None or "share"')
+        self._options = options | {"convert_member": self._convert_member}
+        # Any model satisfies combinations="share" and rounds="all".
+        self._untaken = {"missing"} if options.get("missing") is not None else set()
+        self._untaken |= {"rounds"} if options.get("rounds") == "best" else set()
+
+    def read(self, library: Library, reader: Reader, source: Any) -> Conversion:
+        conversion = self._read(library, reader, source)
+        for name in sorted(self._untaken):
+            takers = " and ".join(each.name for each in _libraries() if name in each.options)
+            raise InputError(
+                f"{name}={self._options[name]!r} is for {takers} models, but this one is from "
+                f"{library.name}"
+            )
+        return conversion
+
+    def _read(self, library: Library, reader: Reader, source: Any) -> Conversion:
+        taken = {name: self._options.get(name) for name in library.options}
+        self._untaken -= taken.keys()
+        conversion = reader(source, **taken)
+        if taken.get("missing") is None and taken.get("rounds") is None:
+            return conversion
+        return replace(conversion, is_as_fitted=False)
+
+    def _convert_member(self, model: Any) -> Conversion:
+        library = _require_library(model)
+        return self._read(library, library.convert, model)

@@ -12,7 +12,7 @@ from vecshap._explainers.function.coalition_plans import Plan
 from vecshap._explainers.function.prediction import as_prediction
 from vecshap._explainers.function.solver import BATCH_SIZE, FunctionSolver
 from vecshap._explainers.players import Groups
-from vecshap._explainers.tree.solver import TreeSolver
+from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
 from vecshap._support.running import Progress, RunSettings
 
@@ -52,7 +52,7 @@ class ExactExplainer(BaseExplainer):
         if asks_for_trees and callable(model):
             raise InputError("feature_perturbation, tree_limit and combinations are for trees")
         if asks_for_trees:
-            model = TreeEnsemble.from_model(model, combinations=combinations)
+            model = read_trees(model, tree_limit, combinations)
         ensemble = trees_of(model, has_data=data is not None)
         if ensemble is None:
             self._solver = FunctionSolver(

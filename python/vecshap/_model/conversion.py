@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vecshap._data.schema import Label, Schema
-from vecshap._errors import UnsupportedModelError
+from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._model.tree_arrays import TreeArrays
 
 Probe = Callable[[NDArray[np.float64]], tuple[Any, ArrayLike]]
@@ -18,6 +18,9 @@ It gets a matrix of the columns that the trees read: values at and beside thresh
 codes, and NaN where the schema allows it. It turns those into rows that its library accepts, and
 returns these rows and the library's own raw output for them.
 """
+
+Rounds = Literal["best", "all"] | None
+"""Of a model that stopped early. By default, those that the model itself predicts with."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -33,6 +36,8 @@ class Conversion:
     probe: Probe | None = None
     probe_tolerance: float = 1e-9
     """The library's own rounding, relative to the size of the output."""
+    is_as_fitted: bool = True
+    """False if an option, such as `rounds`, may make it predict otherwise than the model does."""
 
     def with_classes(self, labels: ArrayLike) -> "Conversion":
         """Take a classifier's labels, if each has an output or the two share one."""
@@ -41,6 +46,12 @@ class Conversion:
         if len(classes) != max(n_outputs, 2):
             return self
         return replace(self, classes=classes, output_names=classes if n_outputs > 1 else None)
+
+
+def no_best_round() -> InputError:
+    return InputError(
+        'rounds is "best", but the model records no best round: use "all" or a number'
+    )
 
 
 def not_a_sum_of_trees(what: str, why: str) -> UnsupportedModelError:

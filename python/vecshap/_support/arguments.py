@@ -9,8 +9,12 @@ import numpy as np
 from vecshap._errors import InputError
 
 
+def is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+
+
 def require_count(name: str, value: Any) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
+    if not is_count(value):
         raise InputError(f"{name} is {value!r}, but must be a positive integer")
     return int(value)
 

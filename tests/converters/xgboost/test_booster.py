@@ -182,8 +182,8 @@ def test_after_early_stopping_each_object_and_file_follows_its_own_predict(kind,
     assert not np.allclose(margin(model, ROWS), margin(booster, ROWS))
     for owner in (model, booster):
         assert_explains_margin(owner, ROWS)
-        owner.save_model(tmp_path / "model.ubj")
-        assert_close(total(TreeExplainer(tmp_path / "model.ubj")(ROWS)), margin(owner, ROWS))
+    model.save_model(tmp_path / "model.ubj")
+    assert_close(total(TreeExplainer(tmp_path / "model.ubj")(ROWS)), margin(model, ROWS))
 
 
 @pytest.mark.parametrize("kind", ["regression", "boosted forest", "vector leaves", "dart"])

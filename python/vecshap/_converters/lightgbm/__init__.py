@@ -3,7 +3,7 @@
 from typing import Any
 
 from vecshap._converters.library import Calling, Library
-from vecshap._converters.lightgbm.booster import convert, convert_text
+from vecshap._converters.lightgbm.booster import convert, convert_file
 from vecshap._data.schema import Schema
 
 
@@ -17,7 +17,8 @@ def _trained_columns(model: Any) -> Schema | None:
 LIBRARY = Library(
     name="LightGBM",
     convert=convert,
-    files={(b"tree\n", b"tree\r"): lambda content: convert_text(content.decode("utf-8-sig"))},
+    options=("rounds",),
+    files={(b"tree\n", b"tree\r"): convert_file},
     documents={"tree_info": "it is LightGBM's dump_model(): pass the file from save_model()"},
     calling=Calling(
         margin_arguments={"raw_score": True},

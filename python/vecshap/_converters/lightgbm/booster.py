@@ -10,7 +10,7 @@ from vecshap._converters.estimators import is_a, require_own_prediction
 from vecshap._converters.lightgbm.text import ModelText, parse
 from vecshap._data.schema import Categories, Schema
 from vecshap._errors import ModelError, UnsupportedModelError
-from vecshap._model.conversion import Conversion, not_a_sum_of_trees
+from vecshap._model.conversion import Conversion, Rounds, no_best_round, not_a_sum_of_trees
 from vecshap._model.tree_arrays import CategorySets, Link, TreeArrays, offsets_of
 
 # LightGBM reads a number of at most this size as zero.
@@ -57,11 +57,14 @@ class _Objective(NamedTuple):
         return names.get(self.link, Conversion.units)
 
 
-def convert(model: Any) -> Conversion:
-    """Convert a Booster or a scikit-learn wrapper, up to its best iteration."""
+def convert(model: Any, *, rounds: Rounds = None) -> Conversion:
+    """Convert a Booster or a scikit-learn wrapper, by default up to its best iteration."""
     booster = _booster_of(model)
     require_own_prediction(model)
-    conversion = convert_text(booster.model_to_string())
+    if rounds == "best" and booster.best_iteration < 1:
+        raise no_best_round()
+    n_rounds = -1 if rounds == "all" else None
+    conversion = convert_text(booster.model_to_string(num_iteration=n_rounds))
     arrays = conversion.arrays
     if arrays.link == "unknown" and is_a(model, "RegressorMixin"):
         # With a custom objective, a regressor predicts the raw score.
@@ -70,7 +73,8 @@ def convert(model: Any) -> Conversion:
     divisor = len(np.unique(np.asarray(arrays.tree_round))) if arrays.averaged else 1
 
     def probe(rows: NDArray[np.float64]) -> tuple[Any, Any]:
-        return rows, booster.predict(rows, raw_score=True, num_threads=1) / divisor
+        raw = booster.predict(rows, num_iteration=n_rounds, raw_score=True, num_threads=1)
+        return rows, raw / divisor
 
     return replace(conversion, probe=probe).with_classes(getattr(model, "classes_", ()))
 
@@ -89,6 +93,12 @@ def _booster_of(model: Any) -> Any:
     if str(getattr(model, "pred_early_stop", False)).lower() in ("true", "+"):
         raise not_a_sum_of_trees(f"{name}(pred_early_stop=True)", "each row stops at its own round")
     return model.booster_
+
+
+def convert_file(content: bytes, *, rounds: Rounds = None) -> Conversion:
+    if rounds == "best":  # `save_model` drops the later rounds, and records nothing about it.
+        raise no_best_round()
+    return convert_text(content.decode("utf-8-sig"))
 
 
 def convert_text(text: str) -> Conversion:

@@ -41,7 +41,7 @@ def join(
     naming = _naming(model, members)
     n_outputs = 1 + max(int(member.outputs.max()) for member in members)
     schema = _shared_schema(naming, members)
-    if schema is None:
+    if schema is None or not all(member.conversion.is_as_fitted for member in members):
         conversion = _side_by_side(model, naming, members, n_outputs)
     else:
         terms = [Term(m.conversion.arrays, m.weight, m.own_features, m.outputs) for m in members]

@@ -28,7 +28,7 @@ def _trained_columns(model: Any) -> Schema | None:
 LIBRARY = Library(
     name="XGBoost",
     convert=convert,
-    options=("missing",),
+    options=("missing", "rounds"),
     files={
         b"{L": convert_ubjson,
         (b"booster[", b"0:", b"["): (

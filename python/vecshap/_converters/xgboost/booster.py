@@ -15,7 +15,7 @@ from vecshap._converters.xgboost.schema import read_schema
 from vecshap._converters.xgboost.trees import Indices, assemble, linear_booster_error
 from vecshap._core import read_ubjson
 from vecshap._errors import InputTypeError, ModelError, UnsupportedModelError
-from vecshap._model.conversion import Conversion
+from vecshap._model.conversion import Conversion, Rounds, no_best_round
 
 Document = dict[str, Any]
 
@@ -27,7 +27,7 @@ _BOOSTER_FIELDS = {"name", "gbtree", "model", "weight_drop"}
 _BOOSTER_FIELDS |= {"gbtree_model_param", "trees", "tree_info", "iteration_indptr", "cats"}
 
 
-def convert(model: Any, *, missing: float | None) -> Conversion:
+def convert(model: Any, *, missing: float | None, rounds: Rounds = None) -> Conversion:
     """Convert a Booster, or one of the scikit-learn wrappers around it."""
     import xgboost
 
@@ -50,7 +50,7 @@ def convert(model: Any, *, missing: float | None) -> Conversion:
     if missing is None and is_wrapper:
         missing = model.missing
     sentinel = _sentinel(missing)
-    n_rounds = _best_rounds(document) if is_wrapper else None
+    n_rounds = _count_rounds(document, rounds, stops_at_best=is_wrapper)
 
     def probe(rows: NDArray[np.float64]) -> tuple[Any, ArrayLike]:
         return rows, booster.inplace_predict(
@@ -65,12 +65,14 @@ def convert(model: Any, *, missing: float | None) -> Conversion:
     return _describe_wrapper(conversion, model) if is_wrapper else conversion
 
 
-def convert_ubjson(content: bytes, *, missing: float | None) -> Conversion:
+def convert_ubjson(content: bytes, *, missing: float | None, rounds: Rounds = None) -> Conversion:
     """Convert the content of a .ubj file."""
-    return convert_document(read_ubjson(content), missing=missing)
+    return convert_document(read_ubjson(content), missing=missing, rounds=rounds)
 
 
-def convert_document(document: Document, *, missing: float | None) -> Conversion:
+def convert_document(
+    document: Document, *, missing: float | None, rounds: Rounds = None
+) -> Conversion:
     """Convert a parsed model file, to predict as the class that saved it would."""
     # Minor releases have changed the format's meaning, and a file has no prediction to check.
     if _release(document) > _NEWEST:
@@ -86,8 +88,24 @@ def convert_document(document: Document, *, missing: float | None) -> Conversion
     if missing is None and wrapper is not None:
         # Only the wrappers of 1.7 saved this.
         missing = json.loads(wrapper).get("missing")
-    n_rounds = None if wrapper is None else _best_rounds(document)
-    return _convert(document, _sentinel(missing), n_rounds)
+    n_rounds = _count_rounds(document, rounds, stops_at_best=wrapper is not None)
+    conversion = _convert(document, _sentinel(missing), n_rounds)
+    if rounds is None and wrapper is None:
+        _require_no_early_stop(document, conversion)
+    return conversion
+
+
+def _require_no_early_stop(document: Document, conversion: Conversion) -> None:
+    best, n_rounds = (
+        _best_rounds(document),
+        len(np.unique(np.asarray(conversion.arrays.tree_round))),
+    )
+    if best is not None and best < n_rounds:
+        raise ModelError(
+            f"training stopped early. R and PySpark predict with the best {best} of its {n_rounds} "
+            "rounds, and Python's Booster with all. Choose with "
+            'TreeEnsemble.from_model(path, rounds="best") or rounds="all".'
+        )
 
 
 def _sentinel(missing: object) -> float:
@@ -116,9 +134,16 @@ def _require_version(document: Document, oldest: Version, what: str) -> None:
 
 
 def _best_rounds(document: Document) -> int | None:
-    """How many rounds a wrapper predicts with, if training stopped early."""
     best = document["learner"]["attributes"].get("best_iteration")
     return None if best is None else int(best) + 1
+
+
+def _count_rounds(document: Document, rounds: Rounds, *, stops_at_best: bool) -> int | None:
+    """None stands for all."""
+    best = _best_rounds(document)
+    if rounds == "best" and best is None:
+        raise no_best_round()
+    return best if rounds == "best" or (rounds is None and stops_at_best) else None
 
 
 def _describe_wrapper(conversion: Conversion, model: Any) -> Conversion:

@@ -12,7 +12,7 @@ from vecshap._errors import InputError, InputTypeError, TooLargeError
 from vecshap._explainers.base import BaseExplainer, Floats, Query, per_row, shaped
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups
-from vecshap._explainers.tree.solver import TreeSolver
+from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
 from vecshap._support.allocation import allocate
 from vecshap._support.arguments import require_count, require_dtype
@@ -78,7 +78,7 @@ class TreeExplainer(BaseExplainer):
         self._max_pairs = require_count("max_pairs", max_pairs)
         self._solver = TreeSolver(
             _core.TreeExplainer,
-            TreeEnsemble.from_model(model, combinations=combinations),
+            read_trees(model, tree_limit, combinations),
             data,
             model_output=model_output,
             feature_perturbation=feature_perturbation,

@@ -1,6 +1,7 @@
 """Drives the core's fast explainer or its enumerator over a table."""
 
 import copy
+import os
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -25,6 +26,14 @@ from vecshap._support.running import Run, RunSettings
 
 # Rows x leaves x background rows. So small a job needs neither slices nor a progress bar.
 _SHORTCUT_WORK = 2**22
+
+
+def read_trees(model: Any, tree_limit: int | None, combinations: str | None) -> TreeEnsemble:
+    """A `tree_limit` says which rounds of a file are meant, so the file need not."""
+    is_chosen = isinstance(model, str | os.PathLike) and tree_limit not in (None, -1)
+    return TreeEnsemble.from_model(
+        model, rounds="all" if is_chosen else None, combinations=combinations
+    )
 
 
 class TreeSolver(Solver):
