@@ -79,6 +79,12 @@ inline void bind_ensemble(py::module_& module) {
              without_gil([&, data = out.mutable_data()] { self.predict(view, data, options); });
              return out;
            })
+      .def("code_counts",
+           [](const Ensemble& self) {
+             Array<int32_t> out(self.traits().n_columns);
+             self.code_counts(out.mutable_data());
+             return out;
+           })
       .def("probe_rows",
            [](const Ensemble& self, size_t n_rows, py::handle n_codes, bool with_nan) {
              Array<double> out({n_rows, size_t(self.traits().n_columns)});

@@ -114,6 +114,9 @@ class VECSHAP_API Ensemble {
   double output_bound() const;
   /// What an explainer keeps for each background row, however sparse it is.
   std::size_t bytes_per_background_row() const;
+  /// Writes for each column one more than the greatest category code that its splits name: at least
+  /// 1 if it has a categorical split, and otherwise 0.
+  void code_counts(std::int32_t* out) const;
 
   /// Writes the raw output, [row][output].
   void predict(const MatrixView& rows, double* out, const RunOptions& options = {}) const;

@@ -30,6 +30,21 @@ size_t Ensemble::bytes_per_background_row() const {
          sizeof(int32_t) * model_->categorical_channels.size() + sizeof(double) * (n_outputs() + 1);
 }
 
+void Ensemble::code_counts(int32_t* out) const {
+  const Model& model = *model_;
+  std::fill_n(out, traits().n_columns, 0);
+  if (model.categorical_channels.empty()) return;
+  for (const Condition& condition : model.conditions) {
+    if (!condition.categorical) continue;
+    const uint32_t* words = model.set_words.data() + model.set_offsets[condition.limit];
+    int64_t n_words = model.set_offsets[condition.limit + 1] - model.set_offsets[condition.limit];
+    while (n_words > 0 && words[n_words - 1] == 0) --n_words;
+    const int64_t n_codes = n_words ? 32 * n_words - __builtin_clz(words[n_words - 1]) : 1;
+    int32_t& count = out[model.channel(condition).column];
+    count = std::max(count, static_cast<int32_t>(n_codes));
+  }
+}
+
 size_t Ensemble::n_rounds() const {
   int64_t last = -1;
   for (const Tree& tree : model_->trees) last = std::max<int64_t>(last, tree.round);
