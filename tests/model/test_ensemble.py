@@ -72,6 +72,9 @@ def goes_left(ensemble, values):
         ({"value": [0, 1j, 0]}, "value is not an array of numbers"),
         ({"threshold": [np.ma.masked, 0, 0]}, "threshold .* holds np.ma.masked"),
         ({"value": [[0], [np.ma.masked], [1]]}, "value .* holds np.ma.masked"),
+        ({"threshold": np.ma.masked_equal([0.5, 0, 0], 0.5)}, "threshold .* holds np.ma.masked"),
+        ({"value": [[0], np.ma.masked_equal([1], 1), [1]]}, "value .* holds np.ma.masked"),
+        ({"category_sets": [np.ma.masked_equal([1, 2], 2)]}, "set .* holds np.ma.masked"),
         ({"link_scale": np.ma.masked}, "link_scale .* holds np.ma.masked"),
         ({"category_sets": [[1.5]]}, r"a category set\[0\] is 1.5"),
         ({"category_sets": [1, 2]}, "category_sets must be a list of lists, but holds 1"),
@@ -160,3 +163,16 @@ def test_a_model_without_covers_needs_data():
     for mode in ("interventional", "tree_path_dependent"):
         explainer = vecshap.TreeExplainer(ensemble, [[0, 0], [1, 0]], feature_perturbation=mode)
         assert explainer.shap_values([0, 0]).tolist() == [0.5, 0]
+
+
+def test_a_masked_array_is_read_once_it_is_filled():
+    masked = np.ma.masked_equal([0.5, 0, 0], 0.5)
+    assert goes_left(stump(threshold=masked.filled(2)), [1, 3]) == [True, False]
+    assert goes_left(stump(threshold=np.ma.array([2, 0, 0])), [1, 3]) == [True, False]
+
+
+@pytest.mark.parametrize(("codes", "count"), [([], 1), ([0], 1), ([3, 31], 32), ([600, 2], 601)])
+def test_code_counts_cover_the_sets_that_splits_use(codes, count):
+    ensemble = stump(category_set=[0, -1, -1], category_sets=[codes, [9000]])
+    assert ensemble._trees.code_counts().tolist() == [count, 0]
+    assert stump()._trees.code_counts().tolist() == [0, 0]

@@ -169,12 +169,14 @@ def as_scalars(name: str, given: Any, dtype: type[np.generic], count: int) -> li
 
 
 def _holds_masked(given: Any) -> bool:
-    """numpy would make it 0, or NaN with a warning."""
-    if isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.dtype(object):
-        kinds = set(map(type, np.asarray(given, object).flat))
-    else:
-        kinds = {type(given)}
-    return any(kind.__name__ == "MaskedConstant" for kind in kinds)
+    """numpy would read the number beneath a mask, or make it 0 or NaN."""
+    if hasattr(given, "recordmask"):  # Naming the class would import numpy.ma.
+        return bool(np.ma.is_masked(given))
+    if getattr(given, "dtype", None) == np.dtype(object):
+        given = np.asarray(given).tolist()
+    if not isinstance(given, list | tuple) or set(map(type, given)) <= {int, float, bool}:
+        return False
+    return any(map(_holds_masked, given))
 
 
 def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any:
@@ -184,7 +186,7 @@ def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any
         return np.ascontiguousarray(given)
     try:
         if _holds_masked(given):
-            raise ValueError("it holds np.ma.masked")
+            raise ValueError("it holds np.ma.masked entries, which `filled` replaces")
         source = np.asarray(given)
         if source.dtype.kind not in "biufO":
             raise TypeError(f"it holds {source.dtype}")
@@ -192,7 +194,7 @@ def as_array(name: str, given: ArrayLike | None, dtype: type[np.generic]) -> Any
         if source.dtype != dtype:
             with np.errstate(invalid="ignore", over="ignore"):
                 array = array.astype(dtype)
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise ModelError(f"{name} is not an array of numbers: {error}") from error
     if array.ndim > 1 + (name == "value"):
         raise ModelError(f"{name} has shape {array.shape}, which is too many dimensions")
