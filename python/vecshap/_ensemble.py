@@ -21,6 +21,7 @@ from vecshap._model.conversion import Conversion, Rounds, no_best_round
 from vecshap._model.labels import OutputLabels, check_labels
 from vecshap._model.model_file import reading
 from vecshap._model.verify import check_conversion
+from vecshap._support.advice import option
 from vecshap._support.allocation import allocate
 from vecshap._support.arguments import is_count
 from vecshap._support.running import Run, RunSettings
@@ -72,7 +73,9 @@ class TreeEnsemble:
             )
         whole = cls._read(model, missing=missing, rounds="all", combinations=combinations)
         if int(rounds) > whole.n_rounds:
-            raise InputError(f"rounds is {rounds}, but the model has {whole.n_rounds} rounds")
+            raise InputError(
+                f"{option('rounds', rounds)} is too many: the model has {whole.n_rounds} rounds"
+            )
         return whole._with_trees(whole._trees.first_rounds(int(rounds)))
 
     @classmethod
@@ -219,7 +222,9 @@ class TreeEnsemble:
 
     def _unchanged_by(self, options: dict[str, Any]) -> Self:
         if options["missing"] is not None:
-            raise InputError("`missing` applies on conversion, and this model is converted already")
+            raise InputError(
+                f"{option('missing')} applies on conversion, and this model is converted already"
+            )
         if options["rounds"] == "best":
             raise no_best_round()
         return self

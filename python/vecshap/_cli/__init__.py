@@ -10,6 +10,7 @@ from vecshap import __version__
 from vecshap._cli.messages import say
 from vecshap._errors import VecshapError
 from vecshap._explanation.tables import DIRECTIONS
+from vecshap._support.advice import advising_the_command
 from vecshap._support.extras import require
 from vecshap._system.signals import INTERRUPTED, exiting_on_termination
 
@@ -40,7 +41,7 @@ def program() -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        with exiting_on_termination():
+        with exiting_on_termination(), advising_the_command():
             if options.command != "info":
                 require("pyarrow", "cli")
             importlib.import_module(f"vecshap._cli.{options.command}").run(options)
@@ -50,6 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (VecshapError, OSError) as error:
         say("error", str(error))
         return 1
+    except MemoryError:
+        say("error", "there is not enough memory for this job")
+        return 1
     return 0
 
 
@@ -57,6 +61,10 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
     return int(text)
+
+
+def _rounds(text: str) -> int | str:
+    return text if text in ("best", "all") else _count(text)
 
 
 def _parser() -> _Parser:
@@ -91,7 +99,7 @@ def _parser() -> _Parser:
 
     info = commands.add_parser("info", help="describe this installation, and a model")
     info.add_argument("model", metavar="MODEL", nargs="?", help=_MODEL_HELP)
-    _add_combinations(info)
+    _add_conversion_options(info)
     return parser
 
 
@@ -101,7 +109,10 @@ def _add_files(command: argparse.ArgumentParser, output_help: str) -> None:
     command.add_argument("-o", "--output", required=True, metavar="OUT", help=output_help)
 
 
-def _add_combinations(command: "argparse._ActionsContainer") -> None:
+def _add_conversion_options(command: "argparse._ActionsContainer") -> None:
+    command.add_argument(
+        "--rounds", type=_rounds, metavar="N", help="the first N boosting rounds, best or all"
+    )
     command.add_argument(
         "--combinations", choices=["share"], help="accept CatBoost's splits on several columns"
     )
@@ -119,7 +130,7 @@ def _add_model_options(command: argparse.ArgumentParser) -> None:
         help="any but raw needs --background (default: raw)",
     )
     add("--missing", type=float, metavar="NUMBER", help="an XGBoost model's `missing`")
-    _add_combinations(group)
+    _add_conversion_options(group)
     add("--threads", type=_count, metavar="N", help="(default: all)")
 
 

@@ -15,7 +15,9 @@ def run(options: Namespace) -> None:
     for name in ("numpy", "pyarrow", "duckdb", "matplotlib"):
         facts[name] = next((each.version for each in distributions(name=name)), "not installed")
     if options.model is not None:
-        ensemble = TreeEnsemble.from_model(options.model, combinations=options.combinations)
+        ensemble = TreeEnsemble.from_model(
+            options.model, rounds=options.rounds, combinations=options.combinations
+        )
         facts |= {"model": options.model, **_summary(ensemble)}
     width = max(map(len, facts))
     for name, value in facts.items():

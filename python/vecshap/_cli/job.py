@@ -25,7 +25,10 @@ class Job:
         if options.model_output != "raw" and options.background is None:
             raise InputError(f"--model-output {options.model_output} needs a --background")
         self._ensemble = ensemble = TreeEnsemble.from_model(
-            options.model, missing=options.missing, combinations=options.combinations
+            options.model,
+            missing=options.missing,
+            rounds=options.rounds,
+            combinations=options.combinations,
         )
         self._output = _output_position(ensemble, options.class_name)
         with naming(options.data):

@@ -10,6 +10,7 @@ from typing import Any
 from vecshap._converters.library import Library, Reader
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
 from vecshap._model.conversion import Conversion
+from vecshap._support.advice import SAVE_IN_PYTHON, advice, option
 
 # Each library's import name, which is also that of its package here. scikit-learn is last because
 # the other libraries' wrappers derive from its classes.
@@ -76,7 +77,7 @@ def find_file_reader(start: bytes) -> tuple[Library, Reader] | None:
     if start.startswith(_PICKLE_STARTS):
         raise ModelError(
             "it looks like a pickle or a compressed file, and vecshap never unpickles: "
-            "load it yourself and pass the model"
+            + advice("load it yourself and pass the model", command=SAVE_IN_PYTHON)
         )
     raise _not_a_model_file() if start else ModelError("it is empty")
 
@@ -109,8 +110,8 @@ class _Request:
         for name in sorted(self._untaken):
             takers = " and ".join(each.name for each in _libraries() if name in each.options)
             raise InputError(
-                f"{name}={self._options[name]!r} is for {takers} models, but this one is from "
-                f"{library.name}"
+                f"{option(name, self._options[name])} is for {takers} models, but this one is "
+                f"from {library.name}"
             )
         return conversion
 

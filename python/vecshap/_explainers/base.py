@@ -14,6 +14,7 @@ from vecshap._errors import InputError, InputTypeError
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Players
 from vecshap._explanation.explanation import Explanation
+from vecshap._support.advice import advice
 from vecshap._support.allocation import FLOAT64, allocate
 from vecshap._support.running import RunSettings
 
@@ -58,8 +59,10 @@ class Solver(ABC):
 
     def empty_result(self, n_rows: int, size: int, interactions: bool) -> Floats:
         if not interactions:
-            advice = "Use iter_explain on batches of rows."
-            return allocate((n_rows, size, self.n_outputs), advice, self.dtype)
+            fewer_rows = advice(
+                "Use iter_explain on batches of rows.", command="For a report, lower --max-rows."
+            )
+            return allocate((n_rows, size, self.n_outputs), fewer_rows, self.dtype)
         return allocate(
             (n_rows, size, size, self.n_outputs),
             "TreeExplainer's shap_interaction_values(X, pairs=[...]) gives chosen cells, and its "

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from vecshap._data.schema import Label, Schema
 from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._model.tree_arrays import TreeArrays
+from vecshap._support.advice import advice, option
 
 Probe = Callable[[NDArray[np.float64]], tuple[Any, ArrayLike]]
 """Asks the live model about some rows, to check the conversion.
@@ -50,7 +51,8 @@ class Conversion:
 
 def no_best_round() -> InputError:
     return InputError(
-        'rounds is "best", but the model records no best round: use "all" or a number'
+        f"the model records no best round for {option('rounds', 'best')}: use "
+        f"{option('rounds', 'all')} or a number"
     )
 
 
@@ -59,6 +61,7 @@ def not_a_sum_of_trees(what: str, why: str) -> UnsupportedModelError:
 
 
 def only_as_a_function(why: str) -> UnsupportedModelError:
+    use = advice("Use", command="The command explains only trees. In Python, use")
     return UnsupportedModelError(
-        f"{why}. Use vecshap.Explainer(model, data), which explains any model."
+        f"{why}. {use} vecshap.Explainer(model, data), which explains any model."
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
+from vecshap._support.advice import advice
 from vecshap._support.arguments import require_count
 from vecshap._system.atomic_write import replacing
 from vecshap.plots import _bar, _beeswarm, _interactions, _scatter, _waterfall
@@ -46,7 +47,7 @@ def report(
     if len(outputs) > _MAX_OUTPUTS:
         raise InputError(
             f"there are {len(outputs):,} outputs, and a report holds at most {_MAX_OUTPUTS}: "
-            "choose with `output`"
+            f"choose with {advice('`output`', command='--class')}"
         )
     if n_dependence != 0:
         require_count("n_dependence", n_dependence)
@@ -105,8 +106,8 @@ def _chosen_rows(shown: Shown, rows: Any) -> list[tuple[str, Explanation]]:
         return [("", picked)]
     if len(picked) > _MAX_WATERFALLS:
         raise InputError(
-            f"`rows` chooses {len(picked):,} rows, and a report holds at most "
-            f"{_MAX_WATERFALLS} waterfalls"
+            f"{advice('`rows`', command='--row')} chooses {len(picked):,} rows, and a report holds "
+            f"at most {_MAX_WATERFALLS} waterfalls"
         )
     return [("", row) for row in picked]
 

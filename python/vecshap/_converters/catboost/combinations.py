@@ -15,6 +15,7 @@ from vecshap._data.encoding import SparseRows, encode
 from vecshap._data.schema import Schema
 from vecshap._data.table import Table
 from vecshap._errors import UnsupportedModelError
+from vecshap._support.advice import advice, option
 
 
 def refusal(model: StoredModel, ctr: Ctr) -> UnsupportedModelError:
@@ -28,9 +29,10 @@ def refusal(model: StoredModel, ctr: Ctr) -> UnsupportedModelError:
     return UnsupportedModelError(
         f"this CatBoost model splits on combinations of columns, such as {' with '.join(names)}, "
         "so its trees do not give Shapley values of the single columns. "
-        "Pass combinations=\"share\" for CatBoost's own convention, which shares a combination's "
-        "value among its categorical columns and gives its numeric ones nothing; or train with "
-        "max_ctr_complexity=1; or use vecshap.Explainer(model, data), which explains any model."
+        f"Pass {option('combinations', 'share')} for CatBoost's own convention, which shares a "
+        "combination's value among its categorical columns and gives its numeric ones nothing; or "
+        "train with max_ctr_complexity=1"
+        + advice("; or use vecshap.Explainer(model, data), which explains any model.", command=".")
     )
 
 

@@ -32,7 +32,8 @@ LIBRARY = Library(
     files={
         b"{L": convert_ubjson,
         (b"booster[", b"0:", b"["): (
-            "it looks like an XGBoost tree dump: use TreeEnsemble.from_xgboost_dump"
+            "it looks like an XGBoost tree dump: pass the file from save_model(), or read it in "
+            "Python with TreeEnsemble.from_xgboost_dump"
         ),
         b"binf": "it is in XGBoost's old binary format: save it again as .ubj or .json",
     },

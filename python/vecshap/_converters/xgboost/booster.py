@@ -16,6 +16,7 @@ from vecshap._converters.xgboost.trees import Indices, assemble, linear_booster_
 from vecshap._core import read_ubjson
 from vecshap._errors import InputTypeError, ModelError, UnsupportedModelError
 from vecshap._model.conversion import Conversion, Rounds, no_best_round
+from vecshap._support.advice import SAVE_IN_PYTHON, advice
 
 Document = dict[str, Any]
 
@@ -78,8 +79,12 @@ def convert_document(
     if _release(document) > _NEWEST:
         raise UnsupportedModelError(
             f"it is from XGBoost {_spell(document['version'])}, and the newest known format is "
-            f"{_spell(_NEWEST)}: load it with XGBoost and pass the model, which is then checked "
-            "against its own predictions"
+            f"{_spell(_NEWEST)}: "
+            + advice(
+                "load it with XGBoost and pass the model, which is then checked against its own "
+                "predictions",
+                command=SAVE_IN_PYTHON,
+            )
         )
     booster = document["learner"]["gradient_booster"]
     for field in sorted((booster | _find_trees(booster)[0]).keys() - _BOOSTER_FIELDS)[:1]:
@@ -104,7 +109,10 @@ def _require_no_early_stop(document: Document, conversion: Conversion) -> None:
         raise ModelError(
             f"training stopped early. R and PySpark predict with the best {best} of its {n_rounds} "
             "rounds, and Python's Booster with all. Choose with "
-            'TreeEnsemble.from_model(path, rounds="best") or rounds="all".'
+            + advice(
+                'TreeEnsemble.from_model(path, rounds="best") or rounds="all".',
+                command="--rounds best or --rounds all.",
+            )
         )
 
 

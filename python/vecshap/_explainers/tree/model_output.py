@@ -10,6 +10,7 @@ from vecshap._data.schema import Label
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError
 from vecshap._explainers.base import Floats, per_row
+from vecshap._support.advice import option
 
 _CHOICES = ("raw", "probability", "predict_proba", "response", "log_loss")
 _PROBABILITY_LINKS = (Link.logistic, Link.softmax, Link.probabilities)
@@ -35,8 +36,9 @@ class ModelOutput:
             return cls(Output.loss, None if link == Link.softmax else names, units)
         if model_output in ("probability", "predict_proba") and link not in _PROBABILITY_LINKS:
             raise InputError(
-                f"model_output={model_output!r} needs a model that gives probabilities, and this "
-                f'one\'s link is {link.name}: use "raw" or "response"'
+                f"{option('model_output', model_output)} needs a model that gives probabilities, "
+                f"and this one's link is {link.name}: use {option('model_output', 'raw')} or "
+                f"{option('model_output', 'response')}"
             )
         if model_output == "raw" or link in _IDENTITY_LINKS:
             return cls(Output.raw, names, labels.units)
