@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from vecshap._data.match_columns import match_columns
 from vecshap._data.schema import Schema
 from vecshap._data.table import Table
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
-from vecshap._model.conversion import Conversion, Rounds, no_best_round
+from vecshap._model.conversion import Conversion, Rounds, no_best_round, with_code_counts
 from vecshap._model.labels import OutputLabels, check_labels
 from vecshap._model.model_file import reading
 from vecshap._model.verify import check_conversion
@@ -46,7 +46,7 @@ class TreeEnsemble:
 
     def __init__(self, trees: _core.Ensemble, schema: Schema, labels: OutputLabels) -> None:
         self._trees = trees
-        self._schema = schema
+        self._schema = with_code_counts(schema, lambda: trees)
         self._labels = labels
 
     @classmethod
@@ -57,6 +57,7 @@ class TreeEnsemble:
         missing: float | None = None,
         rounds: int | Rounds = None,
         combinations: str | None = None,
+        codes: bool | None = None,
     ) -> "TreeEnsemble":
         """Convert a live model, a Pipeline or a model file.
 
@@ -64,14 +65,19 @@ class TreeEnsemble:
         Boosters do not store. `rounds` is a number of boosting rounds, "all", or "best" for those
         up to the best one of early stopping. `combinations="share"` accepts CatBoost's splits on
         combinations of columns, and shares each one's value equally among its categorical columns.
+        `codes` says whether plain numbers in XGBoost's and LightGBM's categorical features are
+        codes or labels, where the labels leave that open.
         """
+        if codes is not None and not isinstance(codes, bool):
+            raise InputError(f"codes is {codes!r}, but must be True, False or None")
+        options = {"missing": missing, "combinations": combinations, "codes": codes}
         if rounds is None or (isinstance(rounds, str) and rounds in ("best", "all")):
-            return cls._read(model, missing=missing, rounds=rounds, combinations=combinations)
+            return cls._read(model, rounds=rounds, **options)
         if not is_count(rounds):
             raise InputError(
                 f'rounds is {rounds!r}, but must be "best", "all" or a positive integer'
             )
-        whole = cls._read(model, missing=missing, rounds="all", combinations=combinations)
+        whole = cls._read(model, rounds="all", **options)
         if int(rounds) > whole.n_rounds:
             raise InputError(
                 f"{option('rounds', rounds)} is too many: the model has {whole.n_rounds} rounds"
@@ -81,12 +87,12 @@ class TreeEnsemble:
     @classmethod
     def _read(cls, model: Any, **options: Any) -> "TreeEnsemble":
         if isinstance(model, TreeEnsemble):
-            return model._unchanged_by(options)
+            return model._with_options(options)
         if not isinstance(model, str | os.PathLike):
             return cls._of(convert(model, **options))
         with reading(model, _check_model_start) as content:
             if _core.Ensemble.has_saved_signature(content):
-                return cls._from_bytes(content)._unchanged_by(options)
+                return cls._from_bytes(content)._with_options(options)
             return cls._of(convert_file(content, **options))
 
     @classmethod
@@ -208,9 +214,10 @@ class TreeEnsemble:
     def _encoded_slices(
         self, features: Table, run: Run, more_cells_per_row: int = 0
     ) -> Iterator[tuple[slice, Matrix]]:
-        # Sparse rows take far less memory than their number of columns suggests.
-        may_be_sparse = features.is_sparse or self._schema.derivation is not None
-        n_cells = min(self._trees.n_columns, 2**13) if may_be_sparse else self._trees.n_columns
+        # Sparse rows take far less memory than their width suggests, and reading a frame has a cost
+        # for each column of each slice. So however wide they are, their slices stay long.
+        stays_long = features.is_sparse or features.is_frame or self._schema.derivation is not None
+        n_cells = min(self._trees.n_columns, 2**13) if stays_long else self._trees.n_columns
         # Slices bound the memory of copies and checks. Rows that need neither stay whole, since the
         # core's set-up is paid once for each slice.
         schema = self._schema
@@ -220,14 +227,19 @@ class TreeEnsemble:
         for rows in run.slices(n_cells + more_cells_per_row):
             yield rows, encode(schema, features.rows(rows.start, rows.stop))
 
-    def _unchanged_by(self, options: dict[str, Any]) -> Self:
+    def _with_options(self, options: dict[str, Any]) -> Self:
         if options["missing"] is not None:
             raise InputError(
                 f"{option('missing')} applies on conversion, and this model is converted already"
             )
         if options["rounds"] == "best":
             raise no_best_round()
-        return self
+        if options["codes"] is None:
+            return self
+        if self._schema.derivation is not None:
+            raise InputError("pass `codes` with the original model: this one is converted already")
+        schema = replace(self._schema, numbers_are_codes=options["codes"])
+        return type(self)(self._trees, schema, self._labels)
 
     @classmethod
     def _of(cls, conversion: Conversion) -> Self:

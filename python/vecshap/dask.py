@@ -102,5 +102,7 @@ def _explain(rows: Any, explainer: BaseExplainer, job: Job, label_of: dict[str, 
     # Dask turns missing text into pandas.NA, which scikit-learn does not read as missing.
     dtypes = dict.fromkeys(inputs.select_dtypes("string"), pandas.StringDtype(na_value=math.nan))
     inputs = inputs.astype(dtypes | {label_of[name]: "category" for name in job.categories})
-    results = job.results(explainer, as_table(inputs)).to_pandas(use_threads=False)
+    table = as_table(inputs)
+    table.has_objects_as_text = True
+    results = job.results(explainer, table).to_pandas(use_threads=False)
     return pandas.concat([kept.reset_index(drop=True), results], axis=1).set_axis(rows.index)

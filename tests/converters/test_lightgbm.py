@@ -120,8 +120,10 @@ def test_routing_of_category_codes():
     assert_predicts(booster, rows, booster.predict(rows))
     assert_explained(booster, with_each_value(X[50:51], odd))
     # With no labels stored, LightGBM takes a frame's own codes.
-    frame = pd.DataFrame(X[50:90]).astype({0: "category"})
+    frame = pd.DataFrame(X).astype({0: "category"})
     assert_predicts(booster, frame, booster.predict(frame))
+    with pytest.raises(vecshap.InputError, match="lists only 31 of the 70 or more categories"):
+        vecshap.TreeExplainer(booster)(pd.DataFrame(X[50:90]).astype({0: "category"}))
 
 
 def test_epoch_seconds_round_as_in_lightgbm():
@@ -130,8 +132,10 @@ def test_epoch_seconds_round_as_in_lightgbm():
     booster = train(X.astype(float), np.sin(X[:, 0] / 100) + X[:, 1] % 500 / 300)
     assert np.abs(booster.predict(X) - booster.predict(X.astype(float))).max() > 0.1
     frame = pd.DataFrame(X, columns=["a", "b"])
-    for rows in X, X.tolist(), X.astype(np.int32), frame, pl.from_pandas(frame), pa.table(frame):
+    for rows in X, X.astype(np.int32), frame, pl.from_pandas(frame), pa.table(frame):
         assert_predicts(booster, rows, booster.predict(rows))
+    # A list has no dtype. LightGBM's own rounding of one depends on its other rows.
+    assert_predicts(booster, X.tolist(), booster.predict(frame))
     assert_explained(booster, X[:8].astype(float), background=X[8:40].astype(float))
 
 
@@ -288,7 +292,7 @@ def test_categories_are_coded_by_value(with_categories):
 
 def test_integer_labels_are_never_taken_for_codes(with_categories):
     frame = frame_data()[0]
-    with pytest.raises(InputTypeError, match="'shop' holds plain numbers"):
+    with pytest.raises(InputTypeError, match=r"'shop' holds 0 .* plain numbers"):
         vecshap.TreeExplainer(with_categories).shap_values(frame.astype({"shop": int}))
 
 

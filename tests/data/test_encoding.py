@@ -225,9 +225,48 @@ def test_numbers_as_codes_and_as_labels():
     assert encoded(frame.iloc[0], categories=categories).tolist() == [[2, 0]]
     assert encoded(frame.assign(colour=1), categories=categories).tolist() == [[2, 1], [0, 1]]
     assert np.isnan(encoded(frame.assign(size=NAN), categories=categories)[:, 0]).all()
-    for rows in frame.astype({"size": int}), frame.assign(size=1.0, colour=1.0):
-        with pytest.raises(InputTypeError, match="'size' holds plain numbers"):
-            encoded(rows, categories=categories)
+    # No size is also a code, so a plain number can be only one of the two.
+    assert encoded(frame.astype({"size": int}), categories=categories).tolist() == [[2, 0], [0, 2]]
+    numbers = np.array([[20, 0], [2, 1], [40, 2], [-1, 2]])
+    assert_array_equal(encoded(numbers, categories=categories)[:, 0], [2, 2, NAN, -1])
+
+
+MONTHS = Categories((1, 2, 3), "labelled", "error")
+
+
+@pytest.mark.parametrize("make", [np.array, list, pd.DataFrame, pl.DataFrame, sparse.csr_array])
+def test_numbers_that_could_be_labels_or_codes_need_the_callers_word(make):
+    def read(labels=MONTHS, **fields):
+        matrix = encoded(
+            make([[1], [2]]) if make is not pl.DataFrame else make({"a": [1, 2]}),
+            categories={0: labels},
+            **fields,
+        )
+        return np.ravel(getattr(matrix, "values", matrix)).tolist()
+
+    for labels in MONTHS, Categories(("01", "02", "3+"), "labelled", "error"):
+        with pytest.raises(InputTypeError, match=r"holds 1 in row 0, .* labels .* or their codes"):
+            read(labels)
+    assert read(numbers_are_codes=True) == [1, 2]
+    assert read(numbers_are_codes=False) == [0, 1]
+
+
+def test_beside_a_text_feature_a_list_holds_labels():
+    categories = {0: MONTHS, 1: COLOURS}
+    for rows in [[1, NAN], [2, "red"]], [[1, NAN]], [[1, None]], np.array([[1, NAN]], object):
+        assert_array_equal(encoded(rows, categories=categories)[0], [0, NAN])
+    with pytest.raises(InputTypeError, match=r"holds 0 in row 0, .* are text"):
+        encoded([[1, 0]], categories=categories)
+
+
+def test_an_absent_sparse_entry_stays_missing_among_labels():
+    rows = sparse.csr_array([[10.0], [0]])
+    assert_array_equal(encoded(rows, categories={0: SIZES}, absent="missing").values, [1, NAN])
+
+
+def test_a_list_is_not_rounded_by_the_dtype_that_its_cells_suggest():
+    for rows in [[2**24 + 1]], [[2**24 + 1], [0.5]]:
+        assert float(encoded(rows, precision="float32_for_arrays")[0, 0]) == 2**24 + 1
 
 
 def test_numbers_are_looked_up_exactly_and_in_a_copy():
@@ -279,8 +318,9 @@ def test_unplaced_categories_go_to_the_category_columns_in_turn():
     unplaced = (COLOURS, SIZES)
     frame = pd.DataFrame({"x": [7], "colour": ["blue"], "size": pd.Categorical([10])})
     assert encoded(frame, unplaced_categories=unplaced).tolist() == [[7, 2, 1]]
-    assert encoded([[7, 2, 1]], unplaced_categories=unplaced).tolist() == [[7, 2, 1]]
-    for rows in frame.astype({"size": int}), frame.assign(colour=0, size=10):
+    codes = encoded([[7, 2, 1]], unplaced_categories=unplaced, numbers_are_codes=True)
+    assert codes.tolist() == [[7, 2, 1]]
+    for rows in frame.astype({"size": int}), frame.assign(colour=0, size=10), [[7, 2, 1]]:
         with pytest.raises(InputTypeError, match="trained on 2 category columns"):
             encoded(rows, unplaced_categories=unplaced)
 

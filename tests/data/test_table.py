@@ -13,6 +13,7 @@ from scipy import sparse
 
 import vecshap
 from vecshap._data.encoding import SparseRows, encode
+from vecshap._data.frames import PandasTable
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Schema
 from vecshap._errors import InputError, InputTypeError
@@ -96,10 +97,14 @@ def test_an_unaligned_array_is_aligned():
 
 
 @pytest.mark.parametrize("dtype", [float, int, object])
-def test_masked_values_are_missing(dtype):
+@pytest.mark.parametrize("make", [np.ma.asarray, list, lambda rows: list(rows[0])])
+def test_masked_cells_are_refused(dtype, make):
     masked = np.ma.masked_array(VALUES.astype(dtype), VALUES == 3)
-    assert_array_equal(dense(as_table(masked)), np.where(VALUES == 3, np.nan, VALUES))
-    assert_array_equal(masked.data, VALUES)
+    with pytest.raises(InputTypeError, match=r"X.astype\(float\).filled\(np.nan\) .* X.data"):
+        as_table(make(masked))
+    filled = masked.astype(float).filled(np.nan)
+    assert_array_equal(dense(as_table(filled)), np.where(VALUES == 3, np.nan, VALUES))
+    assert_array_equal(dense(as_table(masked.data)), VALUES)
 
 
 @pytest.mark.parametrize(
@@ -253,9 +258,11 @@ def test_rows_with_labels_of_their_own_are_a_plain_list(listed):
     assert first_column.expected_value == pytest.approx(VALUES[:, 0].mean())
 
 
-def test_a_list_of_masked_rows_keeps_its_masks():
-    rows = list(np.ma.masked_array(VALUES, VALUES == 3))
-    assert_array_equal(dense(as_table(rows)), np.where(VALUES == 3, np.nan, VALUES))
+def test_a_list_of_dicts_is_refused_with_a_way_on():
+    records = FRAME.to_dict("records")
+    with pytest.raises(InputTypeError, match=r"list of dicts: pass pandas.DataFrame\(rows\)"):
+        as_table(records)
+    assert_array_equal(dense(as_table(pd.DataFrame(records))), VALUES)
 
 
 @pytest.mark.parametrize("n_digits", [309, 5000])
@@ -263,3 +270,21 @@ def test_a_list_of_masked_rows_keeps_its_masks():
 def test_an_integer_that_no_float_holds_is_refused(make, n_digits):
     with pytest.raises(InputError, match=r"bits in row 1, which no float can hold"):
         dense(as_table(make([[1.5, 2], [-(10**n_digits), None]])))
+
+
+def test_a_wide_frames_columns_are_not_read_again_for_each_few_rows(monkeypatch):
+    n_columns = 2**15
+    stump = {"left": [1, -1, -1], "right": [2, -1, -1], "column": [1, 0, 0], "cover": [2, 1, 1]}
+    ensemble = vecshap.TreeEnsemble.from_arrays(
+        n_columns=n_columns,
+        base_value=[0],
+        tree_offsets=[0, 3],
+        threshold=[0.5, 0, 0],
+        value=[0, 0, 8],
+        **stump,
+    )
+    frame = pd.DataFrame.sparse.from_spmatrix(sparse.eye_array(600, n_columns, dtype=np.int8))
+    reads, read = [], PandasTable._read
+    monkeypatch.setattr(PandasTable, "_read", lambda *given: reads.append(1) or read(*given))
+    assert ensemble.predict(frame).nonzero()[0].tolist() == [1]
+    assert len(reads) == n_columns

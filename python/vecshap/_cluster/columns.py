@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from vecshap._data.inputs import as_table
-from vecshap._data.schema import Categories
+from vecshap._data.meaning import meaning_of_numbers
+from vecshap._data.schema import Categories, Schema
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explainers.base import Solver
 from vecshap._explainers.function.solver import FunctionSolver
@@ -71,8 +72,8 @@ def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
     """`features` are in the model's order."""
     _refuse_nested(features)
     schema = solver.players.schema
-    # A Pipeline's last step may read codes, and any column may be passed through to it.
-    passes_codes_on = getattr(getattr(schema.derivation, "final", None), "uses_frame_codes", ())
+    # Inside a Pipeline or a committee, any column may be the one that is read by its codes.
+    passes_codes_on = schema.derivation is not None and schema.has_frame_codes
     for feature, (name, holds, _) in enumerate(features):
         takes_codes = passes_codes_on or feature in schema.uses_frame_codes
         if takes_codes and holds == "unlisted categories":
@@ -84,7 +85,7 @@ def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
     if isinstance(solver, FunctionSolver) or schema.derivation:
         return
     if schema.unplaced_categories:
-        _check_unplaced(schema.unplaced_categories, features)
+        _check_unplaced(schema, features)
         return
     for feature, (name, holds, kind) in enumerate(features):
         categories = schema.categories.get(feature)
@@ -92,8 +93,7 @@ def check_types(solver: Solver, features: Sequence[FrameColumn]) -> None:
             raise InputTypeError(
                 f"column {name!r} is of type {kind}, but the model reads it as a number"
             )
-        may_be_codes = categories and categories.lookup == "labelled" and categories.resemble_codes
-        if may_be_codes and holds == "numbers":
+        if holds == "numbers" and categories and _is_ambiguous(schema, categories):
             raise InputTypeError(f"column {name!r} holds {_AMBIGUOUS} categories=[{name!r}]")
 
 
@@ -103,7 +103,7 @@ def _check_encoded_text(
     """A Pipeline's encoder that was fitted on True may silently read "True" as unknown."""
     for feature, types in label_types.items():
         name, holds, _ = features[feature]
-        others = {each.__name__ for each in types} - {"NoneType", "NAType", "float"}
+        others = {each.__name__ for each in types} - {"NoneType", "NAType", "NaNType"}
         if holds == "text" and others and not any(issubclass(each, str) for each in types):
             raise InputTypeError(
                 f"column {name!r} holds text, but the Pipeline's labels for it are of type "
@@ -112,9 +112,14 @@ def _check_encoded_text(
             )
 
 
-def _check_unplaced(unplaced: Sequence[Categories], features: Sequence[FrameColumn]) -> None:
+def _is_ambiguous(schema: Schema, categories: Categories) -> bool:
+    return meaning_of_numbers(schema, categories, "numbers") == "ambiguous"
+
+
+def _check_unplaced(schema: Schema, features: Sequence[FrameColumn]) -> None:
+    unplaced = schema.unplaced_categories
     n_labelled = sum(each.holds != "numbers" for each in features)
-    if n_labelled < len(unplaced) and any(each.resemble_codes for each in unplaced):
+    if n_labelled < len(unplaced) and any(_is_ambiguous(schema, each) for each in unplaced):
         raise InputTypeError(
             f"of the model's {len(unplaced)} category columns, {len(unplaced) - n_labelled} hold "
             f"{_AMBIGUOUS} their names in categories=[...]"

@@ -9,7 +9,7 @@ from typing import Any
 
 from vecshap._converters.library import Library, Reader
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
-from vecshap._model.conversion import Conversion
+from vecshap._model.conversion import Conversion, with_code_counts
 from vecshap._support.advice import SAVE_IN_PYTHON, advice, option
 
 # Each library's import name, which is also that of its package here. scikit-learn is last because
@@ -100,7 +100,7 @@ class _Request:
     def __init__(self, options: dict[str, Any]) -> None:
         if (combinations := options.get("combinations")) not in (None, "share"):
             raise InputError(f'combinations is {combinations!r}, but must be None or "share"')
-        self._options = options | {"convert_member": self._convert_member}
+        self._options: dict[str, Any] = options | {"convert_member": self._convert_member}
         # Any model satisfies combinations="share" and rounds="all".
         self._untaken = {"missing"} if options.get("missing") is not None else set()
         self._untaken |= {"rounds"} if options.get("rounds") == "best" else set()
@@ -119,10 +119,13 @@ class _Request:
         taken = {name: self._options.get(name) for name in library.options}
         self._untaken -= taken.keys()
         conversion = reader(source, **taken)
+        schema = replace(conversion.schema, numbers_are_codes=self._options.get("codes"))
+        conversion = replace(conversion, schema=schema)
         if taken.get("missing") is None and taken.get("rounds") is None:
             return conversion
         return replace(conversion, is_as_fitted=False)
 
     def _convert_member(self, model: Any) -> Conversion:
         library = _require_library(model)
-        return self._read(library, library.convert, model)
+        member = self._read(library, library.convert, model)
+        return replace(member, schema=with_code_counts(member.schema, member.arrays.validated))

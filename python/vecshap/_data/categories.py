@@ -7,14 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._data.cityhash import catboost_hashes
-from vecshap._data.columns import FEW_LABELS, Column, Labels, is_missing, is_real, kind_of
-from vecshap._data.schema import Categories, Schema
+from vecshap._data.columns import (
+    FEW_LABELS,
+    Column,
+    Labels,
+    Numbers,
+    is_missing,
+    is_real,
+    kind_of,
+    parsed,
+)
+from vecshap._data.meaning import column_type, meaning_of_numbers
+from vecshap._data.schema import Categories, NumberMeaning, Schema
+from vecshap._data.spelling import known_labels
 from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError, VecshapError
 
-Codes = NDArray[np.float64]
+Encoded = NDArray[np.float64]
 
-_NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
+NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
+SAY_WHICH = "say which with TreeEnsemble.from_model(model, codes=True) or codes=False"
 
 
 class Place:
@@ -42,76 +54,69 @@ class _RefusedLabel(Exception):
         self.reason = reason
 
 
-def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> NDArray[np.float64]:
+def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> Encoded:
     """Encode labels that were given for a feature with no stored categories."""
     declared = place.table.categorical(place.position)
+    reason = "but the model reads it as a real number"
     if place.position in schema.uses_frame_codes:
-        cut = schema.cut_labels.get(place.position)
-        if cut is not None and not (declared and cut.could_be(declared.labels.tolist())):
+        _require_training_order(declared, schema, place)
+        if declared:
+            return np.where(declared.codes < 0, np.nan, declared.codes)
+        reason = NO_LABELS
+    elif declared and not schema.allows_category_as_number:
+        raise InputTypeError(f"{place} has a category dtype, but the model reads it as a number")
+    return _translate(column, lambda label: _as_float(label, reason), place)
+
+
+def _require_training_order(declared: Labels | None, schema: Schema, place: Place) -> None:
+    """Refuse a category column whose own codes cannot be those of training."""
+    labels = declared.labels.tolist() if declared else []
+    if (cut := schema.cut_labels.get(place.position)) is not None:
+        if not (declared and cut.could_be(labels)):
             raise InputError(
                 f"{place}: the model stores its category names cut short, so the column must list "
                 "the training categories in the training order, or hold codes"
             )
-        if declared:
-            return np.where(declared.codes < 0, np.nan, declared.codes)
-        reason = _NO_LABELS
-    elif declared and not schema.allows_category_as_number:
-        raise InputTypeError(f"{place} has a category dtype, but the model reads it as a number")
+        return
+    if not declared or not (declared.codes >= 0).any():
+        return
+    # Any split needs two categories, even if its set holds only the first.
+    n_needed = schema.code_counts.get(place.position, 0)
+    if n_needed and len(labels) < (n_needed := max(n_needed, 2)):
+        cause = f"lists only {len(labels)} of the {n_needed} or more categories of training"
+    elif not declared.has_chosen_order and (None in labels or labels != sorted(labels)):
+        cause = "is an Arrow dictionary, which may list its labels in order of first appearance"
     else:
-        reason = "but the model reads it as a real number"
-
-    def as_number(label: Any) -> float:
-        if is_missing(label):
-            return np.nan
-        if not is_real(type(label)):
-            raise _RefusedLabel(InputTypeError, reason)
-        try:
-            return float(label)
-        except (OverflowError, ValueError):
-            raise _RefusedLabel(InputError, "which no float can hold") from None
-
-    return _translate(column, as_number, place)
-
-
-def look_up(column: Column, categories: Categories, place: Place) -> Codes:
-    """The model's code for each row's label."""
-    column = _as_labels(column)
-    if categories.lookup == "catboost_hash":
-        column = _hashed(column, place)
-    if len(column.labels) <= FEW_LABELS:
-        # If the model knows every label, there is no need to ask which are in use.
-        try:
-            known = [*map(categories.code_of.__getitem__, column.labels.tolist()), np.nan]
-            return np.asarray(np.array(known).take(column.codes))
-        except (KeyError, TypeError):
-            pass
-    return _translate(column, lambda label: _code(label, categories), place)
-
-
-def holds_codes(column: Column, categories: Categories, place: Place) -> bool:
-    """Whether the column's numbers are category codes, which need no look-up."""
-    if isinstance(column, Labels) or categories.lookup != "labelled":
-        return False
-    table = place.table
-    if not categories.resemble_codes or not (table.is_frame or column.were_objects):
-        return True
-    if column.were_objects and (table.is_frame or _has_labels(table)):
-        return False
-    if _as_labels(column).codes.max(initial=-1) < 0:
-        return True
-    raise InputTypeError(
-        f"{place} holds plain numbers, which could be the labels that the model was trained on or "
-        "their codes: pass labels in a column of category dtype, or codes in a numeric array"
+        return
+    raise InputError(
+        f"{place} {cause}, and the model stores no labels to match them by: give it the training "
+        "frame's category dtype (in Arrow, an ordered dictionary), or pass the training codes"
     )
 
 
-def _has_labels(table: Table) -> bool:
-    return any(isinstance(table.column(j), Labels) for j in range(table.n_columns))
+def category_codes(
+    column: Column, categories: Categories, schema: Schema, place: Place
+) -> Encoded | None:
+    """The model's code for each row, or None if the column's numbers are those already."""
+    meaning = meaning_of_numbers(schema, categories, column_type(place.table, column))
+    if meaning == "codes" and isinstance(column, Numbers):
+        return None
+    labels = _as_labels(column, categories, place.table)
+    if categories.lookup == "catboost_hash":
+        labels = _hashed(labels, place)
+    if meaning == "labels" and len(labels.labels) <= FEW_LABELS:
+        # If the model knows every label, there is no need to ask which are in use.
+        try:
+            known = [*map(categories.code_of.__getitem__, labels.labels.tolist()), np.nan]
+            return np.asarray(np.array(known).take(labels.codes))
+        except (KeyError, TypeError):
+            pass
+    return _translate(labels, lambda label: _code(label, categories, meaning), place)
 
 
-def _as_labels(column: Column) -> Labels:
+def _as_labels(column: Column, categories: Categories | None, table: Table) -> Labels:
     if isinstance(column, Labels):
-        return column
+        return _retyped(column, categories) if table.has_objects_as_text and categories else column
     labels, codes = np.unique(column.values, return_inverse=True)
     if column.values.dtype.kind == "f":
         codes[np.isnan(column.values)] = -1
@@ -120,41 +125,76 @@ def _as_labels(column: Column) -> Labels:
     return Labels(codes, labels)
 
 
-def _translate(
-    column: Labels, convert: Callable[[Any], float], place: Place
-) -> NDArray[np.float64]:
+def _retyped(column: Labels, categories: Categories) -> Labels:
+    """Undo `str` on the labels that the model knows as booleans or numbers."""
+    labels = np.fromiter(column.labels.tolist(), object, len(column.labels))
+    printed = [at for at, x in enumerate(labels) if _is_printed(x)]
+    for at, known in zip(printed, known_labels(labels[printed].tolist(), categories), strict=True):
+        if known is not None:
+            labels[at] = known
+        elif "text" not in categories.kinds and categories.lookup != "catboost_hash":
+            labels[at] = parsed(labels[at])
+    return Labels(column.codes, labels)
+
+
+def _is_printed(label: Any) -> bool:
+    """Whether `str` could have made it of a value. It never makes "01" of 1."""
+    return isinstance(label, str) and str(parsed(label)) in (label, label.removesuffix(".0"))
+
+
+def _translate(column: Labels, convert: Callable[[Any], float], place: Place) -> Encoded:
     # The extra last entry is for code -1, a missing value.
     translated = np.full(len(column.labels) + 1, np.nan)
     codes, labels = column.used()
     for code, label in zip(codes.tolist(), labels, strict=True):
         try:
-            translated[code] = convert(label)
+            translated[code] = np.nan if is_missing(label) else convert(label)
         except _RefusedLabel as refusal:
             row = int(np.argmax(column.codes == code))
             raise refusal.error_type(f"{place.holding(label, row)}, {refusal.reason}") from None
     return np.asarray(translated.take(column.codes))
 
 
-def _code(label: Any, categories: Categories) -> float:
+def _as_float(label: Any, reason: str) -> float:
+    if not is_real(type(label)):
+        raise _RefusedLabel(InputTypeError, reason)
+    try:
+        return float(label)
+    except (OverflowError, ValueError):
+        raise _RefusedLabel(InputError, "which no float can hold") from None
+
+
+def _code(label: Any, categories: Categories, meaning: NumberMeaning) -> float:
     code = categories.code_of.get(label) if type(label).__hash__ is not None else None
+    if meaning != "labels" and is_real(type(label)):
+        if meaning == "ambiguous":
+            raise _RefusedLabel(
+                InputTypeError,
+                "and its plain numbers could be the labels that the model was trained on or their "
+                f"codes: pass labels in a frame's column of category dtype, or {SAY_WHICH}",
+            )
+        number = _as_float(label, "")
+        if meaning == "codes" or (code is None and number < len(categories.values)):
+            return number
     if code is not None:
         return code
-    if is_missing(label):
-        return np.nan
     if categories.values and kind_of(type(label)) not in categories.kinds:
         kinds = " and ".join(sorted(categories.kinds))
         reason = f"but the model's categories for it are {kinds}, such as {categories.values[0]!r}"
         raise _RefusedLabel(InputTypeError, reason)
     if categories.unknown == "error" and not categories.values:
-        raise _RefusedLabel(InputError, _NO_LABELS)
+        raise _RefusedLabel(InputError, NO_LABELS)
     if categories.unknown == "error":
         raise _RefusedLabel(InputError, "a category that the model was not trained on")
     return np.nan if categories.unknown == "missing" else len(categories.values)
 
 
-def column_hashes(table: Table, position: int) -> NDArray[np.uint32]:
+def column_hashes(
+    table: Table, position: int, categories: Categories | None = None
+) -> NDArray[np.uint32]:
     """CatBoost's hash of each row's label in one column."""
-    hashed = _hashed(_as_labels(table.column(position)), Place(table, position, None))
+    labels = _as_labels(table.column(position), categories, table)
+    hashed = _hashed(labels, Place(table, position, None))
     return np.asarray(hashed.labels[hashed.codes])
 
 

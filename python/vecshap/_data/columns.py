@@ -1,5 +1,6 @@
 """One column of a table, in a form that no longer depends on the library it came from."""
 
+import re
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -11,6 +12,11 @@ REAL_KINDS = "biuf"
 FEW_LABELS = 256
 """Listing this many labels is quicker than finding those that the rows use."""
 
+_BOOLEANS = {"true": True, "false": False}
+# Longer digit strings are no numbers to pandas, and Python refuses to parse very long ones.
+_INTEGER = re.compile(r"([+-]?[0-9]{1,40})(\.0*)?")
+_FLOAT = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf)", re.IGNORECASE)
+
 
 class Numbers(NamedTuple):
     values: NDArray[Any]
@@ -18,6 +24,7 @@ class Numbers(NamedTuple):
     missing: NDArray[np.bool_] | None = None
     """Marks the missing rows that are not NaN in `values`."""
     were_objects: bool = False
+    """The column has no numeric dtype: its cells merely happen to be numbers."""
 
 
 class Labels(NamedTuple):
@@ -27,6 +34,8 @@ class Labels(NamedTuple):
     """Each row's position in `labels`, or -1 where it is missing."""
     labels: Any
     """An array of any library that has `take` and `tolist`."""
+    has_chosen_order: bool = True
+    """False for an unordered Arrow dictionary, whose order may be an accident of the rows."""
 
     def used(self) -> tuple[NDArray[np.intp], list[Any]]:
         """The codes that some row has, and their labels. A frame may list far more."""
@@ -63,6 +72,13 @@ def is_missing(label: Any) -> bool:
 def is_real(label_type: type) -> bool:
     is_other = issubclass(label_type, complex | np.complexfloating | np.timedelta64)
     return kind_of(label_type) == "numbers" and not is_other
+
+
+def parsed(text: str) -> bool | int | float | str:
+    """The boolean or number that pandas reads a cell as, or else the text."""
+    if integer := _INTEGER.fullmatch(text):
+        return int(integer[1])
+    return float(text) if _FLOAT.fullmatch(text) else _BOOLEANS.get(text.lower(), text)
 
 
 def read_array(values: NDArray[Any]) -> Column:

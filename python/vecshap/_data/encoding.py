@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.categories import Codes, Place, holds_codes, labels_as_numbers, look_up
-from vecshap._data.columns import REAL_KINDS, Column, Labels
+from vecshap._data.categories import Encoded, Place, category_codes, labels_as_numbers
+from vecshap._data.columns import REAL_KINDS, Column, Labels, Numbers
 from vecshap._data.inputs import as_table
+from vecshap._data.meaning import meaning_of_numbers
 from vecshap._data.schema import Categories, Schema
 from vecshap._data.table import FloatType, Table, as_floats
 from vecshap._errors import InputError, InputTypeError
@@ -56,6 +57,7 @@ def encode(schema: Schema, table: Table) -> Matrix:
 def encode_derived(schema: Schema, derived: Table, source: Table, maker: str) -> Matrix:
     """Encode columns that `maker` computed. The caller never saw them, so errors name it."""
     derived.first_row, derived.is_part = source.first_row, source.is_part
+    derived.has_objects_as_text = source.has_objects_as_text
     try:
         return encode(schema, derived)
     except (InputError, InputTypeError) as error:
@@ -81,13 +83,11 @@ def _recode_floats(
         return floats
     matrix = floats
     for position, categories in _place_categories(schema, table, {}).items():
-        if categories.lookup == "labelled" and not (table.is_frame and categories.resemble_codes):
-            continue
-        column, place = table.column(position), Place(table, position, schema.names)
-        if not holds_codes(column, categories, place):
+        place = Place(table, position, schema.names)
+        if (codes := category_codes(table.column(position), categories, schema, place)) is not None:
             if matrix is floats:
                 matrix = floats.copy(order="K")
-            matrix[:, position] = look_up(column, categories, place)
+            matrix[:, position] = codes
     return matrix
 
 
@@ -119,16 +119,17 @@ def _encode_columns(schema: Schema, table: Table) -> NDArray[np.floating]:
 
 def _recode(
     schema: Schema, column: Column, categories: Categories | None, place: Place
-) -> Codes | None:
+) -> Encoded | None:
     """The encoded column, or None if its numbers need no encoding."""
     if categories is None:
         return labels_as_numbers(column, schema, place) if isinstance(column, Labels) else None
-    return None if holds_codes(column, categories, place) else look_up(column, categories, place)
+    return category_codes(column, categories, schema, place)
 
 
 def _place_categories(
     schema: Schema, table: Table, labelled: Mapping[int, Labels]
 ) -> Mapping[int, Categories]:
+    """Each categorical feature's labels, given which columns hold labels."""
     unplaced = schema.unplaced_categories
     if not unplaced:
         return schema.categories
@@ -139,13 +140,16 @@ def _place_categories(
         or all(map(table.categorical, labelled))
     ):
         return dict(zip(labelled, unplaced, strict=True))
-    is_ambiguous = table.is_frame and any(each.resemble_codes for each in unplaced)
-    if schema.categories or not (labelled or is_ambiguous):
+    are_codes = schema.numbers_are_codes
+    if are_codes is None:
+        are_codes = all(each.plain_numbers == "codes" for each in unplaced)
+    if schema.categories or (are_codes and not labelled):
         return schema.categories
     found = ", ".join(str(Place(table, position, schema.names)) for position in labelled)
+    for_codes = "" if labelled else ", or for codes, use TreeEnsemble.from_model(model, codes=True)"
     raise InputTypeError(
         f"the model was trained on {len(unplaced)} category columns, but the rows have "
-        f"{found or 'none'}: give a category dtype to the same columns as in training"
+        f"{found or 'none'}: give a category dtype to the same columns as in training{for_codes}"
     )
 
 
@@ -155,7 +159,11 @@ def _encode_sparse(schema: Schema, table: Table, dtype: FloatType) -> SparseRows
     rows = table.native
     if rows.dtype.kind not in REAL_KINDS:
         raise InputTypeError(f"the sparse rows have dtype {rows.dtype}, but must be real numbers")
-    looked_up = {j: each for j, each in schema.categories.items() if each.lookup != "labelled"}
+    looked_up = {
+        j: categories
+        for j, categories in _place_categories(schema, table, {}).items()
+        if meaning_of_numbers(schema, categories, "numbers") != "codes"
+    }
     if looked_up:
         rows = _recode_sparse(schema, table, looked_up, dtype)
     return SparseRows(
@@ -176,8 +184,11 @@ def _recode_sparse(
     values = [as_floats(entries.data[kept], dtype)]
     rows, columns = [entries.row[kept]], [entries.col[kept]]
     for position, categories in looked_up.items():
+        is_absent = np.full(table.n_rows, schema.absent == "missing")
+        is_absent[entries.row[entries.col == position]] = False
+        column = Numbers(table.select([position]).native.toarray()[:, 0], is_absent)
         place = Place(table, position, schema.names)
-        values.append(np.asarray(look_up(table.column(position), categories, place)))
+        values.append(np.asarray(category_codes(column, categories, schema, place)))
         rows.append(np.arange(table.n_rows))
         columns.append(np.full(table.n_rows, position))
     where = np.concatenate(rows), np.concatenate(columns)

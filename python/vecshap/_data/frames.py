@@ -113,7 +113,7 @@ class PandasTable(Table):
     def _series(self, position: int) -> Any:
         frame, label = self._source, self._labels[position]
         # By name takes half the time, which is a third of a call on 100 rows of categories.
-        is_key = type(label) is str and frame.columns.is_unique
+        is_key = type(label) in (str, int) and frame.columns.is_unique
         return frame[label] if is_key else frame.iloc[:, position]
 
     def _read_categorical(self, position: int) -> Labels | None:
@@ -289,4 +289,6 @@ def _read_dictionary(array: Any) -> Labels | None:
     labels = array.dictionary
     if str(labels.type) == "string_view":  # Arrow cannot `take` from these.
         labels = labels.cast(arrow.large_string())
-    return Labels(_as_codes(array.indices.to_numpy(zero_copy_only=False)), labels)
+    return Labels(
+        _as_codes(array.indices.to_numpy(zero_copy_only=False)), labels, array.type.ordered
+    )

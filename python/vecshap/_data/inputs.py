@@ -1,7 +1,7 @@
 """Picks the kind of `Table` for what the caller passed."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ def as_table(rows: Any) -> Table:
     if isinstance(rows, list | tuple):
         return _list_table(rows)
     if isinstance(rows, np.ndarray):
-        return _array_table(_unmask(rows), rows)
+        _refuse_masked(rows)
+        return _array_table(np.asarray(rows), rows)
     if hasattr(type(rows), "tocsr"):
         return _sparse_table(rows)
     return frame_table(rows) or _array_table(np.asarray(rows), rows)
@@ -47,10 +48,13 @@ def _wrong_shape(shape: tuple[int, ...]) -> InputError:
 
 
 def _list_table(rows: Sequence[Any]) -> Table:
-    """Keeps the rows' field names and masks, which `np.array` would silently drop."""
     kinds = set(map(type, rows))
-    has_masks = any(kind.__name__ == "MaskedArray" for kind in kinds)
-    table = _plain_list_table([_unmask(np.ma.asarray(r)) for r in rows] if has_masks else rows)
+    if any(issubclass(kind, Mapping) for kind in kinds):
+        raise InputTypeError("the rows are a list of dicts: pass pandas.DataFrame(rows)")
+    if any(kind.__name__ in ("MaskedArray", "MaskedConstant") for kind in kinds):
+        for row in rows:
+            _refuse_masked(row)
+    table = _plain_list_table(rows)
     if table.is_one_row:
         table.row_fields = frozenset({_fields(rows)} - {()})
     elif not kinds <= {list, tuple, np.ndarray}:
@@ -70,19 +74,19 @@ def _plain_list_table(rows: Sequence[Any]) -> Table:
         array = np.array(rows)
     except ValueError as error:
         raise InputError(f"the rows must all hold the same number of values: {error}") from error
-    if array.dtype.kind == "f" and array.ndim <= 2:
+    if array.dtype.kind in REAL_KINDS and array.ndim <= 2:
         return ListTable(array, rows)
     if array.dtype.kind in "US":  # In a list with any text, numpy turns the numbers into text.
         array = np.array(rows, dtype=object)
     return _array_table(array, rows)
 
 
-def _unmask(rows: NDArray[Any]) -> NDArray[Any]:
-    values = np.asarray(rows)
-    if values.dtype.names is not None or not np.ma.is_masked(rows):
-        return values
-    missing: Any = np.nan if values.dtype.kind in REAL_KINDS else None
-    return np.where(np.ma.getmaskarray(rows), missing, values)
+def _refuse_masked(rows: Any) -> None:
+    if np.asarray(rows).dtype.names is None and np.ma.is_masked(rows):
+        raise InputTypeError(
+            "the rows have masked cells, and the model libraries read the numbers beneath a mask: "
+            "pass X.astype(float).filled(np.nan) to make them missing, or X.data for those numbers"
+        )
 
 
 def _sparse_table(rows: Any) -> Table:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
 
-from vecshap._data.columns import kind_of
+from vecshap._data.columns import is_real, kind_of, parsed
 from vecshap._data.table import Table
 from vecshap._errors import ModelError, UnsupportedModelError
 
@@ -16,6 +16,9 @@ Label = str | int | float | bool
 
 Lookup = Literal["labelled", "all", "catboost_hash"]
 Unknown = Literal["missing", "error", "other"]
+NumberMeaning = Literal["labels", "codes", "either", "ambiguous"]
+"""What a number in a categorical feature stands for. `either`: no label could be taken for a code,
+so both are accepted. `ambiguous`: some could, so numbers are refused."""
 Absent = Literal["zero", "missing", "error"]
 Precision = Literal["float32", "float64", "float32_for_arrays"]
 
@@ -26,7 +29,7 @@ class Categories:
 
     values: tuple[Label, ...]
     lookup: Lookup
-    """`labelled`: category and text columns are looked up, and numbers are already codes.
+    """`labelled`: the library looks up category columns, and takes plain numbers for codes.
     `all`: numbers are looked up too. `catboost_hash`: `values` holds the labels' hashes."""
     unknown: Unknown
     """What a label outside `values` becomes. `other` is the code `len(values)`."""
@@ -41,8 +44,19 @@ class Categories:
 
     @cached_property
     def resemble_codes(self) -> bool:
-        """Whether a number could be a label or a code, and the two would differ."""
+        """Whether the labels include numbers, and differ from their codes."""
         return "numbers" in self.kinds and self.values != tuple(range(len(self.values)))
+
+    @cached_property
+    def plain_numbers(self) -> NumberMeaning:
+        """What a number stands for, judging by these labels alone. Numerals count as numbers,
+        since reading a file turns "1" into 1."""
+        values: list[Any] = [parsed(x) if isinstance(x, str) else x for x in self.values]
+        numbers = {code: value for code, value in enumerate(values) if is_real(type(value))}
+        if all(code == value for code, value in numbers.items()):
+            return "codes"
+        is_in_range = (0 <= value < len(self.values) for value in numbers.values())
+        return "ambiguous" if any(is_in_range) else "either"
 
     def to_json(self) -> dict[str, Any]:
         values = [_label_to_json(label) for label in self.values]
@@ -93,6 +107,10 @@ class Derivation(Protocol):
     def description(self) -> str:
         """What this is, for errors: for example "a scikit-learn Pipeline"."""
 
+    @property
+    def inner_schemas(self) -> Sequence["Schema"]:
+        """Of the models that read the derived columns."""
+
     def __call__(self, table: Table) -> Any:
         """Turn the features, in the model's order, into a float array or a scipy sparse one."""
 
@@ -106,6 +124,7 @@ _SETTINGS: dict[str, tuple[Any, ...]] = {
     "allows_infinity": (False, True),
     "allows_category_as_number": (False, True),
     "spaces_as_underscores": (False, True),
+    "numbers_are_codes": (False, True),
 }
 
 
@@ -125,6 +144,10 @@ class Schema:
     """Categorical features whose labels were not stored: a category column gives its own codes."""
     cut_labels: Mapping[int, CutLabels] = field(default_factory=dict)
     """For some of `uses_frame_codes`, a check on the labels that the column lists."""
+    code_counts: Mapping[int, int] = field(default_factory=dict)
+    """For `uses_frame_codes`, how many categories the splits imply. It is not saved."""
+    numbers_are_codes: bool | None = None
+    """The caller's word on what plain numbers mean in features with `labelled` categories."""
     absent: Absent = "zero"
     """What an entry that a sparse matrix leaves out stands for."""
     precision: Precision = "float64"
@@ -159,6 +182,20 @@ class Schema:
         """Whether `names` are exactly those of the training frame."""
         return self.names is not None and not self.spaces_as_underscores
 
+    @cached_property
+    def lists_hold_labels(self) -> bool:
+        """Whether to read all of a list as labels. A feature with ambiguous numbers needs that,
+        and one with text labels makes it safe, since it then refuses a list of codes."""
+        every = [*self.categories.values(), *self.unplaced_categories]
+        clear = [each for each in every if each.plain_numbers != "ambiguous"]
+        return len(clear) < len(every) and any(each.kinds == {"text"} for each in clear)
+
+    @property
+    def has_frame_codes(self) -> bool:
+        """Whether this model, or any inside it, reads a category column by its codes."""
+        inner = self.derivation.inner_schemas if self.derivation else ()
+        return bool(self.uses_frame_codes) or any(each.has_frame_codes for each in inner)
+
     @property
     def reads_floats_as_given(self) -> bool:
         return not (self.derivation or self.categories or self.unplaced_categories)
@@ -172,7 +209,7 @@ class Schema:
             "unplaced_categories": [each.to_json() for each in self.unplaced_categories],
             "uses_frame_codes": list(map(int, self.uses_frame_codes)),
             "cut_labels": {str(j): each.to_json() for j, each in self.cut_labels.items()},
-            **{name: getattr(self, name) for name in _SETTINGS},
+            **{name: value for name in _SETTINGS if (value := getattr(self, name)) is not None},
         }
 
     @classmethod

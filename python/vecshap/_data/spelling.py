@@ -1,23 +1,11 @@
 """Finds the labels behind text that has lost its type, as in a CSV file."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from vecshap._data.cityhash import catboost_hashes
+from vecshap._data.columns import parsed
 from vecshap._data.schema import Categories
-
-_BOOLEANS = {"true": True, "false": False}
-# Longer digit strings are no numbers to pandas, and Python refuses to parse very long ones.
-_INTEGER = re.compile(r"([+-]?[0-9]{1,40})(\.0*)?")
-_FLOAT = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf)", re.IGNORECASE)
-
-
-def parsed(text: str) -> bool | int | float | str:
-    """The boolean or number that pandas reads a cell as, or else the text."""
-    if integer := _INTEGER.fullmatch(text):
-        return int(integer[1])
-    return float(text) if _FLOAT.fullmatch(text) else _BOOLEANS.get(text.lower(), text)
 
 
 def known_labels(texts: Sequence[str], categories: Categories) -> list[Any]:

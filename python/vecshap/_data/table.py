@@ -60,6 +60,8 @@ class Table:
         """The caller gave more rows, which were cut into slices or partitions."""
         self.has_one_null = False
         """The rows came through a cluster, which has one null for both None and NaN."""
+        self.has_objects_as_text = False
+        """The rows came through Dask, which turns columns of objects into text."""
 
     @property
     def native(self) -> Any:
@@ -167,18 +169,21 @@ class ArrayTable(Table):
 
 
 class ListTable(ArrayTable):
-    """Lists of numbers. Large integers may be category labels, so they are not read as floats."""
+    """Lists of numbers. The dtype that numpy infers for them depends on every cell, so it is not
+    allowed to decide how any is read."""
 
     def __init__(self, array: NDArray[Any], rows: Sequence[Any]) -> None:
         super().__init__(np.atleast_2d(array), is_one_row=array.ndim == 1)
         self._rows = [rows] if self.is_one_row else rows
 
+    def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
+        return super().floats(np.float64)
+
     def _read(self, position: int) -> Column:
         rows = self._rows[self.first_row : self.first_row + self.n_rows]
-        if not all(issubclass(kind, list | tuple) for kind in set(map(type, rows))):
-            return super()._read(position)
-        column = read_objects([row[position] for row in rows])
-        return Numbers(column.values) if isinstance(column, Numbers) else column
+        if all(issubclass(kind, list | tuple) for kind in set(map(type, rows))):
+            return read_objects([row[position] for row in rows])
+        return Numbers(self._source[:, position], were_objects=True)
 
 
 class SparseTable(Table):

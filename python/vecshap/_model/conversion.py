@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vecshap import _core
 from vecshap._data.schema import Label, Schema
 from vecshap._errors import InputError, UnsupportedModelError
 from vecshap._model.tree_arrays import TreeArrays
@@ -65,3 +66,11 @@ def only_as_a_function(why: str) -> UnsupportedModelError:
     return UnsupportedModelError(
         f"{why}. {use} vecshap.Explainer(model, data), which explains any model."
     )
+
+
+def with_code_counts(schema: Schema, get_trees: Callable[[], _core.Ensemble]) -> Schema:
+    """Where a model stores no labels, only its splits show how many categories there were."""
+    if not schema.uses_frame_codes or schema.code_counts:
+        return schema
+    counts = get_trees().code_counts()
+    return replace(schema, code_counts={j: int(counts[j]) for j in schema.uses_frame_codes})

@@ -1,5 +1,7 @@
 """Checks converted trees against the live model's own prediction."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,8 +20,9 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
     trees = trees or conversion.arrays.validated()
     rows, answer = conversion.probe(_probe_rows(trees, conversion.schema))
     table = as_table(rows)
-    table = table.select(match_columns(conversion.schema, table))
-    ours = trees.predict(encode(conversion.schema, table), (1, None))
+    schema = replace(conversion.schema, numbers_are_codes=True)
+    table = table.select(match_columns(schema, table))
+    ours = trees.predict(encode(schema, table), (1, None))
     theirs = np.asarray(answer, dtype=np.float64)
     if theirs.size == ours.size:
         # A library that sums in float32 errs in proportion to the terms, not to their total.

@@ -264,7 +264,7 @@ def test_unseen_negative_fractional_and_huge_codes(column):
     odd += [np.nan, np.inf, -np.inf]
     rows = np.repeat(as_codes(frame)[:20], len(odd), axis=0)
     rows[:, column] = np.tile(odd, 20)
-    assert_close(TreeEnsemble.from_model(booster).predict(rows), margin(booster, rows))
+    assert_close(TreeEnsemble.from_model(booster, codes=True).predict(rows), margin(booster, rows))
 
 
 def test_categories_trained_from_codes_use_the_frames_own_codes():

@@ -59,7 +59,7 @@ def test_files_of_each_release(release, name):
     rows, margins = load_expected(release, name)
     # Only 1.7 stores the wrapper's sentinel.
     missing = -999 if name == "stopped.json" and release != "1.7.6" else None
-    ensemble = TreeEnsemble.from_model(FIXTURES / release / name, missing=missing)
+    ensemble = TreeEnsemble.from_model(FIXTURES / release / name, codes=True, missing=missing)
     assert_explains(ensemble, rows, margins, tolerance=TOLERANCE)
 
 
@@ -135,7 +135,8 @@ def test_files_are_read_without_xgboost(name):
     rows, margins = load_expected("3.5.0", name)
     script = (
         "import json, sys; sys.modules['xgboost'] = None; import vecshap;"
-        "print(vecshap.TreeEnsemble.from_model(sys.argv[1]).predict(json.load(sys.stdin)).tolist())"
+        "model = vecshap.TreeEnsemble.from_model(sys.argv[1], codes=True);"
+        "print(model.predict(json.load(sys.stdin)).tolist())"
     )
     command = [sys.executable, "-c", script, FIXTURES / "3.5.0" / name]
     printed = subprocess.check_output(command, input=json.dumps(rows.tolist()), text=True)

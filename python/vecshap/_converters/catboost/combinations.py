@@ -40,6 +40,7 @@ class CombinationColumns:
     """A Derivation: the encoded features, followed by the value of each CTR over a combination."""
 
     description = 'a CatBoost model with combinations="share"'
+    inner_schemas = ()
 
     def __init__(self, model: StoredModel, schema: Schema, ctrs: Sequence[Ctr]) -> None:
         self._schema = schema
@@ -85,7 +86,10 @@ class CombinationColumns:
         return columns.T
 
     def _fill(self, out: NDArray[np.float32], table: Table, numeric: NDArray[Any]) -> None:
-        hashes = {index: column_hashes(table, j) for index, j in self._categorical.items()}
+        known = self._schema.categories
+        hashes = {
+            index: column_hashes(table, j, known.get(j)) for index, j in self._categorical.items()
+        }
         numbers = {
             index: np.where(np.isnan(column), nan, column).astype(np.float32)
             for (index, (_, nan)), column in zip(self._numeric.items(), numeric.T, strict=True)

@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_nulls
+from vecshap._converters.sklearn.missing_labels import (
+    LabelTypes,
+    as_pandas,
+    types_of,
+    with_known_nulls,
+)
 from vecshap._data.frames import PandasTable
 from vecshap._data.schema import Categories, Label, Schema
 from vecshap._data.table import Table
@@ -62,6 +67,7 @@ class _OwnEncoder:
     is_categorical: NDArray[np.bool_]
     description: str
     label_types: LabelTypes
+    inner_schemas = ()
 
     @property
     def sources(self) -> list[tuple[int, ...]]:
@@ -101,7 +107,7 @@ def read_schema(model: Any, known: Known, **settings: Any) -> Schema:
         }
         return replace(schema, categories=categories)
     description = f"a {type(model).__name__} with categories that are neither text nor numbers"
-    types = {feature: frozenset(map(type, values)) for feature, values in known.items()}
+    types = {feature: types_of(values) for feature, values in known.items()}
     encoder = _OwnEncoder(model._preprocessor, model.is_categorical_, description, types)
     return replace(schema, derivation=encoder)
 

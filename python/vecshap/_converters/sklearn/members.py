@@ -137,6 +137,10 @@ class _SideBySide:
     sources: tuple[tuple[int, ...], ...]
     description: str
 
+    @property
+    def inner_schemas(self) -> list[Schema]:
+        return [block.schema for block in self.blocks]
+
     def __call__(self, table: Table) -> NDArray[np.float64]:
         return np.hstack([block.read(table) for block in self.blocks], dtype=np.float64)
 

@@ -4,13 +4,19 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from vecshap._converters.estimators import require_fitted, require_own_prediction
 from vecshap._converters.sklearn.inputs import column_sources, feature_names
-from vecshap._converters.sklearn.missing_labels import LabelTypes, as_pandas, with_known_nulls
+from vecshap._converters.sklearn.missing_labels import (
+    LabelTypes,
+    as_pandas,
+    other_null,
+    with_known_nulls,
+)
 from vecshap._converters.sklearn.pipeline_lineage import (
     Step,
     first_reader,
@@ -19,6 +25,7 @@ from vecshap._converters.sklearn.pipeline_lineage import (
     transforming_steps,
     untraceable,
 )
+from vecshap._data.categories import Place
 from vecshap._data.encoding import SparseRows, encode_derived
 from vecshap._data.frames import ArrowTable, PandasTable, PolarsTable
 from vecshap._data.inputs import as_table
@@ -44,14 +51,34 @@ class _Transform:
     label_types: LabelTypes
     description: str = "a scikit-learn Pipeline"
 
+    @property
+    def inner_schemas(self) -> list[Schema]:
+        return [self.final]
+
     def __call__(self, table: Table) -> Any:
         if not table.n_rows:  # scikit-learn refuses to transform nothing.
             return np.empty((0, len(self.sources)))
         columns = self._columns(self._as_in_training(table), table)
+        if not (self._is_respelt(table) or table.is_sparse):
+            self._require_known_nulls(table, columns)
         # Rows that come in one piece are transformed just as the Pipeline's own `predict` does it.
         if self.custom_steps and table.is_part and table.n_rows > 1:
             self._require_row_by_row(table, columns)
         return columns
+
+    def _require_known_nulls(self, table: Table, columns: Any) -> None:
+        """The steps got the caller's own table, as in `predict`, so it cannot be mended."""
+        if not (found := other_null(table, self.label_types)) or not find_spec("pandas"):
+            return
+        respelt = with_known_nulls(self._converted(table), self.label_types)
+        if not _are_close(self._columns(respelt, table), columns):
+            position, row, cell = found
+            known = "None" if NoneType in self.label_types[position] else "NaN"
+            raise InputError(
+                f"{Place(table, position, self.names).holding(cell, row)}, but the Pipeline was "
+                f"fitted with {known} for a missing label, and takes this for a new category. "
+                f"Write {known} there, or pass pyarrow.table(X), whose nulls are read as {known}"
+            )
 
     def _require_row_by_row(self, table: Table, columns: Any) -> None:
         rows = self._as_in_training(table)[_TRIAL_ROWS]
@@ -81,16 +108,24 @@ class _Transform:
         return csr_array(entries, shape=(n_rows, matrix.n_columns))
 
     def _as_in_training(self, table: Table) -> Any:
-        rows = self._named(table)
-        return with_known_nulls(rows, self.label_types) if table.has_one_null else rows
-
-    def _named(self, table: Table) -> Any:
         """The rows, with the names that the steps know."""
-        if isinstance(table, PandasTable | PolarsTable) and self._are_known(table.native.columns):
-            return table.native
+        rows = table.native if self._is_native(table) else self._converted(table)
+        return with_known_nulls(rows, self.label_types) if self._is_respelt(table) else rows
+
+    def _is_native(self, table: Table) -> bool:
+        return isinstance(table, PandasTable | PolarsTable) and self._are_known(
+            table.native.columns
+        )
+
+    def _converted(self, table: Table) -> Any:
         if self.names is not None and not table.is_sparse and find_spec("pandas"):
             return as_pandas(table).set_axis(self.names, axis=1)
         return table.to_numpy()
+
+    def _is_respelt(self, table: Table) -> bool:
+        """Whether the table has one null, which stands for whichever the encoders know."""
+        has_one_null = table.has_one_null or isinstance(table, ArrowTable)
+        return has_one_null and bool(self.label_types and find_spec("pandas"))
 
     def _are_known(self, labels: Iterable[Any]) -> bool:
         """scikit-learn keeps only labels that are text."""

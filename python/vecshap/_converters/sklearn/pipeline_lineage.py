@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vecshap._converters.estimators import is_a, look_up, overrides, require_fitted
-from vecshap._converters.sklearn.missing_labels import LabelTypes
+from vecshap._converters.sklearn.missing_labels import LabelTypes, types_of
 from vecshap._errors import ModelError, UnsupportedModelError
 
 Sources = NDArray[np.intp]
@@ -141,7 +141,7 @@ def _trace_step(
         traced = _by_structure(step, sources, n_out, types, path)
     known = [()] * len(sources) if traced is None else _known_labels(step, len(sources))
     for source, labels in zip(sources.tolist(), known, strict=False):
-        types.setdefault(source, frozenset(map(type, labels)))
+        types.setdefault(source, types_of(labels))
     if traced is None:
         traced = _from_one_column(step, sources, n_out, path)
     result = np.asarray(traced, np.intp)
