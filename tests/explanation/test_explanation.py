@@ -365,3 +365,30 @@ def test_float32_values_are_held_as_they_are_and_summed_in_float64():
     assert set(e.to_frame().dtypes) == {np.dtype(np.float64)}
     assert e.to_frame(long=True)["shap"].dtype == e.top_reasons()["shap"].dtype == np.float64
     assert e.to_frame()["base_value"][0] == 0.1
+
+
+def test_a_list_of_labels_is_found_in_one_pass():
+    n_comparisons = 0
+
+    class Label(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            nonlocal n_comparisons
+            n_comparisons += 1
+            return str.__eq__(self, other)
+
+    names = [f"row {row}" for row in range(1000)]
+    e = Explanation(np.arange(1000.0)[:, None], instance_names=list(map(Label, names)))
+    assert e[names[::-1]].values.ravel().tolist() == list(range(1000))[::-1]
+    assert n_comparisons < 10_000
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_list_of_dates_finds_rows_however_they_are_written(unit):
+    days = pd.date_range("2024-01-01", periods=3, unit=unit)
+    e = Explanation(np.eye(3), data=pd.DataFrame(np.eye(3), index=days))
+    for keys in (days[::-1], list(days[::-1]), ["2024-01-03", days[1].date(), days.values[0]]):
+        assert e[keys].values.tolist() == np.eye(3)[::-1].tolist()
+    with pytest.raises(InputError, match="no row named"):
+        e["2024-01-01T00:00:00.5"]

@@ -201,6 +201,10 @@ class _ColumnarTable(Table):
 
 
 class PolarsTable(_ColumnarTable):
+    def native_copy(self) -> Any:
+        # Polars' own copies share their memory, which may be that of a numpy array.
+        return self.native[np.arange(self.n_rows)]
+
     def floats(self, dtype: FloatType) -> NDArray[np.floating] | None:
         polars = sys.modules["polars"]
         kinds = {polars.Float32, polars.Float64}

@@ -1,5 +1,6 @@
 """One view over the tables people pass, and its kinds for arrays, lists and sparse matrices."""
 
+import copy
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Self
@@ -67,6 +68,10 @@ class Table:
     def native(self) -> Any:
         """The caller's object (2-D), in its own library."""
         return self._source if self._picked is None else self._take(self._picked)
+
+    def native_copy(self) -> Any:
+        """`native`, in memory that the caller cannot edit."""
+        return copy.deepcopy(self.native)
 
     @property
     def index(self) -> NDArray[Any] | None:

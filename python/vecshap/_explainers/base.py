@@ -14,6 +14,7 @@ from vecshap._errors import InputError, InputTypeError
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Players
 from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.rounding import Rounding
 from vecshap._support.advice import advice
 from vecshap._support.allocation import FLOAT64, allocate
 from vecshap._support.running import RunSettings
@@ -48,6 +49,10 @@ class Solver(ABC):
     @abstractmethod
     def solve(self, layout: Layout, query: Query) -> Floats:
         """(rows, layout.size[, layout.size], outputs)."""
+
+    @abstractmethod
+    def rounding(self, values: Floats, base_values: Floats) -> Rounding:
+        """The bound on the rounding error of these results, for (rows, outputs) or (outputs,)."""
 
     def estimate(self, layout: Layout, query: Query) -> tuple[Floats, Floats | None]:
         """The result of `solve`, and its standard errors if it is sampled."""
@@ -117,16 +122,20 @@ class BaseExplainer:
         self, layout: Layout, values: Floats, base_values: Floats, errors: Floats | None = None
     ) -> Explanation:
         solver, table = self._solver, layout.table
-        data = layout.data()
+        data, index = layout.data(), table.index
+        absolute, relative = solver.rounding(values, base_values)
+        absolute = shaped(np.broadcast_to(absolute, base_values.shape), table)
         return Explanation(
             values=shaped(values, table),
             base_values=shaped(base_values, table),
             data=data[0] if table.is_one_row else data,
             feature_names=layout.names,
             unused_features=layout.unused_names,
-            unused_integers=_unused_integers(layout) if data.dtype.kind == "f" else None,
+            unused_integers=layout.unused_integers() if data.dtype.kind == "f" else None,
             output_names=None if solver.output_names is None else list(solver.output_names),
-            instance_names=table.index,
+            instance_names=None if index is None else index.copy(),
+            groups=layout.groups(),
+            rounding=Rounding(absolute, relative),
             error_std=None if errors is None else shaped(errors, table),
             method=solver.method,
             units=solver.units,
@@ -136,13 +145,10 @@ class BaseExplainer:
         )
 
 
-def _unused_integers(layout: Layout) -> dict[str, NDArray[Any]]:
-    table = layout.table
-    if table.names is None or table.n_columns == len(layout.columns):
-        return {}
-    unused = np.setdiff1d(np.arange(table.n_columns), layout.columns)
-    columns = {table.names[j]: table.select([j]).to_numpy()[:, 0] for j in unused.tolist()}
-    return {name: column for name, column in columns.items() if column.dtype.kind in "iu"}
+def output_sizes(values: Floats, base_values: Floats) -> Floats:
+    """(rows, outputs): the magnitude of each row's output plus that of its base value."""
+    outputs = base_values + values.sum(axis=tuple(range(1, values.ndim - 1)), dtype=np.float64)
+    return np.asarray(np.abs(outputs) + np.abs(base_values))
 
 
 def shaped(result: Floats, table: Table) -> Floats:

@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vecshap._data.columns import Numbers
 from vecshap._data.table import Table
 from vecshap._errors import InputError
 from vecshap._explainers.players import Players, is_position
+from vecshap._explanation.groups import MAX_LISTED_MEMBERS, Group
+
+# Copying this many is quicker than finding out whether they are a copy already.
+_FEW_CELLS = 2**15
 
 
 class Layout:
@@ -67,14 +72,57 @@ class Layout:
         return [self.names[at] for at in np.setdiff1d(np.arange(self.size), self.positions)]
 
     def data(self) -> Any:
-        """The caller's values for each column of the result. A group of several has none."""
+        """A copy of the caller's values for each column of the result: NaN for a group."""
         if not self.players.group_names:
-            return self.table.to_numpy()
-        shown = self.table.select(self._shown_columns).to_numpy()
-        shown = shown.toarray() if self.table.is_sparse else shown
-        data = shown.astype(np.result_type(shown, 0.0) if shown.dtype.kind in "biuf" else object)
-        data[:, self.positions[np.bincount(self.players.of_feature) > 1]] = np.nan
-        return data
+            return _copied_values(self.table)
+        shown = _copied_values(self.table.select(self._shown_columns))
+        at = self.positions[list(self._members)]
+        if shown.dtype.kind in "mM":  # `astype` would turn nanosecond times into integers.
+            shown = np.fromiter(shown.flat, object, shown.size).reshape(shown.shape)
+        dtype = np.result_type(shown.dtype, 0.0) if shown.dtype.kind in "biuf" else object
+        data = shown.astype(dtype, copy=False)
+        if not self.table.is_sparse:
+            data[:, at] = np.nan
+            return data
+        starts = np.arange(self.table.n_rows + 1) * len(at)
+        cells = np.full(starts[-1], np.nan, data.dtype), np.tile(at, self.table.n_rows), starts
+        return data + type(data)(cells, shape=data.shape)
+
+    @cached_property
+    def _members(self) -> dict[int, list[int]]:
+        """By player, the features of each group that has several."""
+        members: dict[int, list[int]] = {player: [] for player in self.players.group_names}
+        for feature, player in enumerate(self.players.of_feature.tolist() if members else ()):
+            if player in members:
+                members[player].append(feature)
+        return {player: features for player, features in members.items() if len(features) > 1}
+
+    def groups(self) -> dict[str, Group]:
+        groups = {}
+        labels = self.players.feature_labels(self.features.names) if self._members else ()
+        for player, features in self._members.items():
+            data = None
+            if len(features) <= MAX_LISTED_MEMBERS:
+                data = _copied_values(self.table.select(self.columns[features]))
+                data = data.toarray() if self.table.is_sparse else data
+                data = data[0] if self.table.is_one_row else data
+            groups[self.players.group_names[player]] = Group([labels[j] for j in features], data)
+        return groups
+
+    def unused_integers(self) -> dict[str, NDArray[Any]]:
+        """Copies of the integer columns that the model lacks."""
+        table = self.table
+        if table.names is None or table.n_columns == len(self.columns):
+            return {}
+        unused = np.setdiff1d(np.arange(table.n_columns), self.columns).tolist()
+        columns = {table.names[j]: table.column(j) for j in unused}
+        return {
+            name: column.values.copy()
+            for name, column in columns.items()
+            if isinstance(column, Numbers)
+            and column.values.dtype.kind in "iu"
+            and (column.missing is None or not column.missing.any())
+        }
 
     def players_named(self, keys: Sequence[Any]) -> NDArray[np.int32]:
         """The player at each name or position of the result: -1 for a column the model lacks."""
@@ -95,3 +143,14 @@ class Layout:
                     f"{key!r} is not the name or position of one of the {self.size} features"
                 )
         return player_at[np.array(positions, dtype=np.intp)]
+
+
+def _copied_values(table: Table) -> Any:
+    """The table's values, in memory that the caller cannot edit."""
+    values = table.to_numpy()
+    if table.is_sparse:
+        return values.copy()
+    # Where the values are a view of the caller's memory, so is a second reading of the first row.
+    if values.size > _FEW_CELLS and not np.may_share_memory(values, table.rows(0, 1).to_numpy()):
+        return values
+    return values.copy(order="K")

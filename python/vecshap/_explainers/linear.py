@@ -1,13 +1,13 @@
 """The closed form for linear models: coefficient x (value - background mean)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from vecshap._converters.estimators import is_a, look_up, overrides, require_fitted
-from vecshap._data.encoding import SparseRows, encode
+from vecshap._data.encoding import Matrix, SparseRows, encode
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Label, Schema
 from vecshap._data.table import Table
@@ -22,6 +22,7 @@ from vecshap._explainers.base import (
 )
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups, Players
+from vecshap._explanation.rounding import DOUBLE_ERROR, Rounding
 from vecshap._support.running import Progress, Run, RunSettings
 
 # The scikit-learn classes whose raw output is X @ coef_.T + intercept_, with its units.
@@ -139,11 +140,18 @@ class _LinearSolver(Solver):
             n_features=n_features, names=model.names, allows_nan=False, allows_infinity=False
         )
         self.players = Players(schema, groups, feature_names, background)
-        self._mean = _weighted_mean(schema, Layout(self.players, background).features, shares)
+        matrix = encode(schema, Layout(self.players, background).features)
+        self._mean = _weighted_mean(matrix, shares, np.asarray)
+        # A mean is a running sum, and each row may add half a unit in the last place to its error.
+        error = DOUBLE_ERROR + len(shares) * np.finfo(np.float64).eps / 2
+        self._error: Floats = error * _weighted_mean(matrix, shares, np.abs) @ np.abs(self._coef)
         self._expected: Floats = self._mean @ self._coef + model.intercept
 
     def expected_value(self) -> Floats:
         return self._expected
+
+    def rounding(self, values: Floats, base_values: Floats) -> Rounding:
+        return Rounding(self._error)
 
     def solve(self, layout: Layout, query: Query) -> Floats:
         result = self.empty_result(layout.table.n_rows, layout.size, query.interactions)
@@ -170,11 +178,10 @@ class _LinearSolver(Solver):
                 yield rows, np.subtract(matrix, self._mean, dtype=np.float64)
 
 
-def _weighted_mean(schema: Schema, features: Table, shares: Floats) -> Floats:
-    matrix = encode(schema, features)
+def _weighted_mean(matrix: Matrix, shares: Floats, of: Callable[[Any], Any]) -> Floats:
     if not isinstance(matrix, SparseRows):
-        return np.asarray(np.einsum("r,rf->f", shares, matrix))
-    terms = matrix.values * shares[_row_of_entries(matrix)]
+        return np.asarray(np.einsum("r,rf->f", shares, of(matrix)))
+    terms = of(matrix.values) * shares[_row_of_entries(matrix)]
     return np.bincount(matrix.columns, terms, matrix.n_columns).astype(np.float64)
 
 

@@ -33,6 +33,7 @@ def result_columns(
         return list(zip(names, table.T, strict=True))
     reasons = tables.rank_reasons(e, top, direction)
     features, rows = pa.array(e.feature_names), np.arange(len(e))
+    are_numbers = are_numbers and not e.groups
     kind = pa.float64() if are_numbers else pa.string()
     suffixes = list(enumerate(tables.output_suffixes(e)))
     columns: Columns = []

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation import tables
-from vecshap._explanation.fields import ExplanationFields, Floats
+from vecshap._explanation.fields import ExplanationFields
 from vecshap._explanation.indexing import (
     EVERYTHING,
     Pick,
@@ -22,10 +21,14 @@ from vecshap._explanation.indexing import (
     take_names,
     take_row_ids,
 )
+from vecshap._explanation.rounding import Floats
 from vecshap._support.extras import require
 from vecshap._support.wording import abridged
 
 Axis = int | str | None
+
+_DATA = ("data", "display_data")
+_PARTNER_DATA = ("partner_data", "partner_display_data")
 
 
 class Explanation(ExplanationFields):
@@ -35,7 +38,7 @@ class Explanation(ExplanationFields):
     position or name drops its axis from the arrays, and leaves a list of one name.
 
     To wrap plain arrays, only `values` is needed. A frame as `data` supplies the names,
-    `display_data` takes the place of `data`, and `axes` settles a shape that is ambiguous.
+    `display_data` is shown in place of `data`, and `axes` settles a shape that is ambiguous.
     """
 
     def __len__(self) -> int:
@@ -73,27 +76,37 @@ class Explanation(ExplanationFields):
             changes["unused_integers"] = {
                 name: take(column, rows) for name, column in self.unused_integers.items()
             }
+            changes["groups"] = {
+                name: group._replace(data=take(group.data, rows))
+                for name, group in self.groups.items()
+            }
         if outputs and outputs[0] is not EVERYTHING:
             changes["output_names"] = take_names(tables.output_labels(self), outputs[0])
-        first = _take_features(self.feature_names, self.data, rows, features[:1])
-        second = _take_features(self.partner_names, self.partner_data, rows, features[1:])
-        sides = zip((self.feature_names, self.partner_names), (first, second), strict=True)
+        before = (
+            _Side(self.feature_names, self.data, self.display_data),
+            _Side(self.partner_names, self.partner_data, self.partner_display_data),
+        )
+        first, second = before[0].take(rows, features[:1]), before[1].take(rows, features[1:])
         changes["adds_up"] = self.adds_up and all(
-            each is EVERYTHING or self._used(before) == self._used(after)
-            for each, (before, (after, _)) in zip(features, sides, strict=False)
+            each is EVERYTHING or self._has_every_feature(new.names, old.names)
+            for each, old, new in zip(features, before, (first, second), strict=False)
         )
         if [isinstance(each, int) for each in features] == [True, False]:
             first, second = second, first
-        changes["feature_names"], changes["data"] = first
-        changes["partner_names"], changes["partner_data"] = second
-        return replace(
-            self,
+        changes["feature_names"], changes["data"], changes["display_data"] = first
+        changes["partner_names"], changes["partner_data"], changes["partner_display_data"] = second
+        return self._with(
             values=take(self.values, picks),
-            base_values=take(self.base_values, rows + outputs),
+            base_values=take(self._base_values, rows + outputs),
+            rounding_error=take(self.rounding_error, rows + outputs),
             error_std=take(self.error_std, picks),
             axes=tuple(axis for axis, each in pairs if not isinstance(each, int)),
             **changes,
         )
+
+    def _has_every_feature(self, chosen: list[str], names: list[str]) -> bool:
+        is_enough = len(chosen) >= len(names) - len(self.unused_features)
+        return is_enough and self._used(chosen) == self._used(names)
 
     def _used(self, names: Any) -> list[str]:
         return sorted(name for name in names if name not in self.unused_features)
@@ -101,7 +114,7 @@ class Explanation(ExplanationFields):
     @property
     def abs(self) -> "Explanation":
         quantity = f"|{self.quantity}|"
-        return replace(self, values=np.abs(self.values), quantity=quantity, adds_up=False)
+        return self._with(values=np.abs(self.values), quantity=quantity, adds_up=False)
 
     __abs__ = abs.fget  # type: ignore[attr-defined]
 
@@ -138,26 +151,31 @@ class Explanation(ExplanationFields):
         base_axes = [each for each in self.axes if each != "feature"]
         base_reduced = tuple(at for at, each in enumerate(base_axes) if each in kinds)
         # Indexing the reduced axes away gives the result's axes, names and data.
-        result = self._take([0 if at in reduced else EVERYTHING for at in range(len(self.axes))])
+        first = self._take([0 if at in reduced else EVERYTHING for at in range(len(self.axes))])
         widening = {"dtype": np.float64} if function in (np.sum, np.mean) else {}
-        result.values = function(self.values, axis=reduced, **widening)
-        result.base_values = (
-            function(self.base_values, axis=base_reduced) if base_reduced else self.base_values
-        )
-        result.error_std, result.quantity = None, f"{name}({self.quantity})"
-        result.adds_up = self.adds_up and (
-            function is np.sum or (function is np.mean and "feature" not in kinds)
-        )
+        base, error = self._base_values, self.rounding_error
+        if base_reduced:
+            base, error = function(base, axis=base_reduced), function(error, axis=base_reduced)
+        changes: dict[str, Any] = {}
         if "row" in kinds:
-            result.instance_names = result.data = result.partner_data = None
+            changes |= dict.fromkeys(["instance_names", *_DATA, *_PARTNER_DATA]) | {"groups": {}}
         if "output" in kinds:
-            result.output_names = None
+            changes["output_names"] = None
         if "feature" in kinds:
             if self.axes.count("feature") == 2:
-                result.partner_names = result.partner_data = None
-            if "feature" not in result.axes:
-                result.feature_names, result.data = [f"{name.strip()} of features"], None
-        return result
+                changes |= dict.fromkeys(["partner_names", *_PARTNER_DATA])
+            if "feature" not in first.axes:
+                changes |= dict.fromkeys(_DATA) | {"feature_names": [f"{name.strip()} of features"]}
+        return first._with(
+            values=function(self.values, axis=reduced, **widening),
+            base_values=base,
+            rounding_error=error,
+            error_std=None,
+            quantity=f"{name}({self.quantity})",
+            adds_up=self.adds_up
+            and (function is np.sum or (function is np.mean and "feature" not in kinds)),
+            **changes,
+        )
 
     def _axis_positions(self, axis: Axis) -> tuple[int, ...]:
         n_axes = len(self.axes)
@@ -177,8 +195,9 @@ class Explanation(ExplanationFields):
         """A pandas frame of up to `k` reasons for each row: `row`, `output` if there are several,
         `rank`, `feature`, its `value` and its `shap`.
 
-        A reason pushes the output in the `direction` "up", "down" or "both", so a row may have
-        fewer than `k`. Ties go to the name that sorts first, whatever the order of the columns.
+        A reason pushes the output in the `direction` "up", "down" or "both", by more than
+        `rounding_error`, so a row may have fewer than `k`. Ties go to the name that sorts first,
+        whatever the order of the columns.
         """
         return tables.reasons_frame(self, k, direction)
 
@@ -198,8 +217,9 @@ class Explanation(ExplanationFields):
         ids = self.instance_names
         return require("shap").Explanation(
             self.values,
-            base_values=self.base_values,
+            base_values=self._base_values,
             data=tables.dense(self.data),
+            display_data=tables.display_table(self),
             feature_names=self.feature_names if has_features else self.feature_names[0],
             output_names=list(map(str, tables.output_labels(self))) if has_outputs else None,
             instance_names=list(ids) if has_rows and ids is not None else None,
@@ -215,9 +235,9 @@ class Explanation(ExplanationFields):
         facts["features"] = abridged(self.feature_names)
         if self.partner_names not in (None, self.feature_names):
             facts["partners"] = abridged(self.partner_names or [])
-        if self.output_names is not None:
-            facts["outputs"] = abridged(self.output_names)
-        base = self.base_values
+        if self._output_names is not None:
+            facts["outputs"] = abridged(self._output_names)
+        base = self._base_values
         if "row" in self.axes and len(base) and (base == base[0]).all():
             base = base[0]
         if not (np.size(base) and math.isnan(np.max(base))):
@@ -226,11 +246,20 @@ class Explanation(ExplanationFields):
         return "\n".join([f"Explanation of {extent}", *(f"  {k:<9}{v}" for k, v in facts.items())])
 
 
-def _take_features(names: Any, data: Any, rows: list[Pick], feature: list[Pick]) -> tuple[Any, Any]:
-    """Indexes the names and data of one feature axis. `feature` is empty if it was dropped."""
-    if names is None:
-        return None, None
-    return take_names(names, feature[0]) if feature else names, take(data, rows + feature)
+class _Side(NamedTuple):
+    """What describes one axis of features."""
+
+    names: Any
+    data: Any
+    display_data: Any
+
+    def take(self, rows: list[Pick], feature: list[Pick]) -> "_Side":
+        """`feature` is empty if the axis was dropped earlier."""
+        if self.names is None:
+            return self
+        names = take_names(self.names, feature[0]) if feature else list(self.names)
+        picks = rows + feature
+        return _Side(names, take(self.data, picks), take(self.display_data, picks))
 
 
 def _brief(array: Floats) -> str:

@@ -1,20 +1,29 @@
-"""The fields of an Explanation, and the checks on the arrays that it is made from."""
+"""The fields of an Explanation, which stay consistent when one of them is assigned."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.inputs import as_table
 from vecshap._data.schema import Label
-from vecshap._data.table import Table
-from vecshap._errors import InputError, InputTypeError
-
-Floats = NDArray[np.float64]
-
-_FULL_AXES = ("row", "feature", "feature", "output")
+from vecshap._errors import InputError
+from vecshap._explanation.groups import Group
+from vecshap._explanation.rounding import DOUBLE_ERROR, Floats, Rounding, error_of
+from vecshap._explanation.validation import (
+    as_base_values,
+    as_data,
+    as_names,
+    as_row_ids,
+    as_shap_values,
+    as_values,
+    checked_axes,
+    infer_axes,
+    is_absent,
+    require_shape,
+)
 
 
 @dataclass(eq=False, init=False, repr=False)
@@ -25,7 +34,9 @@ class ExplanationFields:
     base_values: Floats
     """(rows[, outputs]). NaN if they are not known."""
     data: Any
-    """(rows, features): the input as it was given, labels included. None if it is not known."""
+    """(rows, features): the input as it was explained, labels included. None if not known."""
+    display_data: Any
+    """If it is not None, plots, reasons and frames show it in place of `data`."""
     feature_names: list[str]
     output_names: list[Label] | None
     instance_names: NDArray[Any] | None
@@ -42,6 +53,9 @@ class ExplanationFields:
     """For interactions, the names along the second axis of features, or the feature that was
     chosen by indexing. `feature_names` and `data` describe the other axis."""
     partner_data: Any
+    partner_display_data: Any
+    groups: dict[str, Group]
+    """The features that are groups of several columns. Their cells of `data` are NaN."""
     unused_features: frozenset[str]
     """The caller's columns that are not the model's. Their values are zero."""
     unused_integers: dict[str, NDArray[Any]]
@@ -66,144 +80,239 @@ class ExplanationFields:
         quantity: str | None = None,
         partner_names: Any = None,
         partner_data: Any = None,
+        partner_display_data: Any = None,
+        groups: dict[str, Group] | None = None,
         unused_features: Iterable[str] = (),
         unused_integers: dict[str, NDArray[Any]] | None = None,
         adds_up: bool = True,
+        rounding: Rounding | None = None,
     ) -> None:
-        # float32 was chosen to save memory, so it is not widened.
-        is_float32 = isinstance(values, np.ndarray) and values.dtype == np.float32
-        values = np.asarray(values) if is_float32 else _as_values("values", values)
-        self.values = values[()]
-        self.data, table = _as_data(data if display_data is None else display_data)
+        self._given_rounding: Rounding | None
+        self._awaited: dict[str, Any]
+        values = as_shap_values(values)
+        has_both = data is not None and display_data is not None
+        data, table = as_data(display_data if data is None else data)
         if axes is None:
-            axes = _infer_axes(values, self.data, output_names is not None)
-        self.axes = _checked_axes(axes, values)
+            axes = infer_axes(values, data, output_names is not None)
+        self._set(values=values[()], axes=checked_axes(axes, values))
         rows, features, outputs = map(self._sizes, ("row", "feature", "output"))
-        self.base_values = _as_base_values(base_values, rows + outputs)
-        self.error_std = None if error_std is None else _as_values("error_std", error_std)[()]
-        _require_shape("data", self.data, rows + features[:1])
-        _require_shape("error_std", self.error_std, values.shape)
+        require_shape("data", data, rows + features[:1])
 
         if table is not None and features:
             feature_names = table.names if feature_names is None else feature_names
             instance_names = table.index if instance_names is None else instance_names
-        self._set_names(instance_names, feature_names, output_names)
-        self.partner_names, self.partner_data = partner_names, partner_data
+        feature_names = self._as_feature_names(feature_names)
         if len(features) == 2:
             if partner_names is None:
-                partner_names, self.partner_data = self.feature_names, self.data
-            self.partner_names = _as_names("partner_names", partner_names, features[1])
-        self.method, self.units = method, units
-        self.quantity = quantity or f"SHAP{' interaction' * (len(features) == 2)} value"
-        self.unused_features = frozenset(unused_features)
-        self.unused_integers, self.adds_up = unused_integers or {}, adds_up
-
-    def _set_names(self, rows: Any, features: Any, outputs: Any) -> None:
-        n_rows, n_features, n_outputs = (
-            (*self._sizes(axis), 1)[0] for axis in ("row", "feature", "output")
+                partner_names, partner_data = feature_names, data
+            partner_names = as_names("partner_names", partner_names, features[1])
+        self._set(
+            base_values=as_base_values(base_values, rows + outputs),
+            data=data,
+            display_data=None,
+            feature_names=feature_names,
+            output_names=self._as_output_names(output_names),
+            instance_names=self._as_instance_names(instance_names),
+            error_std=self._as_error_std(error_std),
+            method=method,
+            units=units,
+            quantity=quantity or f"SHAP{' interaction' * (len(features) == 2)} value",
+            partner_names=partner_names,
+            partner_data=partner_data,
+            partner_display_data=partner_display_data,
+            groups=groups or {},
+            unused_features=frozenset(unused_features),
+            unused_integers=unused_integers or {},
+            adds_up=adds_up,
+            _given_rounding=rounding,
+            _awaited={},
         )
-        self.instance_names = None if rows is None else _as_row_ids(rows, n_rows)
-        if features is None:
-            features = [f"Feature {j}" for j in range(n_features)]
-        self.feature_names = list(map(str, _as_names("feature_names", features, n_features)))
-        self.output_names = (
-            None if outputs is None else _as_names("output_names", outputs, n_outputs)
-        )
-
-    def _sizes(self, axis: str) -> tuple[int, ...]:
-        return tuple(n for each, n in zip(self.axes, self.shape, strict=True) if each == axis)
+        if has_both:
+            self.display_data = display_data
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
 
-
-def _as_values(name: str, given: Any) -> Floats:
-    try:
-        return np.asarray(given, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputTypeError(f"{name} must be an array of numbers: {error}") from error
-
-
-def _as_data(given: Any) -> tuple[Any, Table | None]:
-    """`given` as an array or compressed sparse rows, and its table if it may carry names."""
-    is_frame_or_list = hasattr(given, "__len__") and not isinstance(given, str | bytes)
-    if type(given) is np.ndarray or not is_frame_or_list:
-        return given, None
-    table = as_table(given)
-    data = table.to_numpy()
-    if not table.is_one_row:
-        return data, table
-    return (data.toarray() if table.is_sparse else data)[0], table
-
-
-def _as_names(name: str, given: Any, size: int) -> list[Any]:
-    if not hasattr(given, "__iter__") or isinstance(given, str):
-        given = [given]
-    names = given.tolist() if hasattr(given, "tolist") else list(given)
-    if len(names) != size:
-        raise InputError(f"there are {len(names)} {name}, but `values` calls for {size}")
-    return list(names)
-
-
-def _as_row_ids(given: Any, n_rows: int) -> NDArray[Any]:
-    if isinstance(given, list | tuple) and not set(map(type, given)) <= {int}:
-        given = np.fromiter(given, object, len(given))
-    ids: NDArray[Any] = np.atleast_1d(given)
-    if ids.shape != (n_rows,):
-        raise InputError(f"there are {len(ids)} instance_names, but `values` has {n_rows} rows")
-    return ids
-
-
-def _checked_axes(axes: tuple[str, ...], values: Floats) -> tuple[str, ...]:
-    remaining = iter(_FULL_AXES)
-    if len(axes) != values.ndim or not all(axis in remaining for axis in axes):
-        raise InputError(
-            f"axes is {axes!r}, but must name the {values.ndim} axes of `values` from "
-            f"{_FULL_AXES}, in that order"
+    @cached_property
+    def rounding_error(self) -> Floats:
+        """(rows[, outputs]). A value no larger than this counts as zero in reasons, importance and
+        plots."""
+        rounding = self._given_rounding or Rounding(
+            DOUBLE_ERROR * np.nan_to_num(np.abs(self._base_values), posinf=0),
+            error_of(self.values.dtype),
         )
-    return tuple(axes)
+        return rounding.bound(self.values, self.axes)
 
+    @property
+    def _shown_data(self) -> Any:
+        return self.data if self.display_data is None else self.display_data
 
-def _infer_axes(values: Floats, data: Any, has_output_names: bool) -> tuple[str, ...]:
-    """Rows come first, unless `values` or `data` is a single 1-D row."""
-    has_rows = values.ndim > 1 and (data is None or np.ndim(data) == 2)
-    cell = values.shape[has_rows:]
-    if not 1 <= len(cell) <= 3:
-        raise InputError(
-            f"`values` has shape {values.shape}, but must be ([rows,] features[, features]"
-            "[, outputs])"
+    # shap code chooses an output field by field, in any order: `e.values = e.values[..., 1]`, and
+    # perhaps `e.base_values = e.base_values[:, 1]`. So `base_values` and `output_names` keep every
+    # output until they are assigned. These two properties give what goes with `values`.
+
+    @property
+    def _base_values(self) -> Floats:
+        base: Floats = self._awaited.get("base_values", self.base_values)
+        if "output" in self.axes and np.shape(base) == self._sizes("row"):
+            if np.shape(base) != self._sizes("output"):
+                raise self._one_output_error("base_values")
+            return as_base_values(base, self._sizes("row") + self._sizes("output"))
+        return base
+
+    @property
+    def _output_names(self) -> list[Label] | None:
+        names: list[Label] | None = self._awaited.get("output_names", self.output_names)
+        if names is not None and len(names) != self._size("output"):
+            raise self._one_output_error("output_names")
+        return names
+
+    def _one_output_error(self, name: str) -> InputError:
+        return InputError(
+            f"`{name}` was assigned for one output, but `values` has {self._size('output')}: "
+            "choose it there too, as in e.values = e.values[..., 1]"
         )
-    has_pairs = len(cell) == 3
-    if len(cell) == 2 and cell[0] == cell[1] and not has_output_names:
-        has_pairs = _is_symmetric(values[:64] if has_rows else values)
-    has_outputs = len(cell) - has_pairs == 2
-    return ("row",) * has_rows + ("feature",) * (1 + has_pairs) + ("output",) * has_outputs
+
+    def _sizes(self, axis: str) -> tuple[int, ...]:
+        return tuple(n for each, n in zip(self.axes, self.shape, strict=True) if each == axis)
+
+    def _size(self, axis: str) -> int:
+        return self.shape[self.axes.index(axis)] if axis in self.axes else 1
+
+    def _set(self, **fields: Any) -> None:
+        """Without the checks of an assignment."""
+        vars(self).update(fields)
+
+    def _with(self, **fields: Any) -> Self:
+        """A shallow copy with other `fields`, which are not checked."""
+        copy = object.__new__(type(self))
+        vars(copy).update(
+            vars(self),
+            base_values=self._base_values,
+            output_names=self._output_names,
+            _given_rounding=Rounding(fields.pop("rounding_error", self.rounding_error)),
+            _awaited={},
+        )
+        del vars(copy)["rounding_error"]
+        copy._set(**fields)
+        return copy
+
+    def _as_feature_names(self, given: Any) -> list[str]:
+        size = self._size("feature")
+        names = [f"Feature {j}" for j in range(size)] if given is None else given
+        return list(map(str, as_names("feature_names", names, size)))
+
+    def _as_output_names(self, given: Any) -> list[Label] | None:
+        return None if given is None else as_names("output_names", given, self._size("output"))
+
+    def _as_instance_names(self, given: Any) -> NDArray[Any] | None:
+        return None if given is None else as_row_ids(given, self._size("row"))
+
+    def _as_error_std(self, given: Any) -> Floats | None:
+        errors = None if given is None else as_values("error_std", given)[()]
+        require_shape("error_std", errors, self.shape)
+        return errors
+
+    def __setattr__(self, name: str, given: Any) -> None:
+        match name:
+            case "values":
+                self._assign_values(as_shap_values(given)[()])
+            case "base_values":
+                self._assign_base_values(given)
+            case "output_names":
+                is_one = isinstance(given, str) or (given is not None and np.size(given) == 1)
+                names = as_names(name, given, 1) if is_one else self._as_output_names(given)
+                self._set(output_names=names)
+            case "data" | "display_data":
+                self._assign_data(name, given)
+            case "feature_names":
+                self._rename(self._as_feature_names(given))
+            case "instance_names":
+                self._set(instance_names=self._as_instance_names(given))
+            case "error_std":
+                self._set(error_std=self._as_error_std(given))
+            case "axes":
+                raise InputError("`axes` cannot be assigned: pass it to vecshap.Explanation")
+            case _:
+                super().__setattr__(name, given)
+        if name in self._awaited:
+            self._set(_awaited={key: each for key, each in self._awaited.items() if key != name})
+
+    def _assign_values(self, values: Floats) -> None:
+        old, output = self.values, None
+        if "output" in self.axes and values.shape == old.shape[:-1]:
+            output = _position_of_output(values, old)
+            self._drop_output_axis(output)
+        elif values.shape != old.shape:
+            raise InputError(
+                f"`values` has shape {old.shape}, and can be assigned that shape or one output's, "
+                f"not {values.shape}. Select rows or features from the Explanation itself, as in "
+                "e[:100] or e[:, names], or make a new vecshap.Explanation"
+            )
+        if output is None:  # Nothing is known of the errors of new numbers.
+            self._set(error_std=None, _given_rounding=None)
+        vars(self).pop("rounding_error", None)
+        self._set(values=values)
+
+    def _drop_output_axis(self, output: int | None) -> None:
+        """`output` is the one that remains, or None for a combination of them."""
+        rows, n_outputs = self._sizes("row"), self._size("output")
+        awaited: dict[str, Any] = {}
+        if np.shape(self.base_values) != rows:
+            unknown = np.full(rows, np.nan)[()]
+            awaited["base_values"] = unknown if output is None else self.base_values[..., output]
+        labels: Sequence[Any] = self.output_names or range(n_outputs)
+        if len(labels) == n_outputs:
+            awaited["output_names"] = None if output is None else [labels[output]]
+        if output is not None:
+            if self.error_std is not None:
+                self._set(error_std=self.error_std[..., output])
+            if self._given_rounding is not None:
+                self._set(_given_rounding=Rounding(self.rounding_error[..., output]))
+        self._set(axes=self.axes[:-1], _awaited=awaited)
+
+    def _assign_base_values(self, given: Any) -> None:
+        rows, outputs = self._sizes("row"), self._sizes("output")
+        is_for_one_output = rows and np.shape(given) == rows
+        self._set(base_values=as_base_values(given, rows if is_for_one_output else rows + outputs))
+
+    def _assign_data(self, name: str, given: Any) -> None:
+        data, _ = as_data(given, self.feature_names if "feature" in self.axes else None)
+        require_shape(name, data, self._sizes("row") + self._sizes("feature")[:1])
+        self._set(**{name: data})
+        if self.partner_names == self.feature_names:
+            self._set(**{f"partner_{name}": data})
+        if name == "data":
+            self._set(unused_integers={}, groups=self._groups_without_values())
+
+    def _groups_without_values(self) -> dict[str, Group]:
+        """A group to which the caller has given values is shown as any other feature."""
+        if self.data is None or not self.groups:
+            return {}
+        data = self.data.toarray() if hasattr(self.data, "toarray") else self.data
+        columns = np.reshape(data, (self._size("row"), self._size("feature"))).T
+        return {
+            name: self.groups[name]
+            for name, column in zip(self.feature_names, columns, strict=True)
+            if name in self.groups and all(map(is_absent, column))
+        }
+
+    def _rename(self, names: list[str]) -> None:
+        new = dict(zip(self.feature_names, names, strict=True))
+        self._set(
+            feature_names=names,
+            partner_names=self.partner_names and [new.get(n, n) for n in self.partner_names],
+            groups={new.get(name, name): group for name, group in self.groups.items()},
+            unused_features=frozenset(new.get(name, name) for name in self.unused_features),
+            unused_integers={new.get(name, name): x for name, x in self.unused_integers.items()},
+        )
 
 
-def _is_symmetric(squares: Floats) -> bool:
-    """Tells interactions, symmetric up to float32 rounding, from as many outputs as features."""
-    tolerance = 1e-3 * np.abs(squares).max(initial=0)
-    return bool(np.abs(squares - squares.swapaxes(-1, -2)).max(initial=0) <= tolerance)
-
-
-def _as_base_values(given: Any, shape: tuple[int, ...]) -> Floats:
-    """A single base value is broadcast to every row."""
-    base = _as_values("base_values", np.nan if given is None else given)
-    if base.shape != shape:
-        if base.shape == (*shape, 1):
-            base = base[..., 0]
-        try:
-            base = np.broadcast_to(base, shape).copy()
-        except ValueError:
-            raise _shape_error("base_values", base.shape, shape) from None
-    return base[()]
-
-
-def _require_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
-    if array is not None and np.shape(array) != shape:
-        raise _shape_error(name, np.shape(array), shape)
-
-
-def _shape_error(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> InputError:
-    return InputError(f"`{name}` has shape {shape}, but `values` calls for {wanted}")
+def _position_of_output(chosen: Floats, values: Floats) -> int | None:
+    """The output of `values` that `chosen` is a view or a copy of."""
+    outputs = np.moveaxis(values, -1, 0)
+    for k, output in enumerate(outputs):  # Views first, since two outputs may be equal.
+        if output.__array_interface__["data"] == chosen.__array_interface__["data"]:
+            return k
+    return next((k for k, output in enumerate(outputs) if np.array_equal(output, chosen)), None)

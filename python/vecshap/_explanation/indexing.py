@@ -1,6 +1,7 @@
 """Turns the key of `explanation[key]` into positions along each axis."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import compress, count
 from numbers import Integral
 from typing import Any
 
@@ -42,7 +43,7 @@ def pick(key: Any, axis: str, size: int, names: Names) -> Pick:
         return EVERYTHING if key.indices(size) == (0, size, 1) else key
     keys = np.asarray(key, dtype=object if isinstance(key, list | tuple) else None)
     if keys.ndim == 0:
-        return _position(key, axis, size, names)
+        return _positions([key], axis, size, names)[0]
     if keys.ndim > 1:
         raise SelectionError(f"{axis}s are chosen by a 1-D array, not one of shape {keys.shape}")
     if keys.dtype == object and set(map(type, keys)) in ({bool}, {np.bool_}):
@@ -52,40 +53,78 @@ def pick(key: Any, axis: str, size: int, names: Names) -> Pick:
             raise SelectionError(f"the mask has {len(keys)} entries, but there are {size} {axis}s")
         return np.flatnonzero(keys)
     if keys.dtype.kind not in "iu":
-        return np.array([_position(each, axis, size, names) for each in keys], dtype=np.intp)
+        return np.array(_positions(list(keys), axis, size, names), dtype=np.intp)
     for outside in keys[(keys >= size) | (keys < -size)][:1]:
-        _position(outside, axis, size, names)
+        _positions([outside], axis, size, names)
     return keys.astype(np.intp) % max(size, 1)
 
 
-def _position(key: Any, axis: str, size: int, names: Names) -> int:
-    if isinstance(key, Integral) and not isinstance(key, bool):
-        if not -size <= int(key) < size:
-            raise SelectionError(
-                f"there is no {axis} at position {key}: there are {size} {axis}s"
-                + (f' (the one labelled {key} is "{key}")' if _matches(str(key), names) else "")
-            )
-        return int(key) % size
-    key = str(key) if isinstance(key, str) else key
-    found = _matches(key, names)
-    if len(found) > 1:
-        raise SelectionError(f"{len(found)} {axis}s are named {key!r}: choose one by position")
-    if not found:
-        raise SelectionError(f"there is no {axis} named {key!r}{_hint(key, axis, names)}")
-    return found[0]
+def _positions(keys: list[Any], axis: str, size: int, names: Names) -> list[int]:
+    labels = [key for key in keys if not _is_integer(key) and isinstance(key, Hashable)]
+    matches = _matches(labels, names)
+    positions = []
+    for key in keys:
+        if _is_integer(key):
+            if not -size <= int(key) < size:
+                is_label = _matches([str(key)], names)
+                raise SelectionError(
+                    f"there is no {axis} at position {key}: there are {size} {axis}s"
+                    + (f' (the one labelled {key} is "{key}")' if is_label else "")
+                )
+            positions.append(int(key) % size)
+            continue
+        key = str(key) if isinstance(key, str) else key
+        found = matches.get(key, []) if isinstance(key, Hashable) else []
+        if len(found) > 1:
+            raise SelectionError(f"{len(found)} {axis}s are named {key!r}: choose one by position")
+        if not found:
+            raise SelectionError(f"there is no {axis} named {key!r}{_hint(key, axis, names)}")
+        positions.append(found[0])
+    return positions
 
 
-def _matches(key: Any, names: Names) -> list[int]:
-    """The positions named `key`. Text also matches `str(label)`: "3" finds the label 3."""
-    if names is None:
-        return []
+def _is_integer(key: Any) -> bool:
+    return isinstance(key, Integral) and not isinstance(key, bool | np.timedelta64)
+
+
+def _matches(keys: list[Any], names: Names) -> dict[Any, list[int]]:
+    """The positions named by each key that names some. Text also matches `str(label)`: "3" finds
+    the label 3."""
+    if names is None or not keys:
+        return {}
     labels = names if isinstance(names, np.ndarray) else np.fromiter(names, object, len(names))
-    if isinstance(key, str) and labels.dtype.kind in "iu":
-        key = int(key) if key.removeprefix("-").isdecimal() else key
-    found = np.flatnonzero(labels == np.fromiter([key], object).reshape(()))
-    if not found.size and isinstance(key, str) and labels.dtype.kind not in "iu":
-        return [i for i, label in enumerate(labels) if str(label) == key]
-    return list(found.tolist())
+    wanted = {key: _as_label(key, labels.dtype) for key in keys}
+    found = _search(set(wanted.values()), labels)
+    matches = {key: found[label] for key, label in wanted.items() if label in found}
+    texts = {key for key in keys if isinstance(key, str) and key not in matches}
+    if texts and labels.dtype.kind not in "iu":
+        matches |= _search(texts, np.fromiter(map(str, labels), object, len(labels)))
+    return matches
+
+
+def _as_label(key: Any, dtype: np.dtype[Any]) -> Any:
+    """`key` as an array of `dtype` would list it."""
+    if dtype.kind in "iu" and isinstance(key, str) and key.removeprefix("-").isdecimal():
+        return int(key)
+    if dtype.kind not in "mM":
+        return key
+    try:
+        time = dtype.type(key.to_numpy() if hasattr(key, "to_numpy") else key)
+    except (TypeError, ValueError):
+        return key
+    return time.astype(dtype).item() if time.astype(dtype) == time else key
+
+
+def _search(wanted: set[Any], labels: NDArray[Any]) -> dict[Any, list[int]]:
+    """One pass over `labels`, however many are wanted."""
+    if len(wanted) == 1:  # Comparing takes a quarter of the time of hashing.
+        is_found = labels == np.fromiter(wanted, object).reshape(())
+        return dict.fromkeys(wanted, np.flatnonzero(is_found).tolist()) if is_found.any() else {}
+    listed = labels.tolist()
+    found: dict[Any, list[int]] = {}
+    for position in compress(count(), map(wanted.__contains__, listed)):
+        found.setdefault(listed[position], []).append(position)
+    return found
 
 
 def _hint(key: Any, axis: str, names: Names) -> str:

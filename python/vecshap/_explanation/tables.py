@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from vecshap._data.columns import REAL_KINDS, is_missing
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
-from vecshap._explanation.fields import ExplanationFields, Floats
+from vecshap._explanation.fields import ExplanationFields
+from vecshap._explanation.groups import Group
+from vecshap._explanation.rounding import Floats, without_noise
+from vecshap._explanation.validation import is_absent
 from vecshap._support.arguments import require_count
 from vecshap._support.extras import require
 
@@ -32,8 +35,8 @@ def dense(data: Any) -> Any:
     return data.toarray() if hasattr(data, "toarray") else data
 
 
-def output_labels(e: ExplanationFields) -> list[Label]:
-    return list(e.output_names or range(e.shape[-1] if "output" in e.axes else 1))
+def output_labels(e: ExplanationFields) -> Sequence[Label]:
+    return e._output_names or range(e._size("output"))
 
 
 def output_suffixes(e: ExplanationFields) -> list[str]:
@@ -56,17 +59,19 @@ def _with_every_axis(e: ExplanationFields, array: Floats) -> Floats:
 def base_table(e: ExplanationFields) -> Floats:
     """(rows, outputs)."""
     n_rows, _, _, n_outputs = _with_every_axis(e, e.values).shape
-    return np.reshape(e.base_values, (n_rows, n_outputs))
+    return np.reshape(e._base_values, (n_rows, n_outputs))
 
 
-def _value_blocks(e: ExplanationFields) -> Iterator[tuple[slice, Floats]]:
-    """Blocks of (rows, features, outputs), with interactions summed to SHAP values."""
+def _value_blocks(e: ExplanationFields) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Blocks of (rows, features, outputs), with interactions summed to SHAP values, and the
+    rounding error of each as (rows, 1, outputs)."""
     values = _with_every_axis(e, e.values)
+    bounds = np.reshape(e.rounding_error, (len(values), 1, values.shape[-1]))
     step = max(_BLOCK_CELLS // max(values[:1].size, 1), 1)
     for start in range(0, len(values), step):
         rows = slice(start, start + step)
         block = values[rows].astype(np.float64, copy=False)
-        yield rows, block[:, :, 0] if block.shape[2] == 1 else block.sum(axis=2)
+        yield rows, block[:, :, 0] if block.shape[2] == 1 else block.sum(axis=2), bounds[rows]
 
 
 def _in_order_of_name(e: ExplanationFields) -> NDArray[np.intp]:
@@ -78,8 +83,11 @@ def importance(e: ExplanationFields) -> dict[str, float]:
     if not e.values.size:
         raise InputError(f"importance needs some values, but their shape is {e.shape}")
     totals = np.zeros(len(e.feature_names))
-    for _, block in _value_blocks(e):
-        totals += np.abs(block).sum(axis=0).sum(axis=1)
+    for _, block, bounds in _value_blocks(e):
+        sums = np.abs(block).sum(axis=0).sum(axis=1)
+        slight = np.flatnonzero((sums > 0) & (sums <= bounds.sum()))  # These may be all noise.
+        sums[slight] = np.abs(without_noise(block[:, slight], bounds)).sum(axis=(0, 2))
+        totals += sums
     means = totals / base_table(e).size
     order = _in_order_of_name(e)
     order = order[np.argsort(-means[order], kind="stable")]
@@ -92,21 +100,40 @@ def rank_reasons(e: ExplanationFields, k: int, direction: str) -> Reasons:
     by_name = _in_order_of_name(e)
     shape = (*base_table(e).shape, min(require_count("k", k), len(by_name)))
     reasons = Reasons(np.empty(shape, np.intp), np.empty(shape))
-    for rows, block in _value_blocks(e):
+    for rows, block, bounds in _value_blocks(e):
         block = block.swapaxes(1, 2)[..., by_name]
         best = np.argsort(-DIRECTIONS[direction](block), kind="stable")[..., : shape[-1]]
         shap = np.take_along_axis(block, best, axis=-1)
-        reasons.features[rows] = np.where(DIRECTIONS[direction](shap) > 0, by_name[best], -1)
+        is_reason = DIRECTIONS[direction](shap) > bounds.swapaxes(1, 2)
+        reasons.features[rows] = np.where(is_reason, by_name[best], -1)
         reasons.shap[rows] = shap
     return reasons
 
 
 def data_table(e: ExplanationFields) -> Any:
-    """`data` as (rows, features), or NaN if there is none."""
-    shape = _with_every_axis(e, e.values).shape[:2]
-    if e.data is None:
+    """`display_data` or else `data`, as (rows, features). NaN if there is neither."""
+    shape, data = (e._size("row"), e._size("feature")), e._shown_data
+    if data is None:
         return np.broadcast_to(np.nan, shape)
-    return e.data if np.ndim(e.data) == 2 else np.reshape(e.data, shape)
+    return data if np.ndim(data) == 2 else np.reshape(data, shape)
+
+
+def data_column(e: ExplanationFields, position: int) -> NDArray[Any]:
+    return np.asarray(dense(data_table(e)[:, [position]]))[:, 0]
+
+
+def group_at(e: ExplanationFields, position: int) -> Group | None:
+    """The group at a feature's position, unless `display_data` has values for it."""
+    group = e.groups.get(e.feature_names[position])
+    if group is None or e.display_data is None:
+        return group
+    return group if all(map(is_absent, data_column(e, position))) else None
+
+
+def _groups(e: ExplanationFields) -> dict[int, Group]:
+    names = e.feature_names if e.groups else []
+    found = ((j, group_at(e, j)) for j, name in enumerate(names) if name in e.groups)
+    return {j: group for j, group in found if group}
 
 
 def feature_values(
@@ -116,16 +143,35 @@ def feature_values(
     *,
     as_numbers: bool | None = None,
 ) -> NDArray[Any]:
-    """`data[rows, features]` as float64 or as text; by default, float64 if `data` is numeric."""
-    data = data_table(e)
+    """`data[rows, features]` as float64 or as text. By default it is float64 if `data` is numeric
+    and there are no groups, whose text lists their members."""
+    data, groups = data_table(e), _groups(e)
     cells = np.asarray(dense(data[rows, features])).ravel() if len(rows) else np.empty(0)
     if as_numbers is None:
-        as_numbers = data.dtype.kind in REAL_KINDS
+        as_numbers = data.dtype.kind in REAL_KINDS and not groups
     if not as_numbers:
-        return _as_text(cells)
+        texts = _as_text(cells)
+        for at in np.flatnonzero(np.isin(features, list(groups))).tolist():
+            texts[at] = groups[features[at]].describe(rows[at], _member_text)
+        return texts
     if cells.dtype == object:  # pandas' NA cannot be cast to float.
         cells = np.where(list(map(is_missing, cells)), np.nan, cells)
     return cells.astype(np.float64, copy=False)
+
+
+def display_table(e: ExplanationFields) -> Any:
+    """`display_data`, with text for each group."""
+    if not (groups := _groups(e)):
+        return dense(e.display_data)
+    table = np.array(dense(data_table(e)), dtype=object)
+    for j, group in groups.items():
+        table[:, j] = [group.describe(row, _member_text) for row in range(len(table))]
+    return table.reshape(np.shape(e._shown_data))[()]
+
+
+def _member_text(cell: Any) -> str:
+    text = _text_of(cell)
+    return "missing" if text is None else text
 
 
 def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
@@ -134,7 +180,7 @@ def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
 
 def _text_of(cell: Any) -> str | None:
     """Drops ".0", since a missing value turns a column of integers into floats."""
-    if is_missing(cell):
+    if is_absent(cell):
         return None
     return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
@@ -169,17 +215,22 @@ def _inferred(column: NDArray[Any]) -> Any:
 
 
 def _kept_columns(e: ExplanationFields, keep: list[str]) -> dict[str, Any]:
-    if keep and e.data is None:
+    if keep and e._shown_data is None:
         raise InputError("`keep` names columns of `data`, and this Explanation has no `data`")
-    for name in set(keep).difference(e.feature_names):
+    position_of = {name: j for j, name in reversed(list(enumerate(e.feature_names)))}
+    for name in set(keep).difference(position_of):
         raise InputError(f"`keep` names {name!r}, which is not a column of `data`")
-    data = data_table(e)
-    return {
-        name: np.atleast_1d(e.unused_integers[name])
-        if name in e.unused_integers
-        else _inferred(dense(data[:, [e.feature_names.index(name)]])[:, 0])
-        for name in keep
-    }
+    return {name: _kept_column(e, position_of[name]) for name in keep}
+
+
+def _kept_column(e: ExplanationFields, position: int) -> Any:
+    if (ids := e.unused_integers.get(e.feature_names[position])) is not None:
+        return np.atleast_1d(ids)
+    if group := group_at(e, position):
+        return np.array(
+            [group.describe(row, _member_text) for row in range(e._size("row"))], object
+        )
+    return _inferred(data_column(e, position))
 
 
 def _row_ids(e: ExplanationFields) -> Any:
@@ -202,9 +253,10 @@ def wide_frame(e: ExplanationFields, keep: list[str]) -> Any:
         has_levels = len(ids) and isinstance(ids[0], tuple)
         index = pandas.MultiIndex.from_tuples(ids) if has_levels else pandas.Index(_inferred(ids))
     frame = pandas.DataFrame(table, index, names, copy=False)
-    for position, (name, column) in enumerate(_kept_columns(e, keep).items()):
-        frame.insert(position, name, column)
-    return frame
+    if not keep:
+        return frame
+    kept = pandas.DataFrame(_kept_columns(e, keep))
+    return pandas.concat([kept, frame.reset_index(drop=True)], axis=1).set_axis(frame.index)
 
 
 def long_frame(e: ExplanationFields, keep: list[str]) -> Any:

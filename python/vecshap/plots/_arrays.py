@@ -1,17 +1,16 @@
 """shap's two functions that take arrays in place of an Explanation."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from vecshap._data.inputs import as_table
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
 from vecshap.plots._bar import bar
 from vecshap.plots._beeswarm import beeswarm
 from vecshap.plots._interactions import interactions
+from vecshap.plots._parts.shown import Shown
 from vecshap.plots._scatter import scatter
 
 
@@ -69,7 +68,7 @@ def dependence_plot(
         return scatter(pair, max_display=max_display, ax=ax, show=show)
     color = None if interaction_index is None else e
     if e.axes.count("feature") == 2:
-        e = replace(e.sum("feature"), quantity="SHAP value")
+        e = e.sum("feature")._with(quantity="SHAP value")
     if color is not None and interaction_index != "auto":
         color = e[:, _resolve_rank(e, interaction_index)]
     return scatter(e[:, _resolve_rank(e, ind)], color, max_display=max_display, ax=ax, show=show)
@@ -79,27 +78,26 @@ def _explanation(values: Any, features: Any, names: Any, outputs: Any) -> Explan
     if isinstance(features, list) and features and all(isinstance(each, str) for each in features):
         features, names = None, features
     if isinstance(values, Explanation):
+        e = values._with()
         if features is not None:
-            features = _columns_in_order(features, values.feature_names)
-        given = {"data": features, "feature_names": names, "output_names": outputs}
-        return replace(values, **{key: each for key, each in given.items() if each is not None})
+            e.display_data = features
+        if names is not None:
+            e.feature_names = names
+        if outputs is not None:
+            e.output_names = outputs
+        return e
     if isinstance(values, list) and values and np.ndim(values[0]) == 2:  # One for each output.
         values = np.stack(values, axis=-1)
         outputs = range(values.shape[-1]) if outputs is None else outputs
     return Explanation(values, data=features, feature_names=names, output_names=outputs)
 
 
-def _columns_in_order(features: Any, names: list[str]) -> Any:
-    table = as_table(features)
-    given = table.names or ()
-    if list(given) == names or not set(given).issuperset(names):
-        return features
-    return table.select([given.index(name) for name in names]).native
-
-
 def _resolve_rank(e: Explanation, key: Any) -> Any:
     by_rank = (
-        {f"rank({rank})": name for rank, name in enumerate(e.importance())}
+        {
+            f"rank({rank})": name
+            for rank, name in enumerate(e.feature_names[j] for j in Shown(e).importance)
+        }
         if str(key).startswith("rank(")
         else {}
     )

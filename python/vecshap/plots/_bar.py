@@ -11,6 +11,7 @@ from vecshap.plots._parts.canvas import (
     describe,
     limit_x,
     present,
+    require_room,
     share_of_width,
     vertical_rules,
     write_beside,
@@ -37,6 +38,7 @@ def bar(
     is drawn as it is, with its signs."""
     outputs = by_output(explanation)
     if "row" not in explanation.axes:
+        require_room(len(outputs), ax)
         return present(
             [_signed(shown, max_display, group_remaining_features) for shown in outputs], ax, show
         )
@@ -79,7 +81,7 @@ def drawing(
 def _signed(shown: Shown, max_display: int | None, with_sum: bool) -> Drawing:
     ranking = shown.ranking(max_display, with_sum)
     lengths = ranking.columns(shown.values[0])
-    signed = shown.e.data is not None or bool((lengths < 0).any())
+    signed = shown.has_data or bool((lengths < 0).any())
 
     def draw(ax: Axes) -> None:
         colors = [UP if signed and length > 0 else DOWN for length in lengths]

@@ -28,11 +28,12 @@ from vecshap.plots._parts.colors import (
 )
 from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, visible_dots
 from vecshap.plots._parts.features import Feature, Floats
-from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.shown import Shown, panels
 from vecshap.plots._parts.text import MISSING, fitted, inches, literal
 
 _GRID = (280, 16)
 _NAME_SIZE = 0.8
+_GROUP = "#2B6F6A"
 
 
 def beeswarm(
@@ -45,7 +46,7 @@ def beeswarm(
 ) -> Axes:
     """A dot for each row and feature. Numbers are coloured from low to high, and categories are
     named above their dots."""
-    outputs = by_output(explanation)
+    outputs = panels(explanation, ax)
     return present(
         [drawing(shown, max_display, group_remaining_features) for shown in outputs], ax, show
     )
@@ -53,13 +54,13 @@ def beeswarm(
 
 def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Drawing:
     ranking = shown.ranking(max_display, with_sum)
-    has_data = shown.e.data is not None
-    colorings = [
-        Coloring.by(_with_fitting_categories(shown.feature(j), shown.values[:, j]))
-        for j in ranking.top
-        if has_data
-    ]
-    has_labels = any(coloring.feature.labels for coloring in colorings)
+    colorings = {
+        row: Coloring.by(_with_fitting_categories(shown.feature(j), shown.values[:, j]))
+        for row, j in enumerate(ranking.top)
+        if shown.has_data and not shown.is_group(j)
+    }
+    has_groups = any(map(shown.is_group, ranking.top))
+    has_labels = any(coloring.feature.labels for coloring in colorings.values())
 
     def draw(ax: Axes) -> None:
         values = ranking.columns(shown.values)
@@ -67,7 +68,7 @@ def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Dra
         limit_x(ax, *limits, 0.03, 0.03)
         order = shuffled(shown.n_rows)
         for row, column in enumerate(values.T):
-            color = colorings[row] if row < len(colorings) else NEUTRAL
+            color = colorings.get(row, _GROUP if row < len(ranking.top) and has_groups else NEUTRAL)
             labels = None if isinstance(color, str) else color.feature.labels
             x = column[order]
             offsets = swarm(x, limits)
@@ -79,10 +80,10 @@ def drawing(shown: Shown, max_display: int | None, with_sum: bool = True) -> Dra
         ax.axvline(0, color=NEUTRAL, linewidth=0.8, zorder=1)
         ax.grid(True, axis="y", color=RULE, alpha=0.15, linewidth=0.8)
         describe(ax, shown.title(ranking.note), shown.in_units())
-        _draw_key(ax, colorings)
+        _draw_key(ax, list(colorings.values()), has_groups)
 
-    padding = 0.4 * max(3 - len(ranking.labels), 0)
-    row_inches, key_inches = 0.46 if has_labels else 0.38, KEY_INCHES * has_data
+    padding = 0.4 * max(3 + 2 * has_groups - len(ranking.labels), 0)
+    row_inches, key_inches = 0.46 if has_labels else 0.38, KEY_INCHES * shown.has_data
     return Drawing.with_rows(ranking.labels, row_inches, draw, beside=key_inches, above=padding)
 
 
@@ -128,12 +129,13 @@ def _name_categories(ax: Axes, feature: Feature, values: Floats, row: int) -> No
         )
 
 
-def _draw_key(ax: Axes, colorings: list[Coloring]) -> None:
+def _draw_key(ax: Axes, colorings: list[Coloring], has_groups: bool) -> None:
     has_missing = any(coloring.feature.missing.any() for coloring in colorings)
+    entries = [("group", _GROUP)] * has_groups + [(MISSING, FAINT)] * has_missing
     if any(coloring.scale for coloring in colorings):
         colors = ScalarMappable(cmap=LOW_TO_HIGH)
-        bar = color_bar(ax, colors, "Feature value", height=0.8 if has_missing else 1)
+        bar = color_bar(ax, colors, "Feature value", height=(1, 0.8, 0.7)[len(entries)])
         bar.set_ticks([0, 1], labels=["Low", "High"])
         bar.ax.yaxis.labelpad = -16
-    if has_missing:
-        legend(ax, [(MISSING, FAINT)], at_foot=True)
+    if entries:
+        legend(ax, entries, at_foot=True)

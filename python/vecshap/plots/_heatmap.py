@@ -12,7 +12,7 @@ from vecshap._explanation.explanation import Explanation
 from vecshap.plots._parts.canvas import KEY_INCHES, Drawing, describe, present
 from vecshap.plots._parts.colors import NEUTRAL, SIGNED, color_bar
 from vecshap.plots._parts.features import Floats, Indices
-from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.shown import Shown, panels
 
 _MAX_COLUMNS = 250
 _CURVE_ROWS = 2.5
@@ -30,7 +30,9 @@ def heatmap(
     """A column for each row, from the lowest output to the highest or in `instance_order` (the
     rows' positions). Past 250 rows, a column is the mean of several neighbouring rows."""
     return present(
-        [_drawing(shown, instance_order, max_display) for shown in by_output(explanation)], ax, show
+        [_drawing(shown, instance_order, max_display) for shown in panels(explanation, ax)],
+        ax,
+        show,
     )
 
 

@@ -11,7 +11,7 @@ from vecshap._explanation.explanation import Explanation
 from vecshap.plots._parts.canvas import KEY_INCHES, SLANTED, Drawing, describe, present
 from vecshap.plots._parts.colors import RULE, SIGNED, STRENGTH, color_bar
 from vecshap.plots._parts.features import Floats
-from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.shown import Shown, panels
 from vecshap.plots._parts.text import amounts, fitted, inches, literal
 
 
@@ -24,7 +24,7 @@ def interactions(
 ) -> Axes:
     """Each pair's mean |interaction value|, for the features of the strongest pairs. One row is
     drawn with its signs. The diagonal, a feature's effect on its own, is off the colour scale."""
-    return present([drawing(shown, max_display) for shown in by_output(explanation)], ax, show)
+    return present([drawing(shown, max_display) for shown in panels(explanation, ax)], ax, show)
 
 
 def drawing(shown: Shown, max_display: int | None) -> Drawing:

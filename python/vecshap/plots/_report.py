@@ -9,6 +9,7 @@ import numpy as np
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.validation import refuse_shaps_explanation
 from vecshap._support.advice import advice
 from vecshap._support.arguments import require_count
 from vecshap._system.atomic_write import replacing
@@ -39,6 +40,7 @@ def report(
     median and lowest output. `output` chooses one output, as `explanation[..., output]` does.
     """
     e = explanation
+    refuse_shaps_explanation(e)
     if output is not None:
         if "output" not in getattr(e, "axes", ()):
             raise InputError(f"output is {output!r}, but the Explanation has only one")
@@ -122,8 +124,8 @@ def _sections(
         "The colour is the feature's value in that row.",
         figure(_beeswarm.drawing(shown, max_display, with_sum=False), "Values of each feature"),
     )
-    top = list(shown.importance)[:n_dependence]
-    if top and shown.e.data is not None and shown.n_rows > 1:
+    top = [j for j in shown.importance if not shown.is_group(j)][:n_dependence]
+    if top and shown.has_data and shown.n_rows > 1:
         names = shown.e.feature_names
         yield (
             "How the effect depends on the value",

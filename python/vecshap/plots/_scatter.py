@@ -1,6 +1,5 @@
 """How a feature's effect depends on its value."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ from matplotlib.patheffects import withStroke
 
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.tables import output_labels
+from vecshap._explanation.validation import refuse_shaps_explanation
 from vecshap._support.arguments import require_count
 from vecshap.plots._parts.canvas import (
     KEY_INCHES,
@@ -35,7 +36,7 @@ from vecshap.plots._parts.dots import cells, draw_dots, shuffled, swarm, visible
 from vecshap.plots._parts.feature_axis import FeatureAxis
 from vecshap.plots._parts.features import Feature, Floats, group_means
 from vecshap.plots._parts.partner import strongest_partner
-from vecshap.plots._parts.shown import Shown, by_output
+from vecshap.plots._parts.shown import Shown, by_output, panels
 from vecshap.plots._parts.text import MISSING, fitted, inches
 
 _GRID = (260, 160)
@@ -58,8 +59,9 @@ def scatter(
     `color=e` colours the dots by the feature that interacts most with it, `color=e[:, "sex"]` by
     that one, and a matplotlib colour all alike. `max_display` limits the number of categories.
     """
-    outputs = by_output(explanation)
-    names = explanation.feature_names
+    outputs = panels(explanation, ax)
+    positions = outputs[0].positions
+    names = [explanation.feature_names[j] for j in positions]
     if len(names) > 1 and (ax is not None or len(names) * len(outputs) > MAX_PANELS):
         raise InputError(
             f"there are {len(names):,} features, and no room for a scatter plot of each: "
@@ -69,7 +71,7 @@ def scatter(
     drawings = [
         drawing(shown, position, source, max_display, hist)
         for shown, source in zip(outputs, sources, strict=True)
-        for position in range(len(names))
+        for position in positions
     ]
     return present(drawings, ax, show)
 
@@ -77,15 +79,24 @@ def scatter(
 def _color_source(shown: Shown, color: Explanation | str | None) -> Shown | str:
     e = shown.e
     if color is None and e.partner_data is not None and e.partner_names and not shown.has_pairs:
-        color = replace(e, data=e.partner_data, feature_names=e.partner_names)
+        color = e._with(
+            data=e.partner_data, display_data=e.partner_display_data, feature_names=e.partner_names
+        )
+        if Shown(color).is_group(0):
+            return DOWN
     if not isinstance(color, Explanation):
+        refuse_shaps_explanation(color)
         if color is not None and not is_color_like(color):
             raise InputTypeError(
                 f"color must be an Explanation, such as e[:, name], or a colour, not {color!r}"
             )
         return color or DOWN
-    outputs = by_output(color)
-    source = next((each for each in outputs if each.e.output_names == e.output_names), outputs[-1])
+    if "output" in color.axes:
+        positions = (
+            k for k, label in enumerate(output_labels(color)) if [label] == e._output_names
+        )
+        color = color[..., next(positions, -1)]
+    (source,) = by_output(color)
     if source.n_rows != shown.n_rows:
         raise InputError(f"color has {source.n_rows:,} rows, but {shown.n_rows:,} are plotted")
     ours, theirs = e.instance_names, source.e.instance_names
@@ -116,7 +127,7 @@ def drawing(
         if hist:
             _draw_histogram(ax, axis)
         title = shown.title("line: mean" * has_means, "bars: number of rows" * hist)
-        describe(ax, title, feature.name, shown.in_units())
+        describe(ax, title, feature.title, shown.in_units())
         if isinstance(coloring, Coloring):
             _draw_key(ax, coloring)
 
@@ -127,6 +138,7 @@ def drawing(
             *(fitted(label, 18, 2) for label in coloring.feature.labels or []),
         ]
         key_inches = KEY_INCHES if coloring.scale else max(KEY_INCHES, 0.3 + inches(texts, 0.85))
+        key_inches += 0.5 * bool(coloring.feature.calendar)
     slant_inches = 0.5 * inches(fitted(label, 20, 1) for label in feature.labels or [])
     width = max(PLOT_INCHES, 0.25 * len(axis.slots))
     return Drawing(0.9 + width + key_inches, 4.2 + slant_inches, draw)
@@ -134,6 +146,11 @@ def drawing(
 
 def _coloring(feature: Feature, values: Floats, source: Shown) -> Coloring | str:
     is_chosen = len(source.e.feature_names) == 1
+    if is_chosen and source.is_group(0):
+        raise InputError(
+            f"color is the group {source.e.feature_names[0]!r}, which has no single value to "
+            "colour by: choose another feature"
+        )
     partner = 0 if is_chosen else strongest_partner(feature, values, source)
     return DOWN if partner is None else Coloring.by(source.feature(partner))
 
@@ -141,8 +158,9 @@ def _coloring(feature: Feature, values: Floats, source: Shown) -> Coloring | str
 def _draw_rows(ax: Axes, axis: FeatureAxis, values: Floats, color: Coloring | str) -> None:
     order = shuffled(len(values))
     x, y = axis.x[order], values[order]
-    for rows, at in [(np.flatnonzero(x == at), at) for at in axis.slots]:
-        x[rows] = at + 0.36 * axis.slot_width * swarm(y[rows], (values.min(), values.max()), 60)
+    limits = values.min(), values.max()
+    for at, rows in axis.rows_in_slots(x).items():
+        x[rows] = at + 0.36 * axis.slot_width * swarm(y[rows], limits, 60)
     kept = visible_dots(cells(x, _GRID[0]), cells(y, _GRID[1]))
     draw_dots(ax, x[kept], y[kept], order[kept], color, len(values))
 
@@ -155,7 +173,7 @@ def _draw_means(ax: Axes, axis: FeatureAxis, values: Floats) -> bool:
     style: dict[str, Any] = {"color": _INK, "linewidth": 1.3, "path_effects": halo, "zorder": 3}
     if axis.slots:
         at, half = np.array(list(axis.slots)), 0.4 * axis.slot_width
-        means = [values[axis.x == each].mean() for each in at]
+        means = [values[rows].mean() for rows in axis.rows_in_slots(axis.x).values()]
         ax.hlines(means, at - half, at + half, **style)
     if len(rows := axis.on_scale()):
         x = axis.x[rows]
@@ -183,12 +201,17 @@ def _draw_key(ax: Axes, coloring: Coloring) -> None:
         return
     ends = scale(np.array([feature.finite.min(), feature.finite.max()]), clip=False)
     extend = ("neither", "min", "max", "both")[int(ends[0] < 0) + 2 * int(ends[1] > 1)]
-    color_bar(
+    bar = color_bar(
         ax,
         ScalarMappable(scale, LOW_TO_HIGH),
-        fitted(feature.name),
+        fitted(feature.title),
         height=0.88 if missing else 1,
         extend=extend,
     )
+    if feature.calendar:
+        low, high = bar.ax.get_ylim()
+        is_constant = np.ptp(feature.finite) == 0
+        ticks = feature.finite[:1] if is_constant else feature.calendar.ticks(low, high)
+        bar.set_ticks(ticks.tolist(), labels=feature.calendar.texts(ticks))
     if missing:
         legend(ax, missing, at_foot=True)

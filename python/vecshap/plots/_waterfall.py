@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
-from vecshap._explanation.tables import data_table, dense
+from vecshap._explanation.tables import data_column, group_at
 from vecshap.plots._parts.canvas import (
     Drawing,
     describe,
@@ -17,10 +17,12 @@ from vecshap.plots._parts.canvas import (
 )
 from vecshap.plots._parts.colors import DOWN, NEUTRAL, UP
 from vecshap.plots._parts.features import Floats
-from vecshap.plots._parts.shown import Ranking, Shown, by_output
+from vecshap.plots._parts.shown import Ranking, Shown, panels
 from vecshap.plots._parts.text import amounts, cell, counted, fitted
 
 _BAR_HEIGHT = 0.62
+_MAX_GROUP_LABEL = 60
+"""Characters, or two lines."""
 
 
 def waterfall(
@@ -31,7 +33,7 @@ def waterfall(
     ax: Axes | None = None,
 ) -> Axes:
     """How each feature moves one row, such as `e[0]`, from the base value to its output."""
-    return present([drawing(shown, max_display) for shown in by_output(explanation)], ax, show)
+    return present([drawing(shown, max_display) for shown in panels(explanation, ax)], ax, show)
 
 
 def drawing(shown: Shown, max_display: int | None) -> Drawing:
@@ -61,9 +63,11 @@ def drawing(shown: Shown, max_display: int | None) -> Drawing:
 def row_labels(shown: Shown, ranking: Ranking) -> list[str]:
     """Each feature of one row with its value."""
     labels = ranking.names + [counted(ranking.n_others, "other feature")] * ranking.has_sum
-    if shown.e.data is not None:
-        for at, value in enumerate(np.ravel(dense(data_table(shown.e)[:, ranking.top]))):
-            labels[at] = f"{labels[at]} = {fitted(cell(value), 24, 1)}"
+    for at, position in enumerate(ranking.top if shown.has_data else ()):
+        if (group := group_at(shown.e, position)) is None:
+            labels[at] += f" = {fitted(cell(data_column(shown.e, position)[0]), 25, 1)}"
+        elif len(labelled := f"{labels[at]} ({group.describe(0, cell)})") <= _MAX_GROUP_LABEL:
+            labels[at] = labelled
     return labels
 
 

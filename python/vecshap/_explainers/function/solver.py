@@ -4,7 +4,6 @@ Values are linear in the game, so each pair of a row and a background row is sol
 its own, among the players at which the two differ, and the results are averaged.
 """
 
-import copy
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 from vecshap._data.inputs import as_table
 from vecshap._data.table import Table
 from vecshap._errors import InputError, TooLargeError
-from vecshap._explainers.base import Floats, Query, Solver, background_shares
+from vecshap._explainers.base import Floats, Query, Solver, background_shares, output_sizes
 from vecshap._explainers.function.coalition_plans import Plan
 from vecshap._explainers.function.designs import Design
 from vecshap._explainers.function.mixing import Mixer, make_mixer
@@ -22,6 +21,7 @@ from vecshap._explainers.function.payoffs import Evaluator, Games
 from vecshap._explainers.function.prediction import Prediction
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups, Players
+from vecshap._explanation.rounding import DOUBLE_ERROR, Rounding
 from vecshap._support.arguments import require_count
 from vecshap._support.running import Run, RunSettings
 
@@ -59,18 +59,28 @@ class FunctionSolver(Solver):
         table, self._weights = background_shares(prediction.name, data, weights)
         self._n_effective = 1 if self._is_linked else 1 / float(self._weights @ self._weights)
         self.players = Players(prediction.schema(table), groups, feature_names, table)
-        self._background = as_table(copy.deepcopy(Layout(self.players, table).features.native))
+        self._background = as_table(Layout(self.players, table).features.native_copy())
 
         mixer = self._mixer(self._background.rows(0, 1))
         first_rows = np.arange(min(2, self._batch_size))
         answer = prediction.call(mixer.unmixed(first_rows))
-        self.n_outputs = prediction.read(answer, len(first_rows), None).shape[1]
+        first_outputs = prediction.read(answer, len(first_rows), None)
+        self.n_outputs = first_outputs.shape[1]
+        dtype = first_outputs.dtype if first_outputs.dtype.kind == "f" else np.dtype(np.float64)
+        self._function_error = float(np.finfo(dtype).eps) / 2
         self.output_names = prediction.output_names(answer, self.n_outputs)
         self._outputs = self._evaluator(mixer, 0).outputs(0, table.n_rows)
         self._expected = self._link(self._weights @ self._outputs)
 
     def expected_value(self) -> Floats:
         return self._expected
+
+    def rounding(self, values: Floats, base_values: Floats) -> Rounding:
+        """Values are differences of outputs, which the function has rounded to its own dtype. The
+        error of solving a game grows with its players."""
+        error = self._function_error + 2 * DOUBLE_ERROR * self.players.count
+        background = 1.0 if self._is_linked else self._weights @ np.abs(self._outputs)
+        return Rounding(error * (background + output_sizes(values, base_values)), DOUBLE_ERROR)
 
     def solve(self, layout: Layout, query: Query) -> Floats:
         return self._average(layout, query, with_errors=False)[0]

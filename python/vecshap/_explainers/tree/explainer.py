@@ -14,6 +14,7 @@ from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups
 from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
+from vecshap._explanation.rounding import without_noise
 from vecshap._support.allocation import allocate
 from vecshap._support.arguments import require_count, require_dtype
 from vecshap._support.running import Progress, Run, RunSettings
@@ -143,7 +144,8 @@ class TreeExplainer(BaseExplainer):
 
     def top_interactions(self, X: Any, k: int = 20) -> list[tuple[str, str, float]]:
         """The `k` pairs whose cell has the greatest mean magnitude over rows and outputs, as
-        (name, name, mean), strongest first. Memory does not grow with the rows."""
+        (name, name, mean), strongest first. A pair whose cells are zero or rounding noise is left
+        out. Memory does not grow with the rows."""
         k = require_count("k", k)
         self._require_raw("interactions")
         self._solver.check_interactions()
@@ -153,7 +155,10 @@ class TreeExplainer(BaseExplainer):
         pairs = self._core.interacting_pairs(self._solver.settings.quiet)
         totals = np.zeros(len(pairs))
         for _, cells in self._pair_slices(layout, pairs, banzhaf=False):
-            totals += np.abs(cells, out=cells).sum(axis=0, dtype=np.float64).mean(axis=-1)
+            sums = np.abs(cells, out=cells).sum(axis=0, dtype=np.float64)
+            noise = len(cells) * self._solver.raw_rounding.bound.absolute
+            totals += without_noise(sums, noise).mean(axis=-1)
+        pairs, totals = pairs[totals > 0], totals[totals > 0]
         if k < len(pairs):  # Sorting millions of pairs would take seconds.
             is_strong = totals >= np.partition(totals, -k)[-k]
             pairs, totals = pairs[is_strong], totals[is_strong]

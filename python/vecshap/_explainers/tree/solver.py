@@ -20,6 +20,8 @@ from vecshap._explainers.base import Floats, Query, Solver, background_weights
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups, Players
 from vecshap._explainers.tree.model_output import ModelOutput, loss_targets
+from vecshap._explainers.tree.rounding import TreeRounding
+from vecshap._explanation.rounding import Rounding
 from vecshap._support.allocation import FLOAT64, require_memory
 from vecshap._support.arguments import require_count
 from vecshap._support.running import Run, RunSettings
@@ -110,6 +112,17 @@ class TreeSolver(Solver):
         if not self._is_loss:
             return super().base_values(n_rows, y)
         return self._expected_losses(loss_targets(self.ensemble, y, n_rows))
+
+    def rounding(self, values: Floats, base_values: Floats) -> Rounding:
+        if self.is_linked:
+            return self.raw_rounding.behind_link(self.output, values, base_values)
+        return self.raw_rounding.bound
+
+    @cached_property
+    def raw_rounding(self) -> TreeRounding:
+        # With a background, float32 values are computed in double precision and then rounded.
+        is_single = self.dtype != FLOAT64 and not self.n_background
+        return TreeRounding(self.ensemble._trees, self._expected if is_single else None)
 
     def solve(self, layout: Layout, query: Query) -> Floats:
         n_rows = layout.table.n_rows

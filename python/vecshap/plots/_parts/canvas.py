@@ -65,15 +65,17 @@ class Drawing:
         self.draw(ax)
 
 
+def require_room(n_outputs: int, ax: Axes | None) -> None:
+    if n_outputs > (MAX_PANELS if ax is None else 1):
+        room = f"at most {MAX_PANELS} get a panel each" if ax is None else "`ax` holds one"
+        raise InputError(f"there are {n_outputs} outputs, and {room}: choose with e[..., output]")
+
+
 def present(drawings: Sequence[Drawing], ax: Axes | None, show: bool) -> Axes:
     """Draw on `ax`, or on a new figure with a panel for each output. Returns the first panel."""
     from matplotlib import pyplot  # The report draws without it, and so without a backend.
 
-    if len(drawings) > (MAX_PANELS if ax is None else 1):
-        room = f"at most {MAX_PANELS} get a panel each" if ax is None else "`ax` holds one"
-        raise InputError(
-            f"there are {len(drawings)} outputs, and {room}: choose with e[..., output]"
-        )
+    require_room(len(drawings), ax)
     if ax is None:
         n_columns = 1 if len(drawings) == 1 else 2 if len(drawings) in (2, 4) else 3
         n_rows = math.ceil(len(drawings) / n_columns)

@@ -10,6 +10,7 @@ from vecshap.plots._parts.canvas import SLANTED, share_of_width
 from vecshap.plots._parts.colors import NEUTRAL
 from vecshap.plots._parts.features import Feature, Floats, Indices, group_means
 from vecshap.plots._parts.text import MISSING, cell, fitted, literal
+from vecshap.plots._parts.times import Calendar
 
 _MAX_LEVELS = 12
 _N_HISTOGRAM_BINS = 40
@@ -25,6 +26,7 @@ class FeatureAxis:
     scale: tuple[float, float] | None = None
     """The range of the numbers that are not in slots."""
     divider: float | None = None
+    calendar: Calendar | None = None
 
     @classmethod
     def of(cls, feature: Feature, values: Floats) -> "FeatureAxis":
@@ -55,8 +57,9 @@ class FeatureAxis:
         else:
             span, step = levels[-1] - levels[0], np.diff(levels).min()
         if span / step < _MAX_LEVELS:
-            return cls(x, {level: cell(level) for level in levels.tolist()}, step)
-        return cls(x, {}, span / 8, (levels[0], levels[-1]))
+            texts = feature.calendar.texts(levels) if feature.calendar else map(cell, levels)
+            return cls(x, dict(zip(levels.tolist(), texts, strict=True)), step)
+        return cls(x, {}, span / 8, (levels[0], levels[-1]), calendar=feature.calendar)
 
     def _add_slot(self, label: str, rows: np.ndarray) -> None:
         end = self.limits[1] if self.slots or self.scale else 0.0
@@ -72,16 +75,28 @@ class FeatureAxis:
             ends += [self.scale[0] - self.slot_width / 4, self.scale[1] + self.slot_width / 4]
         return min(ends), max(ends)
 
+    def rows_in_slots(self, x: Floats) -> dict[float, Indices]:
+        """For each slot, where it is in `x`."""
+        rows = np.flatnonzero(np.isin(x, list(self.slots)))
+        rows = rows[np.argsort(x[rows], kind="stable")]
+        starts = np.searchsorted(x[rows], list(self.slots), "left")
+        stops = np.searchsorted(x[rows], list(self.slots), "right")
+        return {at: rows[i:j] for at, i, j in zip(self.slots, starts, stops, strict=True)}
+
     def on_scale(self) -> Indices:
         return np.flatnonzero(self.x <= self.scale[1]) if self.scale else np.arange(0)
 
     def histogram(self) -> tuple[Floats, Floats, Floats]:
         """Each bar's middle, width and number of rows."""
-        bars = [(at, 0.6 * self.slot_width, np.count_nonzero(self.x == at)) for at in self.slots]
+        bars = [
+            (at, 0.6 * self.slot_width, len(rows))
+            for at, rows in self.rows_in_slots(self.x).items()
+        ]
         if self.scale:
             x, (low, high) = self.x[self.on_scale()], self.scale
             edges = np.linspace(low, high, _N_HISTOGRAM_BINS + 1)
-            if (x == x.round()).all() and high - low < 1e9:  # As many integers in every bin.
+            if not self.calendar and (x == x.round()).all() and high - low < 1e9:
+                # As many integers in every bin.
                 step = np.ceil((high - low + 1) / _N_HISTOGRAM_BINS)
                 edges = np.arange(low - 0.5, high + step, step)
             widths = np.diff(edges)
@@ -95,16 +110,25 @@ class FeatureAxis:
         ax.set_xlim(self.limits)
         if self.divider is not None:
             ax.axvline(self.divider, color=NEUTRAL, linewidth=0.8, linestyle=":")
-        if not self.slots:
+        if not (self.slots or self.calendar):
             return
         ticks = {at: fitted(label, 20, 1) for at, label in self.slots.items()}
         if self.scale:
-            low, high = self.scale
-            marks = np.array(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-            # The last tick must leave room for the first slot's label.
-            is_shown = (marks >= self.limits[0]) & (marks <= high - self.slot_width / 4)
-            ticks |= {at: Formatter.fix_minus(cell(at)) for at in marks[is_shown].tolist()}
+            ticks |= self._scale_ticks(*self.scale)
         room = self.slot_width / (self.limits[1] - self.limits[0])
-        is_crowded = not self.scale and share_of_width(ax, list(ticks.values()), 0.85) > room
+        needed = share_of_width(ax, list(ticks.values()), 0.85)
+        is_crowded = (
+            bool(self.calendar and needed > 0.8 / len(ticks)) if self.scale else needed > room
+        )
         slant = SLANTED if is_crowded else {}
         ax.set_xticks(list(ticks), list(ticks.values()), **slant, **literal(*ticks.values()))
+
+    def _scale_ticks(self, low: float, high: float) -> dict[float, str]:
+        # The last tick must leave room for the first slot's label.
+        last = high - self.slot_width / 4 * bool(self.slots)
+        if self.calendar:
+            marks = self.calendar.ticks(low, last)
+            return dict(zip(marks.tolist(), self.calendar.texts(marks), strict=True))
+        marks = np.array(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+        is_shown = (marks >= self.limits[0]) & (marks <= last)
+        return {at: Formatter.fix_minus(cell(at)) for at in marks[is_shown].tolist()}

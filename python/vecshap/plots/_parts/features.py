@@ -1,4 +1,4 @@
-"""A feature's values, as numbers on a scale or as categories."""
+"""A feature's values, as numbers or times on a scale, or as categories."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import Column, Labels, Numbers, is_missing
+from vecshap._data.columns import Column, Labels, Numbers
+from vecshap._explanation.validation import is_absent
 from vecshap.plots._parts.text import cell, counted
+from vecshap.plots._parts.times import Calendar, read_times
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -20,6 +22,9 @@ class Feature:
     """NaN where missing. For categories, each row's position in `labels`."""
     labels: list[str] | None = None
     """The categories that occur, the commonest first."""
+    calendar: Calendar | None = None
+    """If the numbers are dates."""
+    unit: str = ""
 
     @classmethod
     def of(cls, name: str, column: Column) -> "Feature":
@@ -36,11 +41,18 @@ class Feature:
         order = [
             code
             for code in np.argsort(-counts, kind="stable").tolist()
-            if counts[code] and not is_missing(labels[code])
+            if counts[code] and not is_absent(labels[code])
         ]
         position = np.full(len(labels) + 1, np.nan)
+        if times := read_times([labels[code] for code in order]):
+            position[order], calendar, unit = times
+            return cls(name, position[column.codes], None, calendar, unit)
         position[order] = np.arange(len(order))
         return cls(name, position[column.codes], [cell(labels[code]) for code in order])
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
 
     @cached_property
     def missing(self) -> NDArray[np.bool_]:

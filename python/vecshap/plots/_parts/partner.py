@@ -15,7 +15,9 @@ def strongest_partner(feature: Feature, values: Floats, others: Shown) -> int | 
     """The position in `others`, or None if no feature stands out. Without interaction values,
     it is the feature that best explains the residuals of `values` around their own trend."""
     names = others.e.feature_names
-    candidates = [j for j in others.importance if names[j] != feature.name]
+    candidates = [
+        j for j in others.importance if names[j] != feature.name and not others.is_group(j)
+    ]
     if others.has_pairs and feature.name in (others.e.partner_names or []):
         own = (others.e.partner_names or []).index(feature.name)
         strengths = np.abs(others.pairs[:, candidates, own]).mean(axis=0)

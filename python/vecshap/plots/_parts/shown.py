@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from vecshap._data.inputs import as_table
+from vecshap._data.columns import read_array
 from vecshap._errors import InputError, InputTypeError
 from vecshap._explanation.explanation import Explanation
-from vecshap._explanation.tables import base_table, data_table
+from vecshap._explanation.rounding import without_noise
+from vecshap._explanation.tables import base_table, data_column, group_at
+from vecshap._explanation.validation import refuse_shaps_explanation
 from vecshap._support.arguments import require_count
+from vecshap.plots._parts.canvas import require_room
 from vecshap.plots._parts.features import Feature, Floats
 from vecshap.plots._parts.text import cell, counted
 
@@ -64,13 +68,21 @@ class Shown:
     @cached_property
     def pairs(self) -> Floats:
         """(rows, features, partners), with one partner unless these are interactions."""
-        values = np.asarray(self.e.values, np.float64)
-        return np.reshape(values, (self.n_rows, len(self.e.feature_names), -1))
+        return without_noise(self._cells, self._rounding_error[..., None])
 
     @cached_property
     def values(self) -> Floats:
-        """(rows, features). Interactions are summed to SHAP values."""
-        return self.pairs.sum(axis=2) if self.has_pairs else self.pairs[..., 0]
+        """(rows, features). Interactions are summed to SHAP values. Rounding noise is zero."""
+        return without_noise(self._cells.sum(axis=2), self._rounding_error)
+
+    @cached_property
+    def _cells(self) -> Floats:
+        values = np.asarray(self.e.values, np.float64)
+        return np.reshape(values, (self.n_rows, len(self.e.feature_names), -1))
+
+    @property
+    def _rounding_error(self) -> Floats:
+        return np.reshape(self.e.rounding_error, (self.n_rows, 1))
 
     @cached_property
     def base_values(self) -> Floats:
@@ -80,7 +92,7 @@ class Shown:
     @property
     def has_base(self) -> bool:
         """Whether the values lead from a known base value to the model's output."""
-        return self.e.adds_up and not np.isnan(self.e.base_values).any()
+        return self.e.adds_up and not np.isnan(base_table(self.e)).any()
 
     @cached_property
     def totals(self) -> Floats:
@@ -89,12 +101,19 @@ class Shown:
         return totals
 
     @cached_property
+    def positions(self) -> list[int]:
+        """Of the features to plot: the model's, unless the caller has chosen only others."""
+        names = self.e.feature_names
+        used = [j for j, name in enumerate(names) if name not in self.e.unused_features]
+        return used or list(range(len(names)))
+
+    @cached_property
     def importance(self) -> dict[int, float]:
         """Mean |SHAP value| by feature position, greatest first, without the unused features."""
         position = {name: j for j, name in enumerate(self.e.feature_names)}
-        unused = self.e.unused_features if set(position) - self.e.unused_features else ()
+        shown = set(self.positions)
         ranked = self.e.importance().items()
-        return {position[name]: mean for name, mean in ranked if name not in unused}
+        return {position[name]: mean for name, mean in ranked if position[name] in shown}
 
     def ranking(self, max_display: int | None, with_sum: bool = True) -> Ranking:
         """`max_display` counts the row of the sum too."""
@@ -104,14 +123,26 @@ class Shown:
         top = order[: limit - has_sum]
         return Ranking(top, [self.e.feature_names[j] for j in top], len(order) - len(top), has_sum)
 
+    @property
+    def has_data(self) -> bool:
+        return self.e._shown_data is not None
+
+    def is_group(self, position: int) -> bool:
+        return group_at(self.e, position) is not None
+
     def feature(self, position: int) -> Feature:
-        if self.e.data is None:
+        """A group has no value, so all its rows are in one category."""
+        if not self.has_data:
             raise InputError(
                 "this plot needs the features' values, and the Explanation has no `data`"
             )
         if position not in self._features:
-            column = as_table(data_table(self.e)).column(position)
-            self._features[position] = Feature.of(self.e.feature_names[position], column)
+            name, group = self.e.feature_names[position], group_at(self.e, position)
+            self._features[position] = (
+                Feature(name, np.zeros(self.n_rows), [group.summary])
+                if group
+                else Feature.of(name, read_array(data_column(self.e, position)))
+            )
         return self._features[position]
 
     @property
@@ -120,7 +151,7 @@ class Shown:
 
     @property
     def output_name(self) -> str:
-        return cell(self.e.output_names[0]) if self.e.output_names else ""
+        return cell(self.e._output_names[0]) if self.e._output_names else ""
 
     def in_units(self, quantity: str = "") -> str:
         return f"{quantity or self.quantity} ({self.e.units})"
@@ -131,14 +162,22 @@ class Shown:
         parts: Sequence[str] = [counted(self.n_rows, "row")] * ("row" in e.axes)
         if self.n_rows == 1 and e.instance_names is not None:
             parts = [f"Row {cell(e.instance_names[0])}"]
-        if e.output_names is not None and "output" not in e.axes:
+        if e._output_names is not None and "output" not in e.axes:
             parts = [*parts, f"output: {self.output_name}"]
         return " \N{MIDDLE DOT} ".join(filter(None, [*parts, *notes]))
+
+
+def panels(e: Explanation, ax: Axes | None) -> list[Shown]:
+    """`by_output`, for a plot that gives each output a panel. Too many are refused at once."""
+    if isinstance(e, Explanation) and e._size("output") > 2:
+        require_room(e._size("output"), ax)
+    return by_output(e)
 
 
 def by_output(e: Explanation) -> list[Shown]:
     """One for each output. Of two classes with opposite values, only the second is shown."""
     if not isinstance(e, Explanation):
+        refuse_shaps_explanation(e)
         raise InputTypeError(
             f"plots take a vecshap.Explanation, as from explainer(X), not a {type(e).__name__}: "
             "for arrays, use vecshap.summary_plot or vecshap.Explanation(values, data=X)"
@@ -153,6 +192,7 @@ def by_output(e: Explanation) -> list[Shown]:
     outputs = [Shown(e[..., k]) for k in range(e.shape[-1])]
     if len(outputs) == 2:
         first, second = (each.e.values for each in outputs)
-        if np.abs(first + second).max() <= 1e-5 * np.abs(second).max():
+        noise = e.rounding_error.sum(axis=-1).max()
+        if np.abs(first + second).max() <= 1e-5 * np.abs(second).max() + noise:
             return outputs[1:]
     return outputs

@@ -4,6 +4,7 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Iterable
+from datetime import datetime, time, timedelta
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 from matplotlib import font_manager, rcParams
 from numpy.typing import ArrayLike
 
-from vecshap._data.columns import is_missing
+from vecshap._explanation.validation import is_absent
+from vecshap.plots._parts.times import as_python_time
 
 MISSING = "missing"
 _MINUS = "\N{MINUS SIGN}"
@@ -105,12 +107,18 @@ def amounts(values: ArrayLike, *, signed: bool = False, like: ArrayLike | None =
 
 def cell(value: Any) -> str:
     """Formats a feature's value."""
-    if is_missing(value):
+    if is_absent(value):
         return MISSING
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.6g}"
-    if isinstance(value, np.datetime64):
-        return str(np.datetime_as_string(value, unit="auto"))
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = as_python_time(value)
+    if isinstance(value, datetime):
+        if value.time() == time():
+            return value.date().isoformat()
+        return value.isoformat(" ", "seconds" if value.second else "minutes")
+    if isinstance(value, timedelta):
+        return str(value).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
     return str(value)
 
 
