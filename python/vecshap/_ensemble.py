@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vecshap import _core
 from vecshap._converters import convert, convert_file, find_file_reader
 from vecshap._converters.flat_arrays import convert_arrays
+from vecshap._data.dense_zeros import refuse_dense_zeros
 from vecshap._data.encoding import Matrix, encode
 from vecshap._data.inputs import as_table
 from vecshap._data.match_columns import match_columns
@@ -104,13 +105,15 @@ class TreeEnsemble:
         base_score: Any,
         n_outputs: int,
         features: int | Sequence[str],
-        num_parallel_tree: int = 1,
+        num_parallel_tree: int | None = None,
         tree_weights: Sequence[float] | None = None,
+        missing: float | None = None,
     ) -> Self:
         """Read `Booster.get_dump()`, as text or JSON, or the file that `dump_model` wrote.
 
         A dump lacks what the other arguments give: `base_score` as XGBoost reports it, the
-        features' names or their number, and for dart, `tree_weights`.
+        features' names or their number, `num_parallel_tree` if there are several outputs, and for
+        dart, `tree_weights`.
         """
         from vecshap._converters.xgboost.dump import convert_dump
 
@@ -123,6 +126,7 @@ class TreeEnsemble:
                 features=features,
                 num_parallel_tree=num_parallel_tree,
                 tree_weights=tree_weights,
+                missing=missing,
             )
         )
 
@@ -220,7 +224,7 @@ class TreeEnsemble:
         n_cells = min(self._trees.n_columns, 2**13) if stays_long else self._trees.n_columns
         # Slices bound the memory of copies and checks. Rows that need neither stay whole, since the
         # core's set-up is paid once for each slice.
-        schema = self._schema
+        schema = refuse_dense_zeros(self._schema, features)
         is_unchecked = schema.allows_nan and schema.allows_infinity
         if features.floats_need_no_copy and schema.reads_floats_as_given and is_unchecked:
             n_cells = 0

@@ -1,6 +1,7 @@
 """Finds the converter for a live model or a model file. Each is imported on first use."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -29,10 +30,28 @@ def _libraries() -> Iterator[Library]:
     return map(_library, PACKAGES)
 
 
+def _package_of(model: Any) -> str | None:
+    packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
+    return next((package for package in PACKAGES if package in packages), None)
+
+
 def library_of(model: Any) -> Library | None:
     """The library that the model's class, or one of its bases, is from."""
-    packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    return next((_library(package) for package in PACKAGES if package in packages), None)
+    if (package := _package_of(model)) is None:
+        return None
+    library, name = _library(package), type(model).__name__
+    if advice := library.not_models.get(name):
+        raise UnsupportedModelError(f"{library.name}'s {name} is not a model: pass {advice}")
+    return library
+
+
+def _require_release(library: Library, installed: str) -> None:
+    if tuple(map(int, re.findall(r"[0-9]+", installed))) < library.oldest:
+        raise UnsupportedModelError(
+            f"{library.name} {installed} is installed, and vecshap reads the trees of "
+            f"{'.'.join(map(str, library.oldest))} and later: upgrade it, or use "
+            "vecshap.Explainer(model, data), which explains any model."
+        )
 
 
 def convert(model: Any, **options: Any) -> Conversion:
@@ -43,6 +62,7 @@ def convert(model: Any, **options: Any) -> Conversion:
 
 def _require_library(model: Any) -> Library:
     if library := library_of(model):
+        _require_release(library, import_module(str(_package_of(model))).__version__)
         return library
     *others, last = (library.name for library in _libraries())
     raise UnsupportedModelError(
@@ -67,12 +87,12 @@ def convert_file(content: bytes, **options: Any) -> Conversion:
 
 def find_file_reader(start: bytes) -> tuple[Library, Reader] | None:
     """The reader of a file that starts so, or None for JSON, which must be parsed to tell."""
-    signature = start[:4096].removeprefix(codecs.BOM_UTF8).lstrip()
+    text = start[:4096].removeprefix(codecs.BOM_UTF8).lstrip()
     for library in _libraries():
-        for prefix, reader in library.files.items():
-            if signature.startswith(prefix):
+        for pattern, reader in library.files.items():
+            if any(re.match(pattern, each, re.DOTALL) for each in (start, text)):
                 return library, _unless_refused(reader)
-    if signature.startswith(b"{"):
+    if text.startswith(b"{"):
         return None
     if start.startswith(_PICKLE_STARTS):
         raise ModelError(

@@ -30,13 +30,17 @@ class Calling:
 @dataclass(frozen=True, kw_only=True)
 class Library:
     name: str
+    oldest: tuple[int, ...]
+    """The oldest release whose live models are converted."""
     convert: Reader
     """For a live model."""
     options: tuple[str, ...] = ()
     """Those of `TreeEnsemble.from_model` that apply. `convert_member` is a function that converts
     the models held inside one, whichever library they are from."""
-    files: Mapping[bytes | tuple[bytes, ...], Reader | str] = field(default_factory=dict)
-    """By how a file starts: the reader of its bytes, or the reason for refusing it."""
+    not_models: Mapping[str, str] = field(default_factory=dict)
+    """For classes that could be taken for a model, what to pass instead."""
+    files: Mapping[bytes, Reader | str] = field(default_factory=dict)
+    """By a pattern for how a file starts: the reader of its bytes, or why it is refused."""
     documents: Mapping[str, Reader | str] = field(default_factory=dict)
     """The same for parsed JSON, by a key at its top level."""
     calling: Calling = Calling()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from vecshap._data.categories import Encoded, Place, category_codes, labels_as_numbers
 from vecshap._data.columns import REAL_KINDS, Column, Labels, Numbers
+from vecshap._data.dense_zeros import refuse_dense_zeros
 from vecshap._data.inputs import as_table
 from vecshap._data.meaning import meaning_of_numbers
 from vecshap._data.schema import Categories, Schema
@@ -38,6 +39,7 @@ def encode(schema: Schema, table: Table) -> Matrix:
     if schema.derivation is not None:
         derived = as_table(schema.derivation(table))
         return encode_derived(_plain(schema), derived, table, schema.derivation.description)
+    refuse_dense_zeros(schema, table)
     is_narrow = schema.precision == "float32" or (
         schema.precision == "float32_for_arrays" and not table.is_frame
     )

@@ -150,6 +150,8 @@ class Schema:
     """The caller's word on what plain numbers mean in features with `labelled` categories."""
     absent: Absent = "zero"
     """What an entry that a sparse matrix leaves out stands for."""
+    sparse_dummies: tuple[int, ...] = ()
+    """Features that the model appears to have seen only as 1 or absent."""
     precision: Precision = "float64"
     """What the library casts other numbers to. Going through float64 to float32 would round large
     integers twice. `float32_for_arrays`: frames become float64, and integer arrays float32."""
@@ -198,7 +200,9 @@ class Schema:
 
     @property
     def reads_floats_as_given(self) -> bool:
-        return not (self.derivation or self.categories or self.unplaced_categories)
+        return not (
+            self.derivation or self.categories or self.unplaced_categories or self.sparse_dummies
+        )
 
     def to_json(self) -> dict[str, Any]:
         """Every field but `derivation`, in strict JSON."""
@@ -209,6 +213,7 @@ class Schema:
             "unplaced_categories": [each.to_json() for each in self.unplaced_categories],
             "uses_frame_codes": list(map(int, self.uses_frame_codes)),
             "cut_labels": {str(j): each.to_json() for j, each in self.cut_labels.items()},
+            **({"sparse_dummies": list(self.sparse_dummies)} if self.sparse_dummies else {}),
             **{name: value for name in _SETTINGS if (value := getattr(self, name)) is not None},
         }
 
@@ -221,9 +226,10 @@ class Schema:
         unplaced = tuple(map(Categories.from_json, rest.pop("unplaced_categories", ())))
         frame_codes = tuple(rest.pop("uses_frame_codes", ()))
         cut = {int(j): CutLabels.from_json(c) for j, c in rest.pop("cut_labels", {}).items()}
+        dummies = tuple(rest.pop("sparse_dummies", ()))
         if names is not None and len(names) != n_features:
             raise ModelError(f"it has {len(names)} names for {n_features} features")
-        for feature in (*placed, *frame_codes, *cut):
+        for feature in (*placed, *frame_codes, *cut, *dummies):
             if type(feature) is not int or not 0 <= feature < n_features:
                 raise ModelError(f"feature {feature!r} is categorical, but there are {n_features}")
         return cls(
@@ -233,6 +239,7 @@ class Schema:
             unplaced_categories=unplaced,
             uses_frame_codes=frame_codes,
             cut_labels=cut,
+            sparse_dummies=dummies,
             **{name: _one_of(_SETTINGS.get(name, ()), name, rest[name]) for name in rest},
         )
 

@@ -230,3 +230,14 @@ def test_text_and_embedding_features_are_refused(kind):
         vecshap.UnsupportedModelError, match=rf"{kind} features.*vecshap\.Explainer"
     ):
         TreeExplainer(model)
+
+
+def test_a_frame_with_columns_0_to_3_is_matched_by_name(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)))
+    model = fit(rows @ [1, 2, 4, 8], rows=rows)
+    model.save_model(tmp_path / "model.json", format="json")
+    for source in (model, tmp_path / "model.json"):
+        explainer = TreeExplainer(source)
+        values = explainer.shap_values(rows.to_numpy())
+        assert_close(explainer.shap_values(rows.iloc[:, ::-1]), values[:, ::-1])
+        assert_close(explainer.shap_values(rows.add_prefix("x")), values)

@@ -148,11 +148,13 @@ def test_class_labels(target, options):
 @pytest.mark.parametrize(
     ("target", "options", "names"),
     [
-        (CLASSES * 2, {"classes_count": 5}, [0, 2, 4]),
-        (np.array(list("zxv"))[CLASSES], {"class_names": list("zyxwv")}, ["z", "x", "v"]),
+        (CLASSES * 2, {"classes_count": 5}, [0, 1, 2, 3, 4]),
+        (np.array(list("zxv"))[CLASSES], {"class_names": list("zyxwv")}, list("zyxwv")),
     ],
 )
-def test_classes_absent_from_training_have_no_output(target, options, names):
-    model = fit_classifier(target, **options)
+@pytest.mark.parametrize("loss", ["MultiClass", "MultiClassOneVsAll"])
+def test_classes_absent_from_training_keep_their_outputs(target, options, names, loss):
+    model = fit_classifier(target, loss_function=loss, **options)
+    assert not TreeExplainer(model).shap_values(ROWS)[..., 1::2].any()
     assert list(TreeExplainer(model)(ROWS).output_names) == names
-    assert_close(total(model, "predict_proba"), model.predict_proba(ROWS)[:, ::2])
+    assert_close(total(model, "predict_proba"), model.predict_proba(ROWS))

@@ -82,6 +82,20 @@ def test_a_dump_explains_as_its_booster_does(target, parameters, dump_format):
         np.testing.assert_array_equal(actual.values, expected.values)
 
 
+def test_several_outputs_need_the_number_of_parallel_trees(dump_format):
+    forest = xgb.XGBRFClassifier(n_estimators=4, max_depth=2, n_jobs=1).fit(X, THREE_CLASSES)
+    with pytest.raises(vecshap.InputError, match="num_parallel_tree: n_estimators"):
+        round_trip(forest.get_booster(), dump_format)
+    ensemble = round_trip(forest.get_booster(), dump_format, num_parallel_tree=4)
+    assert_close(ensemble.predict(ROWS), margin(forest, ROWS))
+
+
+def test_a_stated_missing_value(dump_format):
+    booster = train(X, y)
+    ensemble = round_trip(booster, dump_format, missing=-9)
+    assert_close(ensemble.predict(np.nan_to_num(X, nan=-9)), margin(booster, X))
+
+
 def test_routing_at_thresholds_nan_and_infinity(dump_format):
     scaled = X * [1e-20, 1, 1e9, 1e30]
     booster = train(scaled, y)
@@ -139,9 +153,13 @@ def test_dump_files(dump_format, tmp_path):
     booster = train(frame, THREE_CLASSES, **SOFTMAX)
     path = tmp_path / "trees.dump"
     booster.dump_model(path, with_stats=True, dump_format=dump_format)
-    assert_close(read(booster, path).predict(frame[names[::-1]]), margin(booster, frame))
+    assert_close(
+        read(booster, path, num_parallel_tree=1).predict(frame[names[::-1]]), margin(booster, frame)
+    )
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert_close(read(booster, str(path)).predict(frame), margin(booster, frame))
+    assert_close(
+        read(booster, str(path), num_parallel_tree=1).predict(frame), margin(booster, frame)
+    )
 
 
 def test_names_can_be_given_to_a_dump_without_any(dump_format):
@@ -198,7 +216,7 @@ def test_a_linear_booster_is_refused(dump_format, tmp_path):
     [
         ({"objective": "reg:new"}, "'reg:new' is unknown"),
         ({"objective": "multi:softprob"}, "n_outputs is 1"),
-        ({"n_outputs": 3}, "rounds of 3 trees, but the dump has 4"),
+        ({"n_outputs": 3, "num_parallel_tree": 1}, "rounds of 3 trees, but the dump has 4"),
         ({"n_outputs": 0}, "n_outputs must be at least 1"),
         ({"num_parallel_tree": 1.5}, "num_parallel_tree must be an integer"),
         ({"base_score": [1, 2]}, "one for each of the 1 outputs"),

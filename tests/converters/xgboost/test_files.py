@@ -63,6 +63,20 @@ def test_files_of_each_release(release, name):
     assert_explains(ensemble, rows, margins, tolerance=TOLERANCE)
 
 
+@pytest.mark.parametrize("name", ["stopped.json", "dart.json", "forest.ubj"])
+def test_files_of_the_oldest_release(name):
+    rows, margins = load_expected("1.6.0", name)
+    assert_explains(FIXTURES / "1.6.0" / name, rows, margins, tolerance=TOLERANCE)
+
+
+@pytest.mark.parametrize("start", [b"", b"binf\0", b"[", b"{", b" ", b"\x80"])
+def test_the_old_binary_format_is_named_whatever_its_base_score(start, tmp_path):
+    content = (FIXTURES / "binary-0.90.model").read_bytes()
+    (tmp_path / "old").write_bytes(start + content[bool(start) :])
+    with pytest.raises(vecshap.ModelError, match="old binary format"):
+        TreeExplainer(tmp_path / "old")
+
+
 @pytest.mark.parametrize("release", RELEASES[3:])
 def test_vector_leaves(release):
     rows, margins = load_expected(release, "vector.ubj")
@@ -189,7 +203,7 @@ def setting(place, value):
 @pytest.mark.parametrize(
     ("place", "value", "cause"),
     [
-        ("top/version", [1, 6, 2], "XGBoost 1.6.2.*save it again"),
+        ("top/version", [1, 5, 2], "XGBoost 1.5.2.*save it again"),
         ("top/version", [1, 7, 2], "XGBoost 1.7.2.*unseen categories"),
         ("top/version", [3, 6, 0], "XGBoost 3.6.0.*pass the model"),
         ("learner/objective/name", "reg:new", "objective 'reg:new' is unknown"),

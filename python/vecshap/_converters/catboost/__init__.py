@@ -6,6 +6,7 @@ from vecshap._data.schema import Schema
 
 LIBRARY = Library(
     name="CatBoost",
+    oldest=(1, 2),
     convert=convert,
     options=("combinations",),
     files={b"CBM1": convert_cbm},

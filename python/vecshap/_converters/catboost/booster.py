@@ -21,6 +21,10 @@ from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._model.conversion import Conversion
 from vecshap._model.tree_arrays import TreeArrays
 
+# CatBoost gives -inf to a class that was declared but absent from training. This margin is finite,
+# and its probability is still exactly 0.
+_ABSENT_CLASS_MARGIN = -1000.0
+
 
 def convert(model: Any, *, combinations: str | None = None) -> Conversion:
     """Convert a live model."""
@@ -54,9 +58,10 @@ def _convert(model: StoredModel, combinations: str | None) -> Conversion:
         raise refusal(model, conditions.combinations[0])
     nodes = model.nodes
     n_trees = len(nodes.tree_offsets) - 1
+    bias = np.broadcast_to(model.bias or 0.0, model.n_outputs)
     arrays = TreeArrays(
         n_columns=model.n_features + len(conditions.combinations),
-        base_value=np.broadcast_to(model.bias or 0.0, model.n_outputs),
+        base_value=outputs.for_every_class(bias, _ABSENT_CLASS_MARGIN),
         tree_offsets=nodes.tree_offsets,
         tree_round=np.arange(n_trees),
         left=nodes.left,
@@ -67,7 +72,7 @@ def _convert(model: StoredModel, combinations: str | None) -> Conversion:
         category_set=conditions.category_set[nodes.split],
         sets=conditions.sets,
         cover=nodes.cover,
-        value=nodes.value * model.scale,
+        value=outputs.for_every_class(nodes.value * model.scale, 0),
         precision="float32",
         link=outputs.link,
     )
@@ -83,7 +88,7 @@ def _convert(model: StoredModel, combinations: str | None) -> Conversion:
 def _schema(model: StoredModel, conditions: Conditions) -> Schema:
     schema = Schema(
         n_features=model.n_features,
-        names=model.names,
+        names=model.column_names,
         categories={
             model.column(model.categorical[index]): Categories(
                 tuple(hashes.tolist()), lookup="catboost_hash", unknown="other"
@@ -117,5 +122,4 @@ def _probe(
     ]
     # CatBoostRanker's own predict has no prediction_type.
     raw = catboost.CatBoost.predict(model, as_trained, "RawFormulaVal", thread_count=1)
-    # A class that was declared, but absent from training, gets -inf.
-    return rows, raw if raw.ndim == 1 else raw[:, ~np.isneginf(raw).all(axis=0)]
+    return rows, np.where(np.isneginf(raw), _ABSENT_CLASS_MARGIN, raw)

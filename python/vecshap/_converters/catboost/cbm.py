@@ -27,7 +27,7 @@ from vecshap._converters.catboost.model import (
     numeric_feature,
     unsupported_features,
 )
-from vecshap._converters.catboost.outputs import loss_of, parsed_entry
+from vecshap._converters.catboost.outputs import class_params_of, loss_of
 from vecshap._converters.catboost.trees import Nodes, stepped_nodes, symmetric_nodes
 from vecshap._errors import UnsupportedModelError
 
@@ -187,7 +187,7 @@ def _read_model(stream: _Stream) -> StoredModel:
         scale=trees.number("scale", "d", 1.0),
         bias=trees.array("biases", "<f8").tolist() or [trees.number("bias", "d")],
         loss=loss_of(metadata),
-        class_params=parsed_entry(metadata, "class_params"),
+        class_params=class_params_of(metadata),
     )
 
 

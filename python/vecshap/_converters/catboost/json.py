@@ -14,7 +14,7 @@ from vecshap._converters.catboost.model import (
     numeric_feature,
     unsupported_features,
 )
-from vecshap._converters.catboost.outputs import MULTI_CLASS, loss_of, parsed_entry
+from vecshap._converters.catboost.outputs import MULTI_CLASS, class_params_of, loss_of, parsed_entry
 from vecshap._converters.catboost.trees import Indices, Nodes, stepped_nodes, symmetric_nodes
 from vecshap._errors import UnsupportedModelError
 
@@ -60,7 +60,7 @@ def read_json(document: Json) -> StoredModel:
         scale=float(scale),
         bias=[] if bias is None else np.atleast_1d(np.array(bias, dtype=np.float64)).tolist(),
         loss=loss_of(metadata),
-        class_params=parsed_entry(metadata, "class_params"),
+        class_params=class_params_of(metadata),
     )
     _refuse_overwritten_tables(model, metadata)
     return model

@@ -86,6 +86,13 @@ class StoredModel:
         return None if names == tuple(str(f.position) for f in self.features) else names
 
     @property
+    def column_names(self) -> tuple[str, ...] | None:
+        """A frame's labels 0, 1, 2 and so on are stored, and CatBoost matches columns by them."""
+        if self.names is None and any(feature.name for feature in self.features):
+            return tuple(map(str, range(self.n_features)))
+        return self.names
+
+    @property
     def n_features(self) -> int:
         return len(self.names) if self.names else self.features[-1].position + 1
 

@@ -8,7 +8,9 @@ from vecshap._converters.catboost.model import StoredModel
 from vecshap._data.schema import Label
 from vecshap._errors import ModelError
 from vecshap._model.conversion import only_as_a_function
+from vecshap._model.limits import MOST_OUTPUTS, require_at_most
 from vecshap._model.tree_arrays import Link
+from vecshap._support.allocation import allocate
 
 _BINARY = ("Logloss", "CrossEntropy", "Focal")
 MULTI_CLASS = ("MultiClass", "MultiClassOneVsAll")
@@ -48,12 +50,28 @@ class Outputs(NamedTuple):
     units: str
     names: tuple[Label, ...] | None = None
     classes: tuple[Label, ...] | None = None
+    seen: tuple[int, ...] | None = None
+    """If some classes were absent from training, the position of each of the others."""
+
+    def for_every_class(self, stored: Any, absent: float) -> Any:
+        """Spread the last axis over the declared classes, as `predict` does."""
+        if self.seen is None or self.classes is None:
+            return stored
+        spread = allocate((*stored.shape[:-1], len(self.classes)), "Declare fewer classes.")
+        spread.fill(absent)
+        spread[..., self.seen] = stored
+        return spread
 
 
 def parsed_entry(metadata: Mapping[str, Any], key: str) -> Any:
     """An entry of a model's metadata. A JSON file holds some as objects, and others as text."""
     entry = metadata.get(key) or {}
     return json.loads(entry) if isinstance(entry, str | bytes) else entry
+
+
+def class_params_of(metadata: Mapping[str, Any]) -> Any:
+    """Early releases, such as 0.20, use another key, and only for several classes."""
+    return parsed_entry(metadata, "class_params") or parsed_entry(metadata, "multiclass_params")
 
 
 def loss_of(metadata: Mapping[str, Any]) -> str | None:
@@ -70,21 +88,36 @@ def describe_outputs(model: StoredModel) -> Outputs:
     link, units = _MEANINGS[model.loss]
     if model.loss in _BINARY:
         return Outputs(link, units, classes=_labels(model, 2))
-    if model.loss in (*MULTI_CLASS, *_MULTI_LABEL):
-        labels = _labels(model, model.n_outputs)
-        return Outputs(link, units, labels, labels if model.loss in MULTI_CLASS else None)
+    if model.loss in MULTI_CLASS:
+        seen, count = _declared_classes(model)
+        labels = _labels(model, count)
+        return Outputs(link, units, labels, labels, None if seen == tuple(range(count)) else seen)
+    if model.loss in _MULTI_LABEL:
+        return Outputs(link, units, _labels(model, model.n_outputs))
     if model.loss == "RMSEWithUncertainty":
         return Outputs(link, units, ("mean", "log standard deviation"))
     return Outputs(link, units)
 
 
-def _labels(model: StoredModel, count: int) -> tuple[Label, ...]:
-    """A class that was declared, but absent from training, has no output and so no label."""
+def _declared_classes(model: StoredModel) -> tuple[tuple[int, ...], int]:
+    """The position of each stored output among the classes, and how many of those there are."""
     params = model.class_params
-    indices = [int(index) for index in params.get("class_to_label") or range(count)]
-    if len(indices) != count:
-        raise ModelError(f"the CatBoost model lists {len(indices)} classes, but predicts {count}")
-    names = params.get("class_names")
-    labels = [names[index] for index in indices] if names else indices
+    seen = tuple(int(index) for index in params.get("class_to_label") or range(model.n_outputs))
+    count = int(params.get("classes_count") or len(params.get("class_names") or seen))
+    require_at_most(MOST_OUTPUTS, count, "outputs")
+    if len(set(seen)) != len(seen) or len(seen) != model.n_outputs:
+        raise ModelError(
+            f"the CatBoost model lists {len(set(seen))} classes, but predicts {model.n_outputs}"
+        )
+    if min(seen) < 0 or max(seen) >= count:
+        raise ModelError(f"the CatBoost model has {count} classes, but lists {list(seen)!r:.100}")
+    return seen, count
+
+
+def _labels(model: StoredModel, count: int) -> tuple[Label, ...]:
+    params = model.class_params
+    labels = params.get("class_names") or range(count)
+    if len(labels) != count:
+        raise ModelError(f"the CatBoost model lists {len(labels)} classes, but predicts {count}")
     cast = _LABEL_TYPES.get(params.get("class_label_type", ""))
     return tuple(map(cast, labels)) if cast else tuple(labels)

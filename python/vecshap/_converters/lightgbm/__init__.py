@@ -16,9 +16,11 @@ def _trained_columns(model: Any) -> Schema | None:
 
 LIBRARY = Library(
     name="LightGBM",
+    oldest=(3, 0),
     convert=convert,
     options=("rounds",),
-    files={(b"tree\n", b"tree\r"): convert_file},
+    not_models={"CVBooster": "one of its `boosters`, or a function that averages them"},
+    files={rb"tree[\r\n]": convert_file},
     documents={"tree_info": "it is LightGBM's dump_model(): pass the file from save_model()"},
     calling=Calling(
         margin_arguments={"raw_score": True},

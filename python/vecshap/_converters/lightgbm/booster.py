@@ -38,6 +38,9 @@ _LINKS: dict[str, Link] = {
     "multiclassova": "logistic",
     "cross_entropy_lambda": "softplus",
     "multiclass": "softmax",
+    # As format v2 spells the cross-entropies.
+    "xentropy": "logistic",
+    "xentlambda": "softplus",
 }
 
 
@@ -86,9 +89,8 @@ def _booster_of(model: Any) -> Any:
     if isinstance(model, lightgbm.Booster):
         return model
     if not isinstance(model, lightgbm.LGBMModel):
-        advice = "one of its `boosters`" if name == "CVBooster" else "a Booster or a fitted model"
-        raise UnsupportedModelError(f"LightGBM's {name} is not a model: pass {advice}")
-    if not model.__sklearn_is_fitted__():
+        raise UnsupportedModelError(f"LightGBM's {name} is not a model: pass a trained Booster")
+    if not hasattr(model, "booster_"):
         raise ModelError(f"this {name} is not fitted: call fit first")
     if str(getattr(model, "pred_early_stop", False)).lower() in ("true", "+"):
         raise not_a_sum_of_trees(f"{name}(pred_early_stop=True)", "each row stops at its own round")

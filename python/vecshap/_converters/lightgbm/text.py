@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from vecshap._errors import UnsupportedModelError
 
-_VERSIONS = ("v3", "v4")
+_VERSIONS = ("v2", "v3", "v4")
+# Early files of format v2 go straight on to the importances.
+_END_OF_TREES = re.compile(r"\n(?:end of trees\n|(?=\nfeature[ _]importances:\n))")
 _LABELS_KEY = "\npandas_categorical:"
 
 
@@ -47,29 +49,44 @@ class ModelText:
 
 
 def parse(text: str) -> ModelText:
-    body, end, footer = text.replace("\r\n", "\n").partition("\nend of trees\n")
+    body, *ends = _END_OF_TREES.split(text.replace("\r\n", "\n"), maxsplit=1)
     head, *blocks = (body + "\n").split("\nTree=")
     header = _fields(head)
-    if not end:
-        raise ValueError(f"it stops after {len(blocks)} trees, before the line 'end of trees'")
-    if header["version"] not in _VERSIONS:
+    if not ends:
+        raise ValueError(f"it stops after {len(blocks)} trees, before their end is marked")
+    footer, trees = ends[0], list(map(_fields, blocks))
+    if (version := header.get("version", "v1")) not in _VERSIONS:
         raise UnsupportedModelError(
-            f"LightGBM's format version {header['version']!r} is not one that vecshap reads "
-            f"({', '.join(_VERSIONS)})"
+            f"LightGBM's format version {version!r} is not one that vecshap reads "
+            f"({', '.join(_VERSIONS)}). If it is older, load it with LightGBM and save it again"
         )
     if "tree_sizes" in header:
         _check_sizes(blocks, list(map(int, header["tree_sizes"].split())))
     _, has_labels, labels = footer.partition(_LABELS_KEY)
-    if not (has_labels or footer.rstrip().endswith("\nend of parameters")):
+    is_whole = footer.rstrip().endswith("\nend of parameters") or (
+        version == "v2" and _ends_with_importances(footer, trees)
+    )
+    if not (has_labels or is_whole):
         raise ValueError("it stops after the trees, so its categories may have been lost")
     declared = re.search(r"^\[categorical_feature: ([\d,]+)\]$", footer, re.MULTILINE)
     return ModelText(
         header=header,
-        trees=list(map(_fields, blocks)),
+        trees=trees,
         declared_categorical=list(map(int, declared[1].split(","))) if declared else [],
         is_from_python=bool(has_labels),
         pandas_categorical=_read_labels(labels) if has_labels else None,
     )
+
+
+def _ends_with_importances(footer: str, trees: list[dict[str, str]]) -> bool:
+    """Format v2 may have no parameters, and end with a line for each feature that has any gain."""
+    listed = re.fullmatch(r"\nfeature[ _]importances:\n((?:.*=\d+\n)*)", footer)
+    pairs = (
+        zip(tree["split_feature"].split(), tree["split_gain"].split(), strict=True)
+        for tree in trees
+    )
+    gainful = {feature for pair in pairs for feature, gain in pair if float(gain) > 0}
+    return listed is not None and listed[1].count("\n") >= len(gainful)
 
 
 def _fields(block: str) -> dict[str, str]:

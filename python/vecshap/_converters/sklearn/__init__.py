@@ -3,4 +3,4 @@
 from vecshap._converters.library import Library
 from vecshap._converters.sklearn.dispatch import convert
 
-LIBRARY = Library(name="scikit-learn", convert=convert, options=("convert_member",))
+LIBRARY = Library(name="scikit-learn", oldest=(1, 4), convert=convert, options=("convert_member",))

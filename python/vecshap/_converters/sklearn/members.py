@@ -94,9 +94,11 @@ def _shared_schema(naming: Schema, members: Sequence[Member]) -> Schema | None:
         or len({arrays.category_rounding for arrays in trees if has_sets(arrays)}) > 1
     ):
         return None
+    dummies = {int(m.own_features[j]) for m in members for j in m.conversion.schema.sparse_dummies}
     return replace(
         naming,
         categories=categories,
+        sparse_dummies=tuple(sorted(dummies)),
         absent="error" if "error" in absent else absent.pop(),
         precision=precisions.pop() if len(precisions) == 1 else "float64",
         allows_nan=all(schema.allows_nan for schema in schemas),

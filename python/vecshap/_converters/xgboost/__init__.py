@@ -27,15 +27,20 @@ def _trained_columns(model: Any) -> Schema | None:
 
 LIBRARY = Library(
     name="XGBoost",
+    oldest=(1, 6),
     convert=convert,
     options=("missing", "rounds"),
     files={
-        b"{L": convert_ubjson,
-        (b"booster[", b"0:", b"["): (
+        # Its oldest files have no signature: 136 bytes of sizes precede the objective's name.
+        rb"binf|.{137}\0{7}[a-z]+:[a-z]+": (
+            "it is in XGBoost's old binary format: load it with a release from 1.7 to 3.0, and "
+            "save it as .ubj or .json"
+        ),
+        rb"\{L": convert_ubjson,
+        rb"booster\[|0:|\[": (
             "it looks like an XGBoost tree dump: pass the file from save_model(), or read it in "
             "Python with TreeEnsemble.from_xgboost_dump"
         ),
-        b"binf": "it is in XGBoost's old binary format: save it again as .ubj or .json",
     },
     documents={"learner": convert_document},
     calling=Calling(

@@ -2,25 +2,25 @@
 
 import json
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vecshap._converters.estimators import require_own_prediction
+from vecshap._converters.xgboost.missing import as_sentinel
 from vecshap._converters.xgboost.nodes import read_nodes
 from vecshap._converters.xgboost.objectives import Version, find_objective
 from vecshap._converters.xgboost.schema import read_schema
 from vecshap._converters.xgboost.trees import Indices, assemble, linear_booster_error
 from vecshap._core import read_ubjson
-from vecshap._errors import InputTypeError, ModelError, UnsupportedModelError
+from vecshap._errors import ModelError, UnsupportedModelError
 from vecshap._model.conversion import Conversion, Rounds, no_best_round
 from vecshap._support.advice import SAVE_IN_PYTHON, advice
 
 Document = dict[str, Any]
 
-_OLDEST, _NEWEST = (1, 7), (3, 5)
+_OLDEST, _NEWEST = (1, 6), (3, 5)
 _OLDEST_WITH_CATEGORIES = (1, 7, 3)
 
 # An unknown field is refused: it could be an optional one of these, renamed or damaged.
@@ -49,8 +49,7 @@ def convert(model: Any, *, missing: float | None, rounds: Rounds = None) -> Conv
         raise ModelError(f"this Booster is not fitted, or cannot be saved: {cause}") from error
     document = read_ubjson(content)
     if missing is None and is_wrapper:
-        missing = model.missing
-    sentinel = _sentinel(missing)
+        missing = _wrappers_missing(model.missing, document)
     n_rounds = _count_rounds(document, rounds, stops_at_best=is_wrapper)
 
     def probe(rows: NDArray[np.float64]) -> tuple[Any, ArrayLike]:
@@ -58,11 +57,11 @@ def convert(model: Any, *, missing: float | None, rounds: Rounds = None) -> Conv
             rows,
             iteration_range=(0, n_rounds or 0),
             predict_type="margin",
-            missing=sentinel,
+            missing=as_sentinel(missing),
             validate_features=False,
         )
 
-    conversion = replace(_convert(document, sentinel, n_rounds), probe=probe)
+    conversion = replace(_convert(document, missing, n_rounds), probe=probe)
     return _describe_wrapper(conversion, model) if is_wrapper else conversion
 
 
@@ -91,10 +90,10 @@ def convert_document(
         raise UnsupportedModelError(f"its booster has the unknown field {field!r}")
     wrapper = document["learner"]["attributes"].get("scikit_learn")
     if missing is None and wrapper is not None:
-        # Only the wrappers of 1.7 saved this.
-        missing = json.loads(wrapper).get("missing")
+        # Only the wrappers before 2.0 saved this.
+        missing = _wrappers_missing(json.loads(wrapper).get("missing"), document)
     n_rounds = _count_rounds(document, rounds, stops_at_best=wrapper is not None)
-    conversion = _convert(document, _sentinel(missing), n_rounds)
+    conversion = _convert(document, missing, n_rounds)
     if rounds is None and wrapper is None:
         _require_no_early_stop(document, conversion)
     return conversion
@@ -116,12 +115,9 @@ def _require_no_early_stop(document: Document, conversion: Conversion) -> None:
         )
 
 
-def _sentinel(missing: object) -> float:
-    if missing is None:
-        return np.nan
-    if not isinstance(missing, Real):
-        raise InputTypeError(f"missing must be a number, not {missing!r}")
-    return float(missing)
+def _wrappers_missing(missing: Any, document: Document) -> Any:
+    """A wrapper's default, NaN, leaves open whether its rows were sparse, unless it had a frame."""
+    return missing if missing == missing or document["learner"]["feature_types"] else None
 
 
 def _release(document: Document) -> tuple[int, int]:
@@ -165,7 +161,7 @@ def _describe_wrapper(conversion: Conversion, model: Any) -> Conversion:
     return conversion.with_classes(model.classes_)
 
 
-def _convert(document: Document, missing: float, n_rounds: int | None) -> Conversion:
+def _convert(document: Document, missing: float | None, n_rounds: int | None) -> Conversion:
     release = _release(document)
     _require_version(document, _OLDEST, "format")
     learner = document["learner"]
@@ -191,6 +187,7 @@ def _convert(document: Document, missing: float, n_rounds: int | None) -> Conver
         tree_round=tree_round[:n_trees],
         tree_weights=None if weights is None else weights[:n_trees],
         missing=missing,
+        is_from_frame=bool(learner["feature_types"]),
     )
 
 

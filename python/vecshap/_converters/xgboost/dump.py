@@ -36,12 +36,14 @@ def convert_dump(
     base_score: str | ArrayLike,
     n_outputs: int,
     features: int | Sequence[str],
-    num_parallel_tree: int = 1,
+    num_parallel_tree: int | None = None,
     tree_weights: ArrayLike | None = None,
+    missing: float | None = None,
 ) -> Conversion:
     """Convert the list from `get_dump`, or the file that `dump_model` wrote, text or JSON."""
     n_outputs = _count("n_outputs", n_outputs, MOST_OUTPUTS)
-    num_parallel_tree = _count("num_parallel_tree", num_parallel_tree, _MAX_PARALLEL_TREES)
+    if num_parallel_tree is not None:
+        num_parallel_tree = _count("num_parallel_tree", num_parallel_tree, _MAX_PARALLEL_TREES)
     n_features, names = _read_features(features)
     known = find_objective(objective)
     if known.link == "softmax" and n_outputs == 1:
@@ -60,6 +62,7 @@ def convert_dump(
             tree_output=tree_output,
             tree_round=tree_round,
             tree_weights=None if tree_weights is None else _read_weights(tree_weights, len(trees)),
+            missing=missing,
         )
 
 
@@ -81,11 +84,20 @@ def _read_features(features: Any) -> tuple[int, tuple[str, ...] | None]:
     return len(names), names
 
 
-def _place_trees(nodes: Nodes, n_outputs: int, num_parallel_tree: int) -> tuple[Indices, Indices]:
+def _place_trees(
+    nodes: Nodes, n_outputs: int, num_parallel_tree: int | None
+) -> tuple[Indices, Indices]:
     """Each tree's round and output."""
     n_trees, width = len(nodes.tree_offsets) - 1, nodes.value.shape[1]
     if width not in (1, n_outputs):
         raise InputError(f"n_outputs is {n_outputs}, but the dump's leaves hold {width} values")
+    if num_parallel_tree is None and width < n_outputs < n_trees:
+        raise InputError(
+            "a dump does not say which output each tree adds to, so with several outputs it needs "
+            "num_parallel_tree: n_estimators for XGBRFClassifier and XGBRFRegressor, and otherwise "
+            "the training parameter, whose default is 1"
+        )
+    num_parallel_tree = num_parallel_tree or 1
     per_round = n_outputs // width * num_parallel_tree
     if n_trees % per_round:
         raise InputError(

@@ -1,13 +1,14 @@
 """XGBoost's nodes, from a model or a dump, and how they become vecshap's arrays."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vecshap._converters.xgboost.missing import as_sentinel, sparse_dummies
 from vecshap._converters.xgboost.objectives import Objective
 from vecshap._data.schema import Schema
 from vecshap._errors import ModelError, UnsupportedModelError
@@ -64,14 +65,23 @@ def assemble(
     tree_output: Indices,
     tree_round: Indices,
     tree_weights: NDArray[np.float64] | None,
-    missing: float = np.nan,
+    missing: float | None,
+    is_from_frame: bool = False,
 ) -> Conversion:
+    """`missing` is None where neither the caller nor the model states it."""
+    if missing is None:
+        is_numeric = nodes.yes >= 0
+        is_numeric[nodes.set_nodes] = False
+        splits = nodes.column[is_numeric], nodes.threshold[is_numeric]
+        schema = replace(
+            schema, sparse_dummies=sparse_dummies(*splits, is_from_frame=is_from_frame)
+        )
     value = nodes.value.astype(np.float64)
     if tree_weights is not None:
         value *= np.repeat(tree_weights, np.diff(nodes.tree_offsets))[:, None]
     sets, category_set = _category_sets(nodes)
     with np.errstate(over="ignore"):
-        sentinel = float(np.float32(missing))
+        sentinel = float(np.float32(as_sentinel(missing)))
     has_sentinel = not np.isnan(sentinel)
     n_outputs = len(base_margin)
     arrays = TreeArrays(
