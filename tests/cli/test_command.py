@@ -12,11 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import vecshap
-from support.command_models import assert_same, customers, lightgbm_case, read_result
+from support.command_models import assert_same, customers, read_result
 
 PROGRAM = str(Path(sys.executable).with_name("vecshap"))
 
@@ -29,16 +28,6 @@ def succeed(*arguments):
     result = run(*arguments)
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
-
-
-@pytest.fixture(scope="module")
-def case(tmp_path_factory):
-    return lightgbm_case(tmp_path_factory.mktemp("model"))
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def test_csv_gives_the_layout_of_to_frame_and_keeps_ids_as_typed(case):

@@ -1,6 +1,7 @@
-"""Files as people save them. There are many, so these call the program's entry point directly."""
+"""Files as people save them."""
 
 import gzip
+import json
 import re
 import sys
 from pathlib import Path
@@ -10,33 +11,10 @@ import pandas as pd
 import pytest
 
 import vecshap
-from support.command_models import Case, assert_same, customers, lightgbm_case, read_result
+from support.command_models import Case, assert_same, saved
 from vecshap._cli import main
-
-
-@pytest.fixture(scope="module")
-def case(tmp_path_factory):
-    return lightgbm_case(tmp_path_factory.mktemp("model"))
-
-
-@pytest.fixture
-def explain(tmp_path, monkeypatch, capsys):
-    """Returns the result, or None after an error, and what was said."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(model, content, *options, name="rows.csv", out="out.parquet"):
-        if isinstance(content, pd.DataFrame):
-            content.to_parquet(name := "rows.parquet")
-        else:
-            Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        status = main(["explain", model, name, "-o", out, *options])
-        return None if status else read_result(Path(out)), capsys.readouterr().err
-
-    return run
-
-
-def saved(rows, **options):
-    return rows.to_csv(**{"index": False, "lineterminator": "\n", **options})
+from vecshap._cli.sources import csv_file, text_file
+from vecshap._explanation import arrow_columns
 
 
 def with_line(rows, at, line):
@@ -78,6 +56,34 @@ SAME = {
     "German": (lambda r: saved(with_grouping(r, "."), sep=";", decimal=","), ["--decimal", ","]),
     "UTF-16": (lambda r: saved(r).encode("utf-16"), ["--encoding", "utf-16"]),
     "Latin-1": (lambda r: saved(r).encode("latin-1"), ["--encoding", "latin-1"]),
+    "any codec": (lambda r: saved(r).encode("mac_roman"), ["--encoding", "mac_roman"]),
+    "BOM of a named codec": (lambda r: saved(r).encode("utf-8-sig"), ["--encoding", "utf-8"]),
+    "found UTF-16": (lambda r: saved(r, sep="\t").encode("utf-16"), []),
+    "found UTF-16, big-endian": (lambda r: ("\ufeff" + saved(r)).encode("utf-16-be"), []),
+    "found Windows-1252": (lambda r: saved(r.assign(note="5 \u20ac")).encode("cp1252"), []),
+    "title": (lambda r: "Report\n" + saved(r), []),
+    "title over tabs": (lambda r: "Report\n" + saved(r, sep="\t"), []),
+    "title with commas": (lambda r: "a, b, c, d, e\n\n" + saved(r, sep=";"), []),
+    "title that names a feature": (lambda r: "ratio\n" + saved(r), []),
+    "metadata": (lambda r: '# Rows,20\nYear,2024,,,\n"By\nJo" Doe\n\n' + saved(r), []),
+    "stated delimiter": (lambda r: "sep=;\r\n" + saved(r, sep=";"), []),
+    "stated odd delimiter": (lambda r: "sep=^\n" + saved(r, sep="^"), []),
+    "long delimiter": (lambda r: saved(r).replace(",", "||"), ["--delimiter", "||"]),
+    "spaces for delimiters": (lambda r: saved(r, sep=" "), ["--delimiter", " "]),
+    "spaces around quotes": (lambda r: saved(r, quoting=1).replace(",", " , "), []),
+    "mixed line endings": (lambda r: saved(r).replace("\n", "\r\n", 7), []),
+    "old Mac line endings": (lambda r: saved(r, lineterminator="\r"), []),
+    "a line of spaces": (lambda r: with_line(r, 3, "   ") + " ", []),
+    "inch marks": (lambda r: saved(r.assign(n="@")).replace("@", '5" pipe'), []),
+    "cells of two lines": (lambda r: saved(r.assign(n="a\nb")), []),
+    "found decimal commas": (lambda r: saved(r, sep=";", decimal=","), []),
+    "quoted decimal commas": (lambda r: saved(r, decimal=","), []),
+    "labels with decimal commas": (
+        lambda r: saved(r.astype({"plan": float}), sep=";", decimal=","),
+        [],
+    ),
+    "found thousands": (lambda r: saved(with_grouping(r, ",")), []),
+    "found German": (lambda r: saved(with_grouping(r, "."), sep=";", decimal=","), []),
     "hash in a cell": (lambda r: saved(r.assign(n="#1")[["n", *r]]), []),
     "late quotes": (lambda r: saved(r.assign(n=["a"] * 19 + ['b,"c'])), []),
 }
@@ -91,9 +97,6 @@ def test_gives_the_clean_result(case, explain, save, options):
 
 
 REFUSED = {
-    "title": (lambda r: "Report\n" + saved(r), "line 2 has more fields .*--skip 1"),
-    "title over tabs": (lambda r: "Report\n" + saved(r, sep="\t"), "title, pass --skip"),
-    "title with commas": (lambda r: "a, b, c\n\n" + saved(r, sep=";"), "title, pass --skip"),
     "sorted with its header": (
         lambda r: "".join(sorted(saved(r).splitlines(keepends=True))),
         "above its header.* looks like data",
@@ -102,8 +105,22 @@ REFUSED = {
     "short line": (lambda r: with_line(r, 5, "1,2"), "line 6 has fewer fields"),
     "long line": (lambda r: with_line(r, 21, "1,2,NA,1,True,6"), "line 22 has more fields"),
     "open quote": (lambda r: with_line(r, 5, '"1,2,NA,1,True'), "quote"),
-    "decimal commas": (lambda r: saved(r, sep=";", decimal=","), "'ratio' holds .*--decimal ,"),
-    "thousands": (lambda r: saved(with_grouping(r, ",")), r"'\d,\d{3}' in row 1.*--decimal"),
+    "both decimal marks": (
+        lambda r: saved(r.assign(ratio=["0,5"] * 19 + ["1.25"]), sep=";"),
+        "'0,5' in row 1.*mark '.' of its cell '1.25'",
+    ),
+    "commas": (
+        lambda r: saved(with_grouping(r, ",").assign(ratio=1)),
+        r"'\d,\d{3}' in row 1.*decimals or thousands",
+    ),
+    "open quote in the last cell": (
+        lambda r: saved(r.assign(n="a")).replace(",a\n", ',"a\n', 1),
+        "line 2 has an unclosed quote",
+    ),
+    "two stray quotes": (
+        lambda r: saved(r.assign(n="a")).replace(",a\n", ',"a\n', 2),
+        "line 2 has an unclosed quote",
+    ),
     "points": (
         lambda r: saved(with_grouping(r, ".").assign(ratio=1), sep=";"),
         "decimals or thousands",
@@ -116,7 +133,7 @@ REFUSED = {
     "absent column": (lambda r: saved(r.drop(columns="plan")), "lack column 'plan'"),
     "repeated column": (lambda r: saved(r[[*r, "ratio"]]), "'ratio' more than once"),
     "no header": (lambda r: saved(r, header=False), "looks like data"),
-    "Latin-1": (lambda r: saved(r).encode("latin-1"), "is not utf-8.*--encoding"),
+    "another code page": (lambda r: saved(r).encode("mac_roman"), "another encoding.*--encoding"),
     "nothing": (lambda r: "", "it is empty"),
 }
 
@@ -129,11 +146,88 @@ def test_names_the_cause(case, explain, save, cause):
     assert [path.name for path in Path().iterdir()] == ["rows.csv"]
 
 
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(csv_file, "_BLOCK_CHARS", 100)
+    monkeypatch.setattr(arrow_columns, "_MAX_BATCH_ROWS", 7)
+
+
+@pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("last", ["1,2\n", '"1,2,NA,1,True\n1,2,NA,1,True\n'])
-def test_a_broken_line_is_found_past_the_sniffed_ones(case, explain, last):
-    written, said = explain(case.path, saved(case.rows) + "1,2,NA,1,True\n" * 30_000 + last)
+def test_a_late_broken_line_is_named(case, explain, last):
+    lines = "1,2,NA,1,True\r\n\n \n" + "1,2,NA,1,True\r" * 150 + "1,2,NA,1,True\n" * 150
+    written, said = explain(case.path, "Title\n" + saved(case.rows) + lines + last)
     assert written is None
-    assert "line 30022" in said
+    assert "line 326 has" in said
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("seed", range(20))
+def test_no_row_is_lost_or_shifted_between_blocks(case, explain, seed):
+    rng = np.random.default_rng(seed)
+    pieces = ["a", "b c", '"', ",", ";", "\n", "\r\n", "ü", "\n" * 120]
+    ids = ["x" + "".join(rng.choice(pieces, rng.integers(4))) + "x" for _ in range(20)]
+    rows = case.rows.assign(id=ids).iloc[:, rng.permutation(6)]
+    content = saved(rows, sep=rng.choice([",", ";", "\t"]), lineterminator="\r\n") + " \n"
+    written, said = explain(case.path, content, "--keep=id")
+    assert written is not None, said
+    assert written.pop("id").tolist() == ids
+    assert_same(written, case.expected(rows))
+
+
+def test_a_late_letter_of_a_code_page_asks_for_the_encoding(case, explain, monkeypatch):
+    monkeypatch.setattr(text_file, "_SAMPLE_BYTES", 30)
+    content = saved(case.rows).encode("cp1252")
+    assert "--encoding cp1252" in explain(case.path, content)[1]
+    assert_same(explain(case.path, content, "--encoding", "cp1252")[0], case.expected())
+
+
+def test_kept_text_of_a_guessed_encoding_is_shown(case, explain):
+    name = "M\u00fcller\u2019s 5 \u20ac"
+    written, said = explain(case.path, saved(case.rows.assign(n=name)).encode("cp1252"), "--keep=n")
+    assert set(written["n"]) == {name}
+    assert f"read as cp1252, so column 'n' holds {name!r}" in said
+
+
+def test_a_cut_archive_is_refused(case, explain):
+    packed = gzip.compress(saved(case.rows).encode())[:-20]
+    assert "cannot be decompressed" in explain(case.path, packed, name="rows.csv.gz")[1]
+
+
+@pytest.mark.parametrize("options", [[], ["--decimal", ","]])
+def test_a_workbook_is_read_from_the_sheet_with_the_features(case, explain, options):
+    pytest.importorskip("openpyxl")
+    rows = case.rows.assign(id=range(20), ratio=case.rows["ratio"].fillna(1.234).shift())
+    with pd.ExcelWriter("rows.xlsx") as workbook:
+        pd.DataFrame({"Read me": ["Hello"]}).to_excel(workbook, sheet_name="notes")
+        pd.DataFrame().to_excel(workbook, sheet_name="empty")
+        rows.to_excel(workbook, sheet_name="rows", startrow=3, startcol=1, index=False)
+        workbook.sheets["rows"]["B2"] = "Customers"
+    written, said = explain(case.path, None, "--keep=id", *options, name="rows.xlsx")
+    assert written is not None, said
+    assert written.pop("id").tolist() == list(map(str, range(20)))
+    assert_same(written, case.expected(rows))
+
+
+def test_a_workbook_s_errors_and_rival_sheets_are_refused(case, explain):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter("rows.xlsx") as workbook:
+        case.rows.to_excel(workbook, sheet_name="May")
+        case.rows.assign(ratio="#DIV/0!").to_excel(workbook, sheet_name="June")
+    assert "'May', 'June': choose with --sheet" in explain(case.path, None, name="rows.xlsx")[1]
+    assert_same(explain(case.path, None, "--sheet=May", name="rows.xlsx")[0], case.expected())
+    assert "'#DIV/0!' in row 1" in explain(case.path, None, "--sheet=June", name="rows.xlsx")[1]
+
+
+def test_json_lines_may_leave_out_missing_values_and_keep_long_ids(case, explain):
+    rows = case.rows.iloc[1:].assign(id=2**70 + 1)
+    records = [{k: v for k, v in row.items() if v == v} for row in rows.to_dict("records")]
+    content = "\ufeff" + "".join(json.dumps(record) + "\r\n\n" for record in records)
+    written, _ = explain(case.path, content, "--keep=id", name="rows.jsonl")
+    assert set(written.pop("id")) == {str(2**70 + 1)}
+    assert_same(written, case.expected(rows))
+    for last in ("[1]", '{"ratio":'):
+        assert "line 39 is not a JSON" in explain(case.path, content + last, name="rows.jsonl")[1]
 
 
 def test_a_point_in_the_wrong_place_is_not_dropped(case, explain):
@@ -153,24 +247,6 @@ def test_compressed_rows_and_no_rows(case, explain):
     for nothing in (saved(case.rows[:0]), case.rows[:0]):
         assert_same(explain(case.path, nothing)[0], case.expected()[:0])
         assert explain(case.path, nothing, "--top", "1")[0].shape == (0, 4)
-
-
-def test_an_unknown_label_is_told(case, explain):
-    written, said = explain(case.path, saved(case.rows.assign(region="Mars")))
-    assert_same(written, case.expected(case.rows.assign(region="Mars")))
-    assert "column 'region' holds 'Mars'" in said
-
-
-def test_parquet_integers_are_labels_and_not_codes(case, explain):
-    assert_same(explain(case.path, case.rows.astype({"plan": int}))[0], case.expected())
-
-
-def test_lightgbm_may_need_its_category_columns_named(tmp_path, explain):
-    rows, _ = customers()
-    ordered = lightgbm_case(tmp_path, rows.assign(plan=rows["plan"].cat.as_ordered()))
-    assert "--categories" in explain(ordered.path, saved(ordered.rows))[1]
-    written, _ = explain(ordered.path, saved(ordered.rows), "--categories", "plan,region")
-    assert_same(written, ordered.expected())
 
 
 @pytest.fixture(scope="module")
@@ -196,8 +272,10 @@ def test_a_model_without_names_reads_by_position(unnamed, explain):
     assert_same(explain(path, with_id, "--missing=-2", "--keep=id")[0].iloc[:, 1:], expected)
 
 
-def test_a_model_without_names_passes_over_a_padded_title(unnamed, explain):
-    written, _ = explain(unnamed.path, "Report,,\n" + saved(unnamed.rows), "--missing=-2")
+@pytest.mark.parametrize("title", ["Report;;\n", "Report, May\n\n", "By;Jo;\n", "sep=;\n"])
+def test_a_model_without_names_passes_over_a_title(unnamed, explain, title):
+    content = title + saved(unnamed.rows, sep=";", decimal=",")
+    written, _ = explain(unnamed.path, content, "--missing=-2")
     assert_same(written, unnamed.expected())
 
 
@@ -214,22 +292,6 @@ def test_a_model_without_names_matches_its_background_to_the_rows(unnamed, expla
     assert_same(written, vecshap.TreeExplainer(unnamed.model, rows)(rows).to_frame())
 
 
-def test_numbers_are_taken_for_codes_only_on_request(explain):
-    xgboost = pytest.importorskip("xgboost")
-    rows, target = customers()
-    codes = pd.DataFrame({"plan": rows["plan"].cat.codes, "ratio": rows["ratio"]})
-    matrix = xgboost.DMatrix(
-        codes.to_numpy(), target, feature_names=list(codes), feature_types=["c", "q"]
-    )
-    model = xgboost.train({"nthread": 1}, matrix, 3)
-    model.save_model("m.json")
-    written, said = explain("m.json", saved(rows))
-    assert written is None
-    assert re.search("no category labels for 'plan'.*--codes", said)
-    expected = vecshap.TreeExplainer(model)(codes).to_frame()
-    assert_same(explain("m.json", saved(codes), "--codes")[0], expected)
-
-
 def test_several_outputs_suffix_the_reasons_and_give_probabilities(unnamed, explain):
     path, content = unnamed.path, saved(unnamed.rows)
     written, _ = explain(path, content, "--top", "1", "--direction", "both")
@@ -240,29 +302,13 @@ def test_several_outputs_suffix_the_reasons_and_give_probabilities(unnamed, expl
     assert "the model has '0', '1', '2'" in explain(path, content, "--class", "yes")[1]
 
 
-def test_xgboost_and_catboost_categories(tmp_path, explain):
-    xgboost, catboost = pytest.importorskip("xgboost"), pytest.importorskip("catboost")
-    rows, target = customers()
-    rows = rows.assign(region=rows["region"].fillna("NA").cat.rename_categories({"Zürich": "Z"}))
-    cat = catboost.CatBoostRegressor(
-        iterations=10, max_ctr_complexity=1, verbose=False, allow_writing_files=False
-    )
-    cat.fit(rows, target, cat_features=["region", "plan"]).save_model(tmp_path / "m.cbm")
-    xgb = xgboost.XGBRegressor(n_estimators=5, enable_categorical=True, n_jobs=1)
-    xgb.fit(rows, target).save_model(tmp_path / "m.json")
-    for path, model in {"m.cbm": cat, "m.json": xgb}.items():
-        expected = vecshap.TreeExplainer(model)(rows).to_frame()
-        for content in (saved(rows), saved(rows.astype({"plan": float})), rows):
-            assert_same(explain(path, content)[0], expected)
-    assert "'Mars' in row 1" in explain("m.json", saved(rows.assign(region="Mars")))[1]
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["absent.json", "rows.csv", "-o", "o.csv"], "cannot read the model file"),
         (["MODEL", "absent.csv", "-o", "o.csv"], "absent.csv: there is no such file"),
-        (["MODEL", "text.xlsx", "-o", "o.csv"], "suffix"),
+        (["MODEL", "text.doc", "-o", "o.csv"], "suffix"),
+        (["MODEL", "text.xlsx", "-o", "o.csv"], "text.xlsx: it cannot be read as a workbook"),
         (["MODEL", "text.parquet", "-o", "o.csv"], "text.parquet: .*not a parquet file"),
         (["MODEL", "rows.csv", "-o", "o.json"], "must end in .csv or .parquet"),
         (["MODEL", "rows.csv", "-o", "absent/o.csv"], "No such file.*absent/o.csv"),
@@ -273,12 +319,12 @@ def test_xgboost_and_catboost_categories(tmp_path, explain):
     ],
 )
 def test_bad_arguments_are_one_line(case, explain, capsys, arguments, cause):
-    for name in ("rows.csv", "text.xlsx", "text.parquet"):
+    for name in ("rows.csv", "text.doc", "text.xlsx", "text.parquet"):
         Path(name).write_text(saved(case.rows.assign(base_value=0)), "utf-8")
     assert main(["explain", *(case.path if each == "MODEL" else each for each in arguments)]) == 1
     assert re.fullmatch(f"vecshap: error: .*{cause}.*\n", capsys.readouterr().err)
 
 
 def test_an_absent_library_gives_the_install_command(case, explain, monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
+    monkeypatch.setitem(sys.modules, "chardet", None)
     assert 'pip install ".[cli]"' in explain(case.path, saved(case.rows))[1]

@@ -44,6 +44,10 @@ def lightgbm_case(folder, rows=None):
     return Case(str(folder / "model.txt"), model, rows.head(20))
 
 
+def saved(rows, **options):
+    return rows.to_csv(**{"index": False, "lineterminator": "\n", **options})
+
+
 def read_result(path):
     if path.suffix == ".parquet":
         return pd.read_parquet(path)

@@ -67,6 +67,20 @@ def _rounds(text: str) -> int | str:
     return text if text in ("best", "all") else _count(text)
 
 
+def _delimiter(text: str) -> str:
+    if not text or set(text).intersection('"\r\n\0'):
+        raise argparse.ArgumentTypeError(f"{text!r} cannot separate fields")
+    return text.replace(r"\t", "\t")
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding") from None
+    return name
+
+
 def _parser() -> _Parser:
     parser = _Parser(prog="vecshap", description="Exact SHAP values for tree ensembles.")
     parser.add_argument("--version", action="version", version=f"vecshap {__version__}")
@@ -105,7 +119,9 @@ def _parser() -> _Parser:
 
 def _add_files(command: argparse.ArgumentParser, output_help: str) -> None:
     command.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
-    command.add_argument("data", metavar="DATA", help="the rows, as .csv, .tsv or .parquet")
+    command.add_argument(
+        "data", metavar="DATA", help="the rows, as .csv, .parquet, .xlsx or .jsonl"
+    )
     command.add_argument("-o", "--output", required=True, metavar="OUT", help=output_help)
 
 
@@ -136,9 +152,15 @@ def _add_model_options(command: argparse.ArgumentParser) -> None:
 
 def _add_reading_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("how to read DATA and the background").add_argument
-    add("--delimiter", metavar="TEXT", help=r"such as ';' or '\t' (default: detected)")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8")
+    add(
+        "--delimiter",
+        type=_delimiter,
+        metavar="TEXT",
+        help=r"such as ';' or '\t' (default: detected)",
+    )
+    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , (default: detected)")
+    add("--encoding", type=_encoding, metavar="CODEC", help="such as cp1250 (default: detected)")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the one with the features)")
     add("--skip", type=_count, default=0, metavar="N", help="ignore the first N lines")
     add("--no-header", action="store_true", help="the file holds only the features, in order")
     add("--na", action="append", default=[], metavar="TEXT", help="another spelling of missing")
@@ -147,8 +169,13 @@ def _add_reading_options(command: argparse.ArgumentParser) -> None:
         choices=["skip", "explain"],
         help="what to do with a row of nothing but delimiters",
     )
+    add("--codes", action="store_true", help="categorical columns hold codes, not labels")
     add(
-        "--codes", action="store_true", help="categories that the model has no labels for are codes"
+        "--new-labels",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="these columns' unknown labels are truly new, and not misspelt",
     )
     add(
         "--categories",

@@ -1,19 +1,19 @@
 """Finds the model's features, and the columns to keep, in a header that a person typed."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from vecshap._data.match_columns import match_columns
 from vecshap._data.schema import Schema
+from vecshap._data.spelling import known_labels
 from vecshap._data.table import ArrayTable
 from vecshap._errors import InputError
 from vecshap._support.wording import abridged
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
-
-TITLE_HINT = "If the first line is a title, pass --skip with the number of lines above the header"
 
 
 def _loosely(name: str) -> str:
@@ -22,18 +22,24 @@ def _loosely(name: str) -> str:
 
 class Header:
     def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+        self._schema, self.n_features = schema, schema.n_features
         self._loose_names = set(map(_loosely, schema.names or ()))
 
-    def _n_named(self, cells: Sequence[str]) -> int:
+    def n_named(self, cells: Sequence[str]) -> int:
+        """How many of the model's features these cells name."""
         return len(self._loose_names.intersection(map(_loosely, cells)))
 
     def row_among(self, rows: Sequence[Sequence[str]]) -> int:
-        """The first row that names the most features, or else the first that is about as full as
-        any. A header may lack one name, that of an index."""
-        n_filled = [sum(map(bool, row)) for row in rows]
-        enough = max(max(n_filled) - 1, 1)
-        return max(range(len(rows)), key=lambda i: (self._n_named(rows[i]), n_filled[i] >= enough))
+        """The first row that names the most features. If none names any, the first that has the
+        usual width and is as full as any, but for its first cell: an index may have no name."""
+        widths = Counter(len(row) for row in rows if any(row))
+        width = max(widths, key=lambda each: (each >= self.n_features, widths[each], each))
+
+        def rank(row: Sequence[str]) -> tuple[int, bool, int]:
+            n_named, is_usual = self.n_named(row), len(row) == width and any(row)
+            return n_named, is_usual, 0 if n_named else sum(map(bool, row[1:]))
+
+        return max(range(len(rows)), key=lambda at: rank(rows[at]))
 
     def names_in_place_of(self, n_columns: int) -> list[str]:
         """Names for the columns of a file that has no header."""
@@ -43,31 +49,38 @@ class Header:
     def refuse_data(self, cells: Sequence[str], above: Sequence[Sequence[str]]) -> None:
         """Rows that are taken for the header, or for a title above it, would be lost."""
         for row in above:
-            if 2 * sum(map(bool, row)) > len(row) and any(map(_NUMBER.fullmatch, row)):
+            if len(row) == len(cells) and self._looks_like_data(row):
                 raise InputError(
                     f"a row above its header, {abridged(row, 4)}, looks like data: move the header "
                     "to the top, or pass --skip with the number of lines above it"
                 )
-        if len(cells) == 1 < self._schema.n_features:
-            raise InputError(
-                f"it has one column, {cells[0][:60]!r}. {TITLE_HINT}, or else give the --delimiter"
-            )
+        if len(cells) == 1 < self.n_features:
+            raise InputError(f"it has one column, {cells[0][:60]!r}: give the --delimiter")
         numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
         are_positions = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
-        if numbers and not (self._n_named(cells) or are_positions):
+        if numbers and not (self.n_named(cells) or are_positions):
             raise InputError(
                 f"its first row, {abridged(cells, 4)}, looks like data: add a header, or if the "
                 "file holds only the model's features, in its order, pass --no-header"
             )
 
+    def _looks_like_data(self, row: Sequence[str]) -> bool:
+        """A title or a note such as "Year,2024" has a word of its own, and leaves cells empty."""
+        filled = list(filter(None, row))
+        is_value = [_NUMBER.fullmatch(cell) is not None for cell in filled]
+        for categories in self._schema.categories.values():
+            for at, label in enumerate(known_labels(filled, categories)):
+                is_value[at] |= label is not None
+        return any(is_value) and (all(is_value) or 2 * len(filled) > len(row))
+
     def _respelt(self, names: list[str]) -> list[str]:
-        """In the model's spelling, for each feature that is not there as it is."""
+        """The header, with the model's spelling for each feature that only matches loosely."""
         schema = self._schema
         stored = list(map(schema.as_stored, names))
         wanted = set(schema.names or ())
         absent = wanted.difference(stored)
         spelling = {_loosely(name): name for name in absent}
-        if len(spelling) < len(absent):  # The model tells apart names that differ so little.
+        if len(spelling) < len(absent):  # Two features would match the same name.
             return names
 
         def respelt(name: str) -> str:
@@ -84,18 +97,10 @@ class Header:
         """For each of the model's features, its column and the name that results give it."""
         schema = self._schema
         columns = list(range(len(names)))
-        if not self._n_named(names) and len(names) > schema.n_features:
+        if not self.n_named(names) and len(names) > schema.n_features:
             columns = [column for column in columns if column not in kept]
         given = self._respelt([names[column] for column in columns])
-        try:
-            found = match_columns(schema, ArrayTable(np.empty((0, len(given))), tuple(given)))
-        except InputError as error:
-            if "but the model has" not in str(error):
-                raise
-            raise InputError(
-                f"{error}. Without names on both sides they are matched by position, so name each "
-                "other column in --keep or --id, or remove it"
-            ) from error
+        found = match_columns(schema, ArrayTable(np.empty((0, len(given))), tuple(given)))
         return [(columns[at], given[at] or str(feature)) for feature, at in enumerate(found)]
 
 

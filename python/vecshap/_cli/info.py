@@ -12,7 +12,7 @@ from vecshap._support.wording import abridged
 
 def run(options: Namespace) -> None:
     facts = {"vecshap": __version__, "python": platform.python_version(), **build_info()}
-    for name in ("numpy", "pyarrow", "duckdb", "matplotlib"):
+    for name in ("numpy", "pyarrow", "chardet", "python-calamine", "matplotlib"):
         facts[name] = next((each.version for each in distributions(name=name)), "not installed")
     if options.model is not None:
         ensemble = TreeEnsemble.from_model(

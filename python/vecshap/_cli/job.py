@@ -27,6 +27,7 @@ class Job:
         self._ensemble = ensemble = TreeEnsemble.from_model(
             options.model,
             missing=options.missing,
+            codes=options.codes or None,
             rounds=options.rounds,
             combinations=options.combinations,
         )

@@ -1,8 +1,13 @@
-"""Reads a column of a file as the category labels that a model was trained on."""
+"""Reads a column of a file as the category labels that a model was trained on.
 
-import re
+`known_labels` decides how a label is spelt. This adds what is particular to files that people
+type: stray spaces, words for missing, decimal marks and near misses.
+"""
+
+import shlex
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -10,16 +15,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecshap._cli.messages import RefusedCell
-from vecshap._cli.numbers import TRUTHS, NumberReader
-from vecshap._data.cityhash import catboost_hashes
-from vecshap._data.columns import is_missing
+from vecshap._cli.numbers import NumberReader
+from vecshap._cli.sources.base import Source
+from vecshap._data.columns import is_missing, kind_of, parsed
 from vecshap._data.schema import Categories
+from vecshap._data.spelling import known_labels
+from vecshap._errors import InputError
 from vecshap._support.wording import abridged
 
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)(\.0*)?")
+# CatBoost does not store every label, so a word such as "none" or "?" may be one. These are the
+# words that pandas would have made missing before training.
+_MISSING_TO_PANDAS = frozenset(
+    ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+)
 
 
-class _Refused(Exception):
+class _RefusedLabel(Exception):
     pass
 
 
@@ -28,99 +39,175 @@ def _tidied(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _essence(text: str) -> str:
-    """What is left of a label after a spreadsheet or a typist has been at it."""
-    text = _tidied(unicodedata.normalize("NFKC", text).strip("\0")).casefold()
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return str(int(whole[1])) if whole and len(text) < 100 else text
+def _loosely(text: str) -> Any:
+    """The same for texts that differ only in case, spacing or the way a number is written."""
+    return parsed(_tidied(unicodedata.normalize("NFKC", text).strip("\0")).casefold())
 
 
 class LabelReader:
     """A text that is one of the model's labels is that label, even if it spells "missing"."""
 
     def __init__(
-        self, categories: Categories, numbers: NumberReader, warn: Callable[[str], None]
+        self,
+        categories: Categories,
+        name: str,
+        source: Source,
+        numbers: NumberReader,
+        warn: Callable[[str], None],
+        *,
+        accepts_new: bool,
     ) -> None:
-        self._categories, self._numbers, self._warn = categories, numbers, warn
+        self._categories, self._name, self._source = categories, name, source
+        self._numbers, self._warn, self._accepts_new = numbers, warn, accepts_new
         self._is_hashed = categories.lookup == "catboost_hash"
         self._labels = [label for label in categories.values if not is_missing(label)]
-        self._is_text = self._is_hashed or categories.kinds != {"numbers"}
-        self._type = pa.string() if self._is_text else pa.array(self._labels).type
-        self._has_warned = False
+        kinds = set(map(kind_of, set(map(type, self._labels))))
+        self.holds_numbers = not self._is_hashed and kinds == {"numbers"}
+        self._type = pa.array(self._labels).type if self.holds_numbers else pa.string()
+        [empty] = known_labels([""], categories)
+        self._empty = empty if source.null_may_be_empty_text else None
+        """What a missing value is read as: the label "", or None."""
+        self._has_known = False
+        self._unknown: list[Any] = []
+        """The first two labels in the file that the model does not know."""
 
-    def read(self, column: Any) -> Any:
+    def read(self, feature: int, column: Any) -> Any:
         """A dictionary array, which is what marks numbers as labels and not codes."""
-        column = column.dictionary_encode()
-        if not pa.types.is_string(column.type.value_type):
-            return self._typed(column)
-        cells = column.dictionary.to_pylist()
-        labels = []
-        for code, cell in enumerate(self._as_hashed(cells) if self._is_hashed else cells):
+        column = column.dictionary_encode(null_encoding="encode")
+        cells = column.dictionary
+        if self.holds_numbers and pa.types.is_string(cells.type):
+            cells = self._numbers.in_plain_form(cells)
+        texts = [None if is_missing(cell) else str(cell) for cell in cells.to_pylist()]
+        labels = self._known(texts)
+        self._has_known = self._has_known or any(label is not None for label in labels)
+        unknown = [code for code, label in enumerate(labels) if label is None]
+        near_misses = self._near_misses([texts[code] or "" for code in unknown])
+        for code, near_miss in zip(unknown, near_misses, strict=True):
             try:
-                labels.append(cell if self._is_hashed else self._label(cell))
-            except _Refused as refusal:
-                raise RefusedCell(pc.index(column.indices, code).as_py(), str(refusal)) from None
-        return pa.array(labels, self._type).take(column.indices).dictionary_encode()
+                labels[code] = self._missing_or_new(texts[code], near_miss)
+            except _RefusedLabel as refusal:
+                row = pc.index(column.indices, code).as_py()
+                raise RefusedCell(feature, row, str(refusal)) from None
+        return self._as_array(texts, labels).take(column.indices).dictionary_encode()
 
-    def _typed(self, column: Any) -> Any:
-        if not self._is_text:
-            for cell in column.dictionary.to_pylist():
-                if not is_missing(cell):
-                    self._noted(cell)
-        return column
+    def refuse_if_none_known(self) -> None:
+        """After the last row. Such a column is spelt otherwise than in training, or is another."""
+        n_stored = len(self._labels)
+        # CatBoost stores only the labels that its one-hot splits name: one, for a column of two.
+        n_plausible = 1 if self._is_hashed and n_stored == 1 else 0
+        if self._has_known or self._accepts_new or not n_stored:
+            return
+        if len(self._unknown) > n_plausible:
+            known = "" if self._is_hashed else f", which has {abridged(self._labels, 3)}"
+            raise InputError(
+                f"column {self._name!r} holds labels such as {abridged(self._unknown)}, and none "
+                f"is known to the model{known}: write them as in training{self._way_on}"
+            )
 
-    def _as_hashed(self, texts: list[str]) -> list[str]:
-        """CatBoost keeps only hashes, so the forms that a label may have had are tried in turn."""
-        known = self._categories.code_of
-        forms = [texts, [re.sub(r"^(-?\d+)\.0+$", r"\1", _tidied(text)) for text in texts]]
-        is_known = [[each in known for each in catboost_hashes(form).tolist()] for form in forms]
-        return [
-            plain if is_plain_known and not is_text_known else text
-            for text, plain, is_text_known, is_plain_known in zip(*forms, *is_known, strict=True)
+    @property
+    def _way_on(self) -> str:
+        if self._categories.unknown == "error":
+            return ""
+        return f", or to read labels as they are, pass --new-labels {shlex.quote(self._name)}"
+
+    def _known(self, texts: list[str | None]) -> list[Any]:
+        """Each text's label, as it is typed or else without its stray spaces, or None."""
+        labels: list[Any] = [None] * len(texts)
+        forms = {code: text for code, text in enumerate(texts) if text is not None}
+        for respell in str, str.strip, _tidied:
+            forms = {code: respell(form) for code, form in forms.items() if labels[code] is None}
+            found = known_labels(list(forms.values()), self._categories)
+            for code, label in zip(forms, found, strict=True):
+                labels[code] = label
+        return labels
+
+    def _near_misses(self, texts: list[str]) -> list[Any]:
+        """For each unknown text, a known label that differs only in how it is written, or None."""
+        if self._accepts_new or not texts:
+            return [None] * len(texts)
+        if not self._is_hashed:
+            return [self._by_loose_form.get(_loosely(text)) for text in texts]
+        tidy = list(map(_tidied, texts))  # A hash cannot be compared loosely, so try likely forms.
+        forms = [
+            list(map(case, tidy)) for case in (str.lower, str.upper, str.title, str.capitalize)
         ]
-
-    def _label(self, text: str) -> Any:
-        for form in (text, text.strip(), _tidied(text)):
-            if form in self._categories.code_of:
-                return form
-        if text.strip().lower() in self._numbers.missing:
-            return None
-        return self._noted(self._new_text(text) if self._is_text else self._number(text))
+        found = zip(*(known_labels(form, self._categories) for form in forms), strict=True)
+        return [next(filter(None, labels), None) for labels in found]
 
     @cached_property
-    def _by_essence(self) -> dict[str, Any]:
-        return {_essence(str(label)): label for label in self._labels}
+    def _by_loose_form(self) -> dict[Any, Any]:
+        return {_loosely(str(label)): label for label in self._labels}
 
     @cached_property
     def _has_numerals(self) -> bool:
-        return any(map(_WHOLE_NUMBER.fullmatch, self._by_essence))
+        return not all(isinstance(form, str) for form in self._by_loose_form)
+
+    def _missing_or_new(self, text: str | None, near_miss: Any) -> Any:
+        if text is None:
+            return self._missing()
+        if not self._is_hashed and text.strip().lower() in self._numbers.missing:
+            return self._empty
+        if self._empty is not None and text.strip() in _MISSING_TO_PANDAS:
+            return self._empty
+        if (encoding := self._source.guessed_encoding) and not text.isascii():
+            raise _RefusedLabel(
+                "which the model does not know, so the file may be in another encoding than "
+                f"{encoding}: name it with --encoding, or pass --encoding {encoding} if it is right"
+            )
+        if near_miss is not None:
+            raise _RefusedLabel(
+                f"which the model knows as {near_miss!r}: write it that way{self._way_on}"
+            )
+        return self._noted(self._new_number(text) if self.holds_numbers else self._new_text(text))
+
+    def _missing(self) -> str | None:
+        if self._is_hashed and self._empty is None and self._source.null_may_be_empty_text:
+            if not self._accepts_new:
+                raise _RefusedLabel(
+                    "but CatBoost allows no missing category: fill it in as the training data "
+                    f"was{self._way_on}"
+                )
+            return ""
+        return self._empty
 
     def _new_text(self, text: str) -> str:
-        if (near := self._by_essence.get(_essence(text))) is not None:
-            raise _Refused(f"which the model knows as {near!r}: write it that way")
-        if _WHOLE_NUMBER.fullmatch(text.strip()) and not self._has_numerals:
-            raise _Refused(f"but the model's categories for it are {abridged(self._labels, 3)}")
+        could_be_code = not self._is_hashed and type(_loosely(text)) is int
+        if could_be_code and not (self._has_numerals or self._accepts_new):
+            takes_codes = self._categories.lookup == "labelled"
+            for_codes = ", or if the file holds their codes, pass --codes" if takes_codes else ""
+            raise _RefusedLabel(f"{self._of_another_kind}: write those{for_codes}{self._way_on}")
         return text
 
-    def _number(self, text: str) -> Any:
-        whole = _WHOLE_NUMBER.fullmatch(text.strip())
-        if pa.types.is_boolean(self._type):
-            number: Any = (TRUTHS | {"1": True, "0": False}).get(text.strip().lower())
-        elif pa.types.is_floating(self._type):
-            number = self._numbers.read_one(text)
-        else:  # Not through a float, which would merge long identifiers.
-            number = int(whole[1]) if whole and len(text) < 25 else None
-            number = number if number is not None and abs(number) < 2**63 else None
-        if number is None:
-            raise _Refused(f"but the model's categories for it are {abridged(self._labels, 3)}")
-        return number
+    def _new_number(self, text: str) -> Any:
+        number = parsed(text)
+        with suppress(pa.ArrowException, OverflowError):
+            if (label := pa.scalar(number).cast(self._type).as_py()) == number:
+                return label
+        raise _RefusedLabel(self._of_another_kind)
+
+    @property
+    def _of_another_kind(self) -> str:
+        return f"but the model's categories for it are {abridged(self._labels, 3)}"
 
     def _noted(self, label: Any) -> Any:
-        is_new = label not in self._categories.code_of
-        if is_new and self._categories.unknown == "missing" and not self._has_warned:
-            self._has_warned = True
+        if not self._unknown and self._categories.unknown == "missing":
             self._warn(
-                f"holds {label!r}, which the model was not trained on. Like its library, vecshap "
-                "takes such a category for missing"
+                f"column {self._name!r} holds {label!r}, which the model was not trained on. Like "
+                "its library, vecshap takes such a category for missing"
             )
+        if len(self._unknown) < 2 and label not in self._unknown:
+            self._unknown.append(label)
         return label
+
+    def _as_array(self, texts: list[str | None], labels: list[Any]) -> Any:
+        # CatBoost knows booleans as 0 and 1, but reasons should show them as the file does.
+        values = [parsed(text or "") for text in texts] if self._is_hashed else []
+        if {"0", "1"}.intersection(labels) and set(map(type, values)) == {bool}:
+            return pa.array(values)
+        try:
+            return pa.array(labels, self._type)
+        except pa.ArrowTypeError:
+            raise InputError(
+                f"the model's categories for column {self._name!r} mix text with other types, "
+                "which a file cannot: explain these rows in Python"
+            ) from None

@@ -20,6 +20,7 @@ def progress_bar(n_rows: int | None) -> Any:
 class RefusedCell(Exception):
     """Carries the reason for refusing a cell out to where its file and column are known."""
 
-    def __init__(self, row: int, reason: str) -> None:
+    def __init__(self, feature: int, row: int, reason: str) -> None:
+        self.feature = feature
         self.row = row
         self.reason = reason

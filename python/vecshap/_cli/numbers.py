@@ -1,8 +1,9 @@
 """Reads text as numbers, and refuses what could mean two different ones."""
 
 import re
+import shlex
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,31 +14,72 @@ from vecshap._cli.messages import RefusedCell
 
 _MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "\\n", "?")
 _PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
-_ONE_GROUP_OR_DECIMALS = r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$"
-
-TRUTHS = {"true": True, "false": False}
+_OTHER_MARK = {".": ",", ",": "."}
 
 
 def _grouped(mark: str) -> str:
-    return rf"^[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?$"
+    """A number with this mark between its thousands."""
+    return rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{_OTHER_MARK[mark]}\d*)?"
+
+
+def _with_decimal(mark: str) -> str:
+    """A number that has either mark, and is well formed if this one is the decimal mark."""
+    sign = "[-+\N{MINUS SIGN}]?"
+    return rf"{sign}(\d+\{mark}\d*|\{mark}\d+)([eE][+-]?\d+)?|{_grouped(_OTHER_MARK[mark])}"
+
+
+def _matches(texts: Any, pattern: str) -> Any:
+    return pc.match_substring_regex(texts, rf"^\s*({pattern})\s*$")
+
+
+def _may_hold(texts: Any, characters: bytes) -> bool:
+    """Searching the array's buffer is far quicker than searching each cell."""
+    content = bytes(texts.buffers()[2] or b"")
+    return any(character in content for character in characters)
 
 
 class NumberReader:
     def __init__(self, options: Namespace, may_group_with_points: bool) -> None:
         self._decimal: str | None = options.decimal
+        self._may_group_with_points = may_group_with_points
+        self._evidence = ""
         self.missing = frozenset([*_MISSING, *(each.strip().lower() for each in options.na)])
         self._missing_numbers = [float(each) for each in self.missing if re.fullmatch(_PLAIN, each)]
-        self._is_settled = self._decimal is not None or not may_group_with_points
 
-    def read(self, texts: Any) -> Any:
+    def settle_decimal_mark(self, columns: Mapping[int, Any]) -> None:
+        """Take the mark from the first cell that only one mark fits, such as 0.5 or 3108,29. Until
+        there is one, a cell that both fit, such as 1.234, is refused."""
+        if self._decimal is not None:
+            return
+        ambiguous = None
+        for feature, texts in columns.items():
+            if not _may_hold(texts, b".,"):
+                continue
+            fits = {mark: _matches(texts, _with_decimal(mark)) for mark in ".,"}
+            if not self._may_group_with_points:
+                fits[","] = pc.and_(fits[","], pc.match_substring(texts, ","))
+            for mark, other in _OTHER_MARK.items():
+                row = pc.index(pc.and_not(fits[mark], fits[other]), True).as_py()
+                if row >= 0:
+                    self._decimal, self._evidence = mark, f" of its cell {texts[row].as_py()!r}"
+                    return
+            if ambiguous is None and fits["."].true_count:
+                ambiguous = feature, pc.index(fits["."], True).as_py()
+        if ambiguous:
+            reason = "whose mark may be for decimals or thousands: pass --decimal . or --decimal ,"
+            raise RefusedCell(*ambiguous, reason)
+
+    def read(self, feature: int, texts: Any) -> Any:
         """Text as float64, with null for what is missing."""
-        if self._decimal != ",":
-            with suppress(pa.ArrowInvalid):  # Most columns need none of what follows.
+        with suppress(pa.ArrowInvalid):  # Most columns need nothing more than a cast.
+            if self._decimal != ",":
                 return texts.cast(pa.float64())
-        cells = self._in_plain_form(texts)
+            if not _may_hold(texts, b"."):
+                return pc.replace_substring(texts, ",", ".").cast(pa.float64())
+        cells = self.in_plain_form(texts)
         row = pc.index(pc.match_substring_regex(cells, f"^{_PLAIN}$"), False).as_py()
         if row >= 0:
-            raise RefusedCell(row, self._why_refused(texts[row].as_py().strip()))
+            raise RefusedCell(feature, row, self._why_refused(texts[row].as_py().strip()))
         return cells.cast(pa.float64())
 
     def with_nulls(self, numbers: Any) -> Any:
@@ -48,46 +90,28 @@ class NumberReader:
         is_missing = pc.is_in(numbers.cast(kind, safe=False), pa.array(self._missing_numbers, kind))
         return pc.if_else(is_missing, None, numbers)
 
-    def read_one(self, text: str) -> float | None:
-        cell = self._in_plain_form(pa.array([text]))[0].as_py()
-        return float(cell) if cell is not None and re.fullmatch(_PLAIN, cell) else None
-
-    def _in_plain_form(self, texts: Any) -> Any:
+    def in_plain_form(self, texts: Any) -> Any:
+        """Numbers as Python writes them, and null for what is missing."""
         cells = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
         cells = pc.if_else(pc.is_in(cells, pa.array(sorted(self.missing))), None, cells)
-        cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-        for word, truth in TRUTHS.items():
-            cells = pc.if_else(pc.equal(cells, word), str(int(truth)), cells)
+        for word, digit in ("true", "1"), ("false", "0"):
+            cells = pc.if_else(pc.equal(cells, word), digit, cells)
+        if _may_hold(cells, "\N{MINUS SIGN}".encode()):
+            cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
         if self._decimal is None:
             return cells
-        mark = "." if self._decimal == "," else ","
-        is_grouped = pc.match_substring_regex(cells, _grouped(mark))
-        # Anywhere but between thousands, that mark must make the cell unparsable.
-        spoilt = pc.replace_substring(cells, mark, "_")
-        cells = pc.if_else(is_grouped, pc.replace_substring(cells, mark, ""), spoilt)
-        return pc.replace_substring(cells, ",", ".")
+        mark = _OTHER_MARK[self._decimal]
+        if _may_hold(cells, mark.encode()):
+            # Anywhere but between thousands, that mark must make the cell unparsable.
+            spoilt = pc.replace_substring(cells, mark, "_")
+            is_grouped = _matches(cells, _grouped(mark))
+            cells = pc.if_else(is_grouped, pc.replace_substring(cells, mark, ""), spoilt)
+        return cells if self._decimal == "." else pc.replace_substring(cells, ",", ".")
 
     def _why_refused(self, text: str) -> str:
-        if not re.fullmatch(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?", text, re.IGNORECASE):
-            return (
-                "which is not a plain number, though the model reads this column as one. If it "
-                f"stands for a missing value, pass --na={text[:40]!r}"
-            )
-        if self._decimal is None:
-            return "so the decimal mark must be stated: pass --decimal , or --decimal ."
-        return f"which is no number with the decimal mark {self._decimal!r}"
-
-    def ambiguous_cell(self, columns: Sequence[Any]) -> tuple[int, int] | None:
-        """The column and row of a cell such as 1.234, while no cell such as 0.5 has shown that
-        points are decimal marks."""
-        if self._is_settled:
-            return None
-        found = None
-        for position, texts in enumerate(columns):
-            is_ambiguous = pc.match_substring_regex(texts, _ONE_GROUP_OR_DECIMALS)
-            if pc.match_substring(texts, ".").true_count > is_ambiguous.true_count:
-                self._is_settled = True
-                return None
-            if found is None and is_ambiguous.true_count:
-                found = position, pc.index(is_ambiguous, True).as_py()
-        return found
+        if self._decimal and re.fullmatch(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?", text.lower()):
+            return f"which is no number with the decimal mark {self._decimal!r}{self._evidence}"
+        return (
+            "which is not a plain number, though the model reads this column as one. If it "
+            f"stands for a missing value, pass --na={shlex.quote(text[:100])}"
+        )

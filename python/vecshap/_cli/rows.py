@@ -3,10 +3,10 @@
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vecshap._cli.header import Header, find_columns
 from vecshap._cli.labels import LabelReader
@@ -56,8 +56,8 @@ class RowFile:
     ) -> None:
         self._path, self._schema = path, ensemble._schema
         header = Header(self._schema)
-        n_rows = batch_rows(ensemble.n_features * ensemble.n_outputs)
-        self._source = source = open_source(path, header, options, n_rows)
+        self._batch_rows = batch_rows(ensemble.n_features * ensemble.n_outputs)
+        self._source = source = open_source(path, header, options)
         if is_background:  # It may or may not have the columns that are kept of the data.
             keep = [name for each in keep for name in each.split(",") if name in source.names]
         self._kept = find_columns(source.names, keep, "--id" if "id" in options else "--keep")
@@ -68,11 +68,20 @@ class RowFile:
         self.n_rows = source.n_rows
         source.holds_only_features = sum(map(bool, source.names)) <= len(features)
         self._numbers = NumberReader(options, source.may_group_with_points)
+        with_new_labels = find_columns(self.names, options.new_labels, "--new-labels").values()
         self._labels = {
-            feature: LabelReader(categories, self._numbers, partial(self._warn, feature))
-            for feature, categories in self._categories(options.categories).items()
+            feature: LabelReader(
+                categories,
+                self.names[feature],
+                source,
+                self._numbers,
+                self._warn,
+                accepts_new=feature in with_new_labels,
+            )
+            for feature, categories in self._labelled_features(options).items()
             if categories.values or categories.lookup == "catboost_hash"
         }
+        self._has_noted_encoding = False
         if not options.codes:
             self._refuse_lost_labels()
 
@@ -87,13 +96,18 @@ class RowFile:
                 "among the training categories in its place, and pass --codes"
             )
 
-    def _warn(self, feature: int, message: str) -> None:
-        say("warning", f"{self._path}: column {self.names[feature]!r} {message}")
+    def _warn(self, message: str) -> None:
+        say("warning", f"{self._path}: {message}")
 
-    def _categories(self, named: Sequence[str]) -> Mapping[int, Categories]:
-        unplaced = self._schema.unplaced_categories
-        if not unplaced or (self._schema.categories and not named):
-            return self._schema.categories
+    def _labelled_features(self, options: Namespace) -> Mapping[int, Categories]:
+        """The features whose cells are labels. Where a model lacks the labels of some features,
+        `--codes` speaks only of those."""
+        schema, named = self._schema, options.categories
+        if options.codes and not schema.uses_frame_codes:
+            return {j: each for j, each in schema.categories.items() if each.lookup != "labelled"}
+        unplaced = schema.unplaced_categories
+        if not unplaced or (schema.categories and not named):
+            return schema.categories
         features = sorted(set(find_columns(self.names, named, "--categories").values()))
         if len(features) != len(unplaced):
             raise InputError(
@@ -103,39 +117,56 @@ class RowFile:
         return dict(zip(features, unplaced, strict=True))
 
     def batches(self) -> Iterator[Batch]:
-        first_row = 1
-        for columns in self._source.batches([*self.columns, *self._kept.values()]):
-            given, kept = columns[: len(self.columns)], columns[len(self.columns) :]
-            features = pa.record_batch(
-                self._read(list(map(_plain, given, self.names)), first_row), self.names
-            )
-            yield Batch(features, dict(zip(self._kept, kept, strict=True)), first_row)
-            first_row += features.num_rows
-
-    def _read(self, given: list[Any], first_row: int) -> list[Any]:
-        def refusal(feature: int, row: int, reason: str) -> InputError:
-            cell = str(given[feature][row].as_py())[:100]
-            place = f"column {self.names[feature]!r} holds {cell!r} in row {first_row + row}"
-            return InputError(f"{place}, {reason}")
-
-        columns, were_text = list(given), []
-        for feature, column in enumerate(given):
+        """Some refusals come only after the last batch, so nothing may be published before it."""
+        first_row, wanted = 1, [*self.columns, *self._kept.values()]
+        for columns in self._source.batches(wanted, self._batch_rows):
+            given = list(map(_plain, columns, self.names))
+            kept = dict(zip(self._kept, columns[len(given) :], strict=True))
             try:
-                if feature in self._labels:
-                    columns[feature] = self._labels[feature].read(column)
-                    continue
-                if pa.types.is_string(column.type):
-                    column = self._numbers.read(column)
-                    were_text.append(feature)
-                columns[feature] = self._numbers.with_nulls(column)
-            except RefusedCell as refused:
-                has_codes = feature in self._schema.uses_frame_codes
-                reason = _NEEDS_CODES if has_codes else refused.reason
-                raise refusal(feature, refused.row, reason) from None
-        if ambiguous := self._numbers.ambiguous_cell([given[feature] for feature in were_text]):
-            reason = "whose point may mark decimals or thousands: pass --decimal . or --decimal ,"
-            raise refusal(were_text[ambiguous[0]], ambiguous[1], reason)
-        return columns
+                features = pa.record_batch(self._read(given), self.names)
+            except RefusedCell as cell:
+                raise self._refusal(cell, given[cell.feature], first_row) from None
+            self._note_guessed_text(kept)
+            yield Batch(features, kept, first_row)
+            first_row += features.num_rows
+        for labels in self._labels.values():
+            labels.refuse_if_none_known()
+
+    def _read(self, given: list[Any]) -> list[Any]:
+        numbers, labels = self._numbers, self._labels
+        texts = {
+            feature: column
+            for feature, column in enumerate(given)
+            if pa.types.is_string(column.type)
+            and (feature not in labels or labels[feature].holds_numbers)
+        }
+        numbers.settle_decimal_mark(texts)
+        return [
+            labels[feature].read(feature, column)
+            if feature in labels
+            else numbers.with_nulls(numbers.read(feature, column) if feature in texts else column)
+            for feature, column in enumerate(given)
+        ]
+
+    def _refusal(self, cell: RefusedCell, column: Any, first_row: int) -> InputError:
+        value = column[cell.row].as_py()
+        shown = "nothing" if value is None else repr(str(value)[:100])
+        reason = _NEEDS_CODES if cell.feature in self._schema.uses_frame_codes else cell.reason
+        name, row = self.names[cell.feature], first_row + cell.row
+        return InputError(f"column {name!r} holds {shown} in row {row}, {reason}")
+
+    def _note_guessed_text(self, kept: Mapping[str, Any]) -> None:
+        """The model vouches for the letters of its names and labels, but not for those kept."""
+        if (encoding := self._source.guessed_encoding) is None or self._has_noted_encoding:
+            return
+        for name, column in kept.items():
+            if (row := pc.index(pc.string_is_ascii(column), False).as_py()) >= 0:
+                self._has_noted_encoding = True
+                self._warn(
+                    f"it was read as {encoding}, so column {name!r} holds "
+                    f"{column[row].as_py()[:100]!r}. If that is garbled, pass --encoding"
+                )
+                return
 
 
 _NEEDS_CODES = "but the model stores no category names for it: give the training codes as numbers"

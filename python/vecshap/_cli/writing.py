@@ -1,14 +1,15 @@
 """Writes batches of results as CSV or Parquet."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 
+from vecshap._cli.parquet_output import write_parquet
 from vecshap._cli.sources import PARQUET_SUFFIXES
 from vecshap._errors import InputError
 from vecshap._system.atomic_write import replacing
@@ -31,17 +32,14 @@ def write(batches: Iterable[Any], path: str) -> None:
     rest = iter(batches if as_parquet else map(_for_csv, batches))
     with replacing(path) as partial, partial.open("wb") as sink:
         first = next(rest)
-        with (_parquet_writer if as_parquet else pyarrow.csv.CSVWriter)(sink, first.schema) as out:
-            out.write_batch(first)
-            del first
+        schema, rest = first.schema, chain(iter([first]), rest)
+        del first  # It would stay in memory beside every later batch.
+        if as_parquet:
+            write_parquet(rest, schema, sink, partial.parent)
+            return
+        with pyarrow.csv.CSVWriter(sink, schema) as writer:
             for batch in rest:
-                out.write_batch(batch)
-
-
-def _parquet_writer(sink: Any, schema: Any) -> Any:
-    # Looking for repeats among SHAP values takes longer than writing them.
-    others = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    return pq.ParquetWriter(sink, schema, use_dictionary=others)
+                writer.write_batch(batch)
 
 
 def _for_csv(batch: Any) -> Any:

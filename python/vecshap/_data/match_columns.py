@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from vecshap._data.schema import Schema
 from vecshap._data.table import Table, every_column
 from vecshap._errors import InputError
+from vecshap._support.advice import advice
 
 # What XGBoost, scikit-learn, LightGBM and Polars put before a column's position to name it.
 _GENERATED_PREFIXES = ("f", "x", "Column_", "column_")
 
 _NAMES_SHOWN = 5
+
+_BY_POSITION = (
+    ". Without names on both sides they are matched by position, so name each other column in "
+    "--keep or --id, or remove it"
+)
 
 
 def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
@@ -32,6 +38,7 @@ def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
         what = "the row has {} values" if table.is_one_row else "the rows have {} columns"
         raise InputError(
             f"{what.format(table.n_columns)}, but the model has {schema.n_features} features"
+            + advice("", command=_BY_POSITION)
         )
     return every_column(schema.n_features)
 
@@ -89,7 +96,8 @@ def _match_names(wanted: tuple[str, ...], given: tuple[str, ...]) -> NDArray[np.
     columns = np.fromiter(map(position_of.__getitem__, wanted), np.intp, len(wanted))
     if len(set(wanted)) < len(wanted):
         repeated = [name for name, count in Counter(wanted).items() if count > 1]
-        raise InputError(f"the model has {_listing(repeated)} more than once: pass an array")
+        unnamed = advice("an array", command="a file of only the features, with --no-header")
+        raise InputError(f"the model has {_listing(repeated)} more than once: pass {unnamed}")
     return columns
 
 

@@ -28,7 +28,7 @@ def advice(python: str, *, command: str) -> str:
     return command if _IS_FOR_COMMAND.get() else python
 
 
-def option(name: str, value: str | float | None = None) -> str:
+def option(name: str, value: object = None) -> str:
     """An argument that the command also has: `model_output="raw"`, or `--model-output raw`."""
     flag = f"--{name.replace('_', '-')}"
     if value is None:

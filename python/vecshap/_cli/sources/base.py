@@ -1,0 +1,33 @@
+"""What every kind of file gives: its columns' names, and its rows in batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+
+class Source(ABC):
+    names: list[str]
+    n_rows: int | None = None
+    may_group_with_points = False
+    """Whether the file could be from a country where 1.234 is over a thousand."""
+    null_may_be_empty_text = False
+    """Whether the format has one empty cell for both a missing value and the text ""."""
+    guessed_encoding: str | None = None
+    """The file's encoding, if its bytes would fit others as well."""
+    holds_only_features = False
+    """Then no other column, such as an id, tells an empty row from one of missing values."""
+
+    @abstractmethod
+    def batches(self, columns: list[int], size: int) -> Iterator[list[Any]]:
+        """These columns as Arrow arrays, `size` rows at a time. There is at least one batch."""
+
+
+def text_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[Any]:
+    return [pa.array(cells, pa.string()) for cells in list(zip(*rows, strict=True)) or [()] * width]
+
+
+def with_decimal_mark(number: str, mark: str | None) -> str:
+    """A stored number as text that `--decimal`, which is meant for typed text, reads unchanged."""
+    return number.replace(".", mark or ".")

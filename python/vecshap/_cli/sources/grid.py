@@ -1,0 +1,80 @@
+"""What CSV files and workbooks share: cells of text below a header, and rows left empty."""
+
+from abc import abstractmethod
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vecshap._cli.header import Header
+from vecshap._cli.sources.base import Source, text_columns
+from vecshap._errors import InputError
+
+HEAD_ROWS = 100
+"""The header is looked for among this many."""
+
+
+class Grid(Source):
+    null_may_be_empty_text = True
+
+    def __init__(self, head: Sequence[Sequence[str]], header: Header, options: Namespace) -> None:
+        self._empty_rows = options.empty_rows
+        head = [[cell.strip() for cell in row] for row in head]
+        if not any(map(any, head)):
+            raise InputError("it is empty")
+        if options.no_header:
+            self.names = header.names_in_place_of(len(next(filter(any, head))))
+            self._n_above_data = 0
+        else:
+            at = header.row_among(head)
+            self.names, self._n_above_data = head[at], at + 1
+            header.refuse_data(self.names, head[:at])
+        self._positions = list(map(str, range(len(self.names))))
+
+    @abstractmethod
+    def _tables(self) -> Iterator[Any]:
+        """The rows below the header, in tables of any length. An empty cell is null."""
+
+    def _table(self, rows: Sequence[Sequence[str]]) -> Any:
+        columns = text_columns(rows, len(self.names))
+        with_nulls = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
+        return pa.table(with_nulls, self._positions)
+
+    def batches(self, columns: list[int], size: int) -> Iterator[list[Any]]:
+        def as_arrays(table: Any) -> list[Any]:
+            return [pa.concat_arrays(column.chunks or [nothing]) for column in table.columns]
+
+        nothing = pa.array([], pa.string())
+        held, n_rows = pa.table([nothing] * len(self.names), self._positions).select(columns), 0
+        for table in self._tables():
+            table = self._without_empty_rows(table, n_rows)
+            held, n_rows = pa.concat_tables([held, table.select(columns)]), n_rows + len(table)
+            while len(held) > size:
+                yield as_arrays(held.slice(0, size))
+                held = held.slice(size)
+        yield as_arrays(held)
+
+    def _without_empty_rows(self, table: Any, n_before: int) -> Any:
+        is_empty = None if self._empty_rows == "explain" else _empty_rows(table)
+        if is_empty is None:
+            return table
+        if self._empty_rows is None and self.holds_only_features:
+            raise InputError(
+                f"row {n_before + pc.index(is_empty, True).as_py() + 1} is empty, which may be a "
+                "spacer or a row whose features are all missing: pass --empty-rows skip or "
+                "--empty-rows explain"
+            )
+        return table.filter(pc.invert(is_empty))
+
+
+def _empty_rows(table: Any) -> Any:
+    """A mask of the rows that hold nothing but spaces, or None if there are none."""
+    is_empty = pa.scalar(True)
+    for column in table.itercolumns():
+        is_blank = pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
+        is_empty = pc.and_(is_empty, is_blank)
+        if not pc.any(is_empty).as_py():
+            return None
+    return is_empty

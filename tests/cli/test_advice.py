@@ -1,0 +1,104 @@
+"""Errors from below the command advise in its syntax, and the advice works."""
+
+import pickle
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+import vecshap
+from support.command_models import assert_same, customers, saved
+from vecshap._cli import main
+from vecshap._support import allocation
+
+
+def advised(said):
+    """Each option with its value that an error names. It must name nothing of Python's."""
+    assert not re.search(r'`|="|vecshap\.[A-Za-z]|TreeEnsemble|iter_explain', said)
+    return [shlex.split(each) for each in re.findall(r"--[a-z-]+ \w+", said)]
+
+
+@pytest.fixture
+def numbers():
+    rows, target = customers()
+    return rows[["net income", "ratio"]], target
+
+
+def test_catboost_s_combinations(explain):
+    catboost = pytest.importorskip("catboost")
+    rows, target = customers()
+    rows = rows.assign(region=rows["region"].fillna("NA"))
+    target = target + 9 * ((rows["region"].cat.codes + rows["plan"].cat.codes) % 2)
+    model = catboost.CatBoostRegressor(
+        iterations=10, max_ctr_complexity=2, verbose=False, allow_writing_files=False
+    )
+    model.fit(rows, target, cat_features=["region", "plan"]).save_model("m.cbm")
+    [option] = advised(explain("m.cbm", saved(rows))[1])
+    expected = vecshap.TreeExplainer(model, combinations="share")(rows).to_frame()
+    assert_same(explain("m.cbm", saved(rows), *option)[0], expected)
+    assert main(["info", "m.cbm", *option]) == 0
+    with pytest.raises(vecshap.ModelError, match='combinations="share"'):
+        vecshap.TreeExplainer("m.cbm")
+
+
+def test_the_rounds_of_an_early_stopped_file(explain, numbers):
+    xgboost = pytest.importorskip("xgboost")
+    rows, target = numbers
+    model = xgboost.train({"nthread": 1}, xgboost.DMatrix(rows, target), 6)
+    model.set_attr(best_iteration="2")
+    model.save_model("m.json")
+    best, every = advised(explain("m.json", saved(rows))[1])
+    for option, n_rounds in (best, 3), (every, 6), (["--rounds", "2"], 2):
+        expected = vecshap.TreeExplainer(model, tree_limit=n_rounds)(rows).to_frame()
+        assert_same(explain("m.json", saved(rows), *option)[0], expected)
+        assert main(["info", "m.json", *option]) == 0
+
+
+@pytest.mark.parametrize(
+    "options", [["--rounds", "best"], ["--background=rows.csv", "--model-output", "probability"]]
+)
+def test_another_value_for_an_option(case, explain, options):
+    _, *others = advised(explain(case.path, saved(case.rows), *options)[1])
+    assert others
+    for other in others:
+        assert len(explain(case.path, saved(case.rows), *options, *other)[0]) == len(case.rows)
+
+
+@pytest.mark.parametrize("option", [["--missing", "0"], ["--rounds", "99"]])
+def test_an_option_that_does_not_apply_is_named(case, explain, option):
+    vecshap.TreeEnsemble.from_model(case.path).save("saved")
+    for path in (case.path, "saved"):
+        assert advised(explain(path, saved(case.rows), *option)[1])[0][0] == option[0]
+
+
+def test_a_pickle(case, explain):
+    Path("m.pkl").write_bytes(pickle.dumps(case.model))
+    call = re.search(r"vecshap\.\S+\(path\)", explain("m.pkl", saved(case.rows))[1])[0]
+    eval(call, {"vecshap": vecshap, "model": case.model, "path": "saved"})
+    assert_same(explain("saved", saved(case.rows))[0], case.expected())
+
+
+def test_a_report_that_is_short_of_memory(case, capsys, monkeypatch):
+    monkeypatch.setattr(allocation, "_SURELY_FITS", 0)
+    monkeypatch.setattr(allocation, "available_memory", lambda: 500)
+    Path("rows.csv").write_text(saved(case.rows), "utf-8")
+    command = ["report", case.path, "rows.csv", "-o", "report.html"]
+    assert main(command) == 1
+    assert capsys.readouterr().err.endswith("For a report, lower --max-rows.\n")
+    assert main([*command, "--max-rows", "5"]) == 0
+
+
+def test_a_report_of_too_many_classes_or_rows(numbers, capsys):
+    rows = numbers[0].head(200)
+    forest = RandomForestClassifier(1, max_depth=2, random_state=0).fit(rows, np.arange(200) % 60)
+    vecshap.TreeEnsemble.from_model(forest).save("m")
+    Path("rows.csv").write_text(saved(rows), "utf-8")
+    command = ["report", "m", "rows.csv", "-o", "report.html"]
+    assert main(command) == 1
+    assert capsys.readouterr().err.endswith("choose with --class\n")
+    assert main([*command, "--class=7", *(f"--row={row}" for row in range(1, 201))]) == 1
+    assert "--row chooses 200 rows" in capsys.readouterr().err
+    assert main([*command, "--class=7", "--row=1"]) == 0
