@@ -60,8 +60,8 @@ size_t size_of(Shape shape, const char* name) {
   size_t size = 1;
   for (const size_t extent : shape) {
     if (extent > kMaxEntries || __builtin_mul_overflow(size, extent, &size) || size > kMaxEntries)
-      throw TooLarge(
-          message(name, " would have ", text_of(shape), " entries, which no memory can hold"));
+      throw TooLarge(message(name, " would have ", text_of(shape),
+                             " entries, which no memory can hold: the limit is ", kMaxEntries));
   }
   return size;
 }

@@ -17,8 +17,8 @@ class TableSource : public PayoffSource {
     const double* payoffs = table_.payoffs + ((game << table_.n_players) + first) * width;
     for (size_t i = 0; i < width << n_low; ++i)
       if (!std::isfinite(payoffs[i]))
-        throw InvalidInput(
-            message("the payoff of coalition ", first + i / width, " is ", payoffs[i]));
+        throw InvalidInput(message("the payoff of coalition ", first + i / width, " is ",
+                                   payoffs[i], ", but must be finite"));
     return payoffs;
   }
 

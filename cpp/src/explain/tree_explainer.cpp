@@ -123,7 +123,8 @@ struct TreeExplainer::State {
       fill(sums, cells);
       if (may_overflow &&
           !std::all_of(cells, cells + row_size, [](Real x) { return std::isfinite(x); }))
-        throw InvalidInput("a value is too large for float32: ask for float64");
+        throw InvalidInput(
+            "a value is too large for float32, whose limit is 3.4e38: ask for float64");
     };
     engine.run(game, plan(request.run),
                {rows,

@@ -43,7 +43,8 @@ void Game::assign_slots(Span<int32_t> given) {
   };
   for (size_t column = 0; column < n_columns; ++column) {
     if (player_of(column) < 0 || player_of(column) >= kMaxColumns)
-      throw InvalidInput(message("column ", column, " is credited to player ", player_of(column)));
+      throw InvalidInput(message("column ", column, " is credited to player ", player_of(column),
+                                 ", but players run from 0 to ", kMaxColumns - 1));
     n_players = std::max<size_t>(n_players, player_of(column) + 1);
   }
   std::vector<bool> is_used(n_players);

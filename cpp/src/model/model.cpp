@@ -32,7 +32,8 @@ void require_offsets(const char* name, Span<int64_t> offsets, size_t end, int64_
           " must run from 0 to ", end);
   for (size_t i = 1; i < offsets.size; ++i)
     require(offsets[i] >= offsets[i - 1] + min_step && offsets[i] <= int64_t(end), name,
-            " goes from ", offsets[i - 1], " to ", offsets[i], " at entry ", i);
+            " goes from ", offsets[i - 1], " to ", offsets[i], " at entry ", i,
+            ", but must rise by at least ", min_step, " and end at ", end);
 }
 
 void check_traits(const EnsembleTraits& traits, Span<double> base_value) {
@@ -42,13 +43,16 @@ void check_traits(const EnsembleTraits& traits, Span<double> base_value) {
   require(base_value.size <= kMaxOutputs, "the model has ", base_value.size,
           " outputs, and the limit is ", kMaxOutputs);
   for (size_t i = 0; i < base_value.size; ++i)
-    require(std::abs(base_value[i]) <= kMaxMagnitude, "base_value ", i, " is ", base_value[i]);
+    require(std::abs(base_value[i]) <= kMaxMagnitude, "base_value ", i, " is ", base_value[i],
+            ", and the limit on its magnitude is ", kMaxMagnitude);
   require(traits.leaf_width >= 1 && traits.leaf_width <= int64_t(base_value.size), "leaves hold ",
           traits.leaf_width, " values, but base_value has ", base_value.size);
   require(traits.missing_low <= traits.missing_high, "the missing range runs from ",
-          traits.missing_low, " to ", traits.missing_high);
-  require(int(traits.link) < kLinkCount, "link ", int(traits.link), " is unknown");
-  require(std::isfinite(traits.link_scale), "link_scale is ", traits.link_scale);
+          traits.missing_low, " to ", traits.missing_high, ", but must not run backwards");
+  require(int(traits.link) < kLinkCount, "link ", int(traits.link), " is unknown: the last is ",
+          kLinkCount - 1);
+  require(std::isfinite(traits.link_scale), "link_scale is ", traits.link_scale,
+          ", but must be finite");
 }
 
 void check_shapes(const TreeArrays& arrays) {
@@ -185,7 +189,9 @@ class TreeReader {
     const size_t width = model_.traits.leaf_width;
     for (size_t k = 0; k < width; ++k) {
       const double value = model_.leaf_values.emplace_back(values_[node * width + k] * leaf_scale_);
-      if (!(std::abs(value) <= kMaxMagnitude)) fail_at(node, "the leaf's value is ", value);
+      if (!(std::abs(value) <= kMaxMagnitude))
+        fail_at(node, "the leaf's value is ", value, ", and the limit on its magnitude is ",
+                kMaxMagnitude);
       largest_leaf_ = std::max(largest_leaf_, std::abs(value));
     }
     return n_leaves_++;
@@ -193,7 +199,8 @@ class TreeReader {
 
   double read_cover(int32_t node) const {
     const double cover = cover_[node];
-    if (!(cover >= 0 && cover <= kMaxMagnitude)) fail_at(node, "its cover is ", cover);
+    if (!(cover >= 0 && cover <= kMaxMagnitude))
+      fail_at(node, "its cover is ", cover, ", but must be from 0 to ", kMaxMagnitude);
     return cover;
   }
 
@@ -239,7 +246,8 @@ void add_tree(const TreeArrays& arrays, size_t tree, Model& model, ChannelIndex&
   require(output >= 0 && output + model.traits.leaf_width <= int64_t(model.base_value.size()),
           "tree ", tree, " adds to output ", output, ", but the model has ",
           model.base_value.size());
-  require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round);
+  require(round >= 0 || arrays.tree_round.empty(), "tree ", tree, " is in round ", round,
+          ", but rounds count from 0");
   const size_t n_before = model.branches.size();
   const int32_t root = TreeReader(arrays, tree, model, channels).read();
   model.trees.push_back(
