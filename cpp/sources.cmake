@@ -1,6 +1,6 @@
 # The core's sources. Paths start from the repository's root.
 set(vecshap_sources
-    runtime/files runtime/parallel runtime/sum_job
+    runtime/files runtime/parallel runtime/sum_job runtime/threads
     model/ensemble model/model model/probe model/row_block model/saved_format
     game/game game/link game/plan game/quadrature
     cpu/dispatch cpu/engine cpu/index_weights cpu/prediction cpu/schedule cpu/tree_job

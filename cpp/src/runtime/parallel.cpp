@@ -1,21 +1,10 @@
 #include "runtime/parallel.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cmath>
-#include <cstdlib>
 #include <exception>
-#include <fstream>
-#include <sstream>
-#include <string>
 #include <thread>
-
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
 
 #include "runtime/message.hpp"
 #include "vecshap/errors.hpp"
@@ -83,73 +72,6 @@ void Worker::wait_until(const std::function<bool()>& is_over) {
 }
 
 bool Worker::is_caller() const { return pool_.is_caller(); }
-
-#if defined(_OPENMP)
-
-namespace {
-
-/// Whether this process was forked, and did not exec, before this library was loaded into it.
-bool was_forked_earlier() {
-  constexpr unsigned kForkedWithoutExec = 0x40;  // Linux's PF_FORKNOEXEC, in field 9 of `stat`.
-  std::string line, skipped;
-  std::getline(std::ifstream("/proc/self/stat"), line);
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  for (int field = 3; field < 9; ++field) fields >> skipped;
-  unsigned flags = 0;
-  fields >> flags;
-  return flags & kForkedWithoutExec;
-}
-
-std::atomic<bool> is_forked_child = was_forked_earlier();
-[[maybe_unused]] const int kForkWatch =
-    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-
-/// The container's CPU quota (cgroup v2, then v1), rounded up. 0 if there is none.
-int cpu_quota() {
-  double quota = 0, period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : 0;
-}
-
-template <typename Body>
-void run_on_threads(int n_threads, Body&& body) {
-  const auto region = [&](int team_size) {
-#pragma omp parallel num_threads(team_size)
-    body();
-  };
-  if (!is_forked_child) return region(n_threads);
-  // OpenMP keeps a team per thread, and the forking thread's team did not survive the fork:
-  // using it would hang. A new thread gets a new team, and the caller works beside it.
-  std::thread fresh(region, n_threads - 1);
-  body();
-  fresh.join();
-}
-
-}  // namespace
-
-bool has_openmp() { return true; }
-
-int default_thread_count() {
-  if (omp_in_parallel()) return 1;
-  static const int quota = cpu_quota();
-  const int n_threads = omp_get_max_threads();
-  return quota && !std::getenv("OMP_NUM_THREADS") ? std::min(n_threads, quota) : n_threads;
-}
-
-#else
-
-template <typename Body>
-static void run_on_threads(int, Body&& body) {
-  body();
-}
-
-bool has_openmp() { return false; }
-int default_thread_count() { return 1; }
-
-#endif
 
 size_t thread_limit(const RunOptions& options) {
   constexpr int kMaxThreads = 1024;  // More than any machine that OpenMP serves well.

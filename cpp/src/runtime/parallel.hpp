@@ -1,16 +1,15 @@
-// Threads, progress and cancellation. parallel.cpp holds the only OpenMP code.
+// Tasks shared among threads, with progress and cancellation.
 #pragma once
 
 #include <functional>
 #include <optional>
 
 #include "runtime/integers.hpp"
+#include "runtime/threads.hpp"
 #include "vecshap/run_options.hpp"
 
 namespace vecshap {
 
-bool has_openmp();
-int default_thread_count();
 /// The most threads that a call with these options uses.
 size_t thread_limit(const RunOptions& options);
 
