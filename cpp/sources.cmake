@@ -2,7 +2,7 @@
 set(vecshap_sources
     runtime/files runtime/parallel runtime/sum_job runtime/threads
     model/ensemble model/model model/probe model/row_block model/saved_format
-    game/game game/link game/plan game/quadrature
+    game/game game/leaf_limits game/link game/plan game/quadrature
     cpu/dispatch cpu/engine cpu/index_weights cpu/prediction cpu/schedule cpu/tree_job
     cpu/matching/match_algorithm
     cpu/soft/level_job cpu/soft/level_plan cpu/soft/soft_algorithm

@@ -1,6 +1,7 @@
 #include "cpu/prediction.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cpu/costs.hpp"
 #include "cpu/kernels/interface.hpp"
@@ -74,6 +75,26 @@ void add_predictions(const RowBlock& rows, double* out, Worker& worker) {
   }
   for (size_t row = 0; row < n_rows; ++row)
     for (size_t k = 0; k < n_outputs; ++k) out[row * n_outputs + k] += model.base_value[k];
+}
+
+std::vector<double> mean_leaf_magnitudes(const RowBlock& rows, const std::vector<double>& weights,
+                                         Worker& worker) {
+  const Model& model = rows.model();
+  const size_t n_rows = std::min<size_t>(rows.n_rows(), kTileRows);
+  std::vector<double> mean(model.base_value.size());
+  int32_t leaves[kTileRows];
+  for (const Tree& tree : model.trees) {
+    kernels().find_leaves(
+        {rows.channels(), model.conditions.data(), model.branches.data(), &tree, 1, n_rows},
+        leaves);
+    for (size_t row = 0; row < n_rows; ++row) {
+      const double weight = weights[row] * rows.n_rows() / n_rows;
+      for (int64_t k = 0; k < model.traits.leaf_width; ++k)
+        mean[tree.output + k] += weight * std::abs(model.leaf(leaves[row])[k]);
+    }
+    worker.spend(cost::kDescent * n_rows);
+  }
+  return mean;
 }
 
 void Ensemble::predict(const MatrixView& rows, double* out, const RunOptions& options) const {

@@ -5,7 +5,9 @@
 #include <map>
 
 #include "cpu/engine.hpp"
+#include "cpu/prediction.hpp"
 #include "explain/additivity.hpp"
+#include "game/leaf_limits.hpp"
 #include "game/path_walker.hpp"
 #include "game/slot_job.hpp"
 #include "runtime/lazy.hpp"
@@ -58,7 +60,13 @@ struct TreeExplainer::State {
       : game(ensemble, setup, options) {}
 
   const Plan& plan(const RunOptions& options) const {
-    return lazy_plan.get(options, [&](Worker&) { return Plan(game, with_zero_progress(options)); });
+    return lazy_plan.get(options, [&](Worker& worker) {
+      const std::vector<double> typical =
+          game.has_background()
+              ? mean_leaf_magnitudes(game.background, game.background_weights, worker)
+              : game.cover_weighted_mean(true);
+      return Plan(game, leaf_limits(game.model(), typical), with_zero_progress(options));
+    });
   }
 
   void check_interactions_defined(const RunOptions& options) const {

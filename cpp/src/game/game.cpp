@@ -1,6 +1,7 @@
 #include "game/game.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "runtime/message.hpp"
@@ -64,15 +65,18 @@ void Game::check(const MatrixView& rows, const Request& request) const {
     throw InvalidInput("explaining the loss needs each row's target");
 }
 
-std::vector<double> Game::cover_weighted_mean() const {
+std::vector<double> Game::cover_weighted_mean(bool of_magnitudes) const {
   const Model& trees = model();
   std::vector<double> mean = trees.base_value, reach;
+  if (of_magnitudes) mean.assign(mean.size(), 0);
   for (const Tree& tree : trees.trees) {
     std::vector<double> tree_mean(trees.traits.leaf_width);
     reach.resize(tree.n_branches);
     const auto arrive = [&](int32_t node, double share) {
       if (node >= 0) return void(reach[node - tree.root] = share);
-      for (size_t k = 0; k < tree_mean.size(); ++k) tree_mean[k] += share * trees.leaf(~node)[k];
+      const double* leaf = trees.leaf(~node);
+      for (size_t k = 0; k < tree_mean.size(); ++k)
+        tree_mean[k] += share * (of_magnitudes ? std::abs(leaf[k]) : leaf[k]);
     };
     arrive(tree.root, 1);
     for (int32_t i = 0; i < tree.n_branches; ++i) {
@@ -90,7 +94,7 @@ std::vector<double> Game::expected_value(const double* targets) const {
     return background_mean(targets);
   }
   return expected_.get({}, [&](Worker&) {
-    return has_background() ? background_mean(nullptr) : cover_weighted_mean();
+    return has_background() ? background_mean(nullptr) : cover_weighted_mean(false);
   });
 }
 

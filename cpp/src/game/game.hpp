@@ -21,6 +21,8 @@ struct Game {
   /// Throws `InvalidInput` unless the rows and the request suit this game.
   void check(const MatrixView& rows, const Request& request) const;
   std::vector<double> expected_value(const double* targets) const;
+  /// [raw output]: the mean by cover of the output, or of the sum of the leaves' magnitudes.
+  std::vector<double> cover_weighted_mean(bool of_magnitudes) const;
 
   Ensemble ensemble;
   Transform transform;
@@ -38,7 +40,6 @@ struct Game {
 
  private:
   void assign_slots(Span<int32_t> player_of_column);
-  std::vector<double> cover_weighted_mean() const;
   std::vector<double> background_mean(const double* targets) const;
 
   Lazy<std::vector<double>> expected_;  ///< Unless it depends on the targets.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <utility>
 
 #include "game/condition_list.hpp"
 #include "runtime/huge_pages.hpp"
@@ -24,7 +25,13 @@ class ScalarTree {
     bool starts_piece;
   };
 
-  explicit ScalarTree(const Model& model) : model_(model) {}
+  struct Edge {
+    int32_t branch;
+    int side;
+  };
+
+  explicit ScalarTree(const Game& game)
+      : model_(game.model()), has_background_(game.has_background()) {}
 
   void read_shape(const Tree& tree) {
     root_ = tree.root;
@@ -42,8 +49,11 @@ class ScalarTree {
   }
 
   /// Returns the branches that start a piece.
-  const std::vector<int32_t>& read_output(size_t k) {
+  const std::vector<int32_t>& read_output(size_t k, double leaf_limit) {
     k_ = k;
+    leaf_limit_ = leaf_limit;
+    choose_offset();
+    choose_lone_leaves();
     starts_.clear();
     for (int32_t node = root_ + static_cast<int32_t>(infos_.size()) - 1; node >= root_; --node) {
       const auto [left, right] = model_.branches[node].child;
@@ -56,13 +66,13 @@ class ScalarTree {
           node == root_ ? !is_constant : info.size >= std::max(kPieceSplits, 8 * info.depth);
       if (info.starts_piece) starts_.push_back(node);
     }
-    // Subtracting a typical leaf from all leaves saves digits when they share a large offset. Where
-    // most leaves are equal it makes them zero, and those are skipped.
-    int32_t heaviest = root_;
-    while (heaviest >= 0) heaviest = model_.branches[heaviest].child[1 - lighter_side(heaviest)];
-    offset_ = constant(heaviest);
     return starts_;
   }
+
+  double leaf_limit() const { return leaf_limit_; }
+  /// The edges to leaves that are left out of the other pieces, to be pieces of their own.
+  const std::vector<Edge>& lone_leaves() const { return lone_leaves_; }
+  double lone_value(Edge edge) const { return leaf_at(edge) - offset_; }
 
   const BranchInfo& operator[](int32_t node) const { return infos_[node - root_]; }
   int lighter_side(int32_t node) const {
@@ -77,14 +87,48 @@ class ScalarTree {
   }
 
  private:
+  double leaf_at(Edge edge) const {
+    return model_.leaf(~model_.branches[edge.branch].child[edge.side])[k_];
+  }
+
   double constant(int32_t node) const {
-    return node < 0 ? model_.leaf(~node)[k_] : (*this)[node].constant;
+    if (node >= 0) return (*this)[node].constant;
+    const double value = model_.leaf(~node)[k_];
+    return !lone_leaves_.empty() && std::abs(value) > leaf_limit_ ? offset_ : value;
+  }
+
+  // Subtracting a typical leaf from all leaves saves digits when they share a large offset. Where
+  // most leaves are equal it makes them zero, and those are skipped.
+  void choose_offset() {
+    int32_t heaviest = root_;
+    while (heaviest >= 0) heaviest = model_.branches[heaviest].child[1 - lighter_side(heaviest)];
+    offset_ = model_.leaf(~heaviest)[k_];
+    if (std::abs(offset_) > leaf_limit_) offset_ = 0;
+  }
+
+  // The soft tree mixes sibling leaves, and matching, which serves a background, does not.
+  void choose_lone_leaves() {
+    constexpr size_t kMaxGrowth = 64;  // Each repeats its path, which is quadratic in a long chain.
+    lone_leaves_.clear();
+    if (has_background_ || std::isinf(leaf_limit_)) return;
+    size_t n_splits = 0;
+    for (int32_t node = root_; node < root_ + static_cast<int32_t>(infos_.size()); ++node) {
+      for (const int side : {0, 1}) {
+        if (model_.branches[node].child[side] >= 0) continue;
+        if (std::abs(leaf_at({node, side})) <= leaf_limit_) continue;
+        lone_leaves_.push_back({node, side});
+        n_splits += (*this)[node].depth + 1;
+      }
+    }
+    if (n_splits > kMaxGrowth * (infos_.size() + 1)) lone_leaves_.clear();
   }
 
   const Model& model_;
+  const bool has_background_;
   int32_t root_ = 0;
   size_t k_ = 0;
-  double offset_ = 0;
+  double offset_ = 0, leaf_limit_ = 0;
+  std::vector<Edge> lone_leaves_;
   std::vector<BranchInfo> infos_;
   std::vector<int32_t> starts_;
 };
@@ -123,6 +167,23 @@ class PieceWriter {
       : game_(game), tree_(tree), store_(store), last_edge_(game.player_of_slot.size(), -1) {}
 
   Piece write(int32_t start, int32_t output) {
+    begin(start, output);
+    lay_out_splits();
+    return finish();
+  }
+
+  Piece write_lone_leaf(ScalarTree::Edge edge, int32_t output) {
+    begin(edge.branch, output);
+    lay_out_path(edge);
+    return finish();
+  }
+
+ private:
+  struct Pending {
+    int32_t node, edge, n_players;  ///< `edge` leads to `node`, and `n_players` lie above it.
+  };
+
+  void begin(int32_t start, int32_t output) {
     ancestors_.resize(tree_[start].depth + 1);
     for (int32_t node = start; node >= 0; node = tree_[node].parent)
       ancestors_[tree_[node].depth] = node;
@@ -130,8 +191,11 @@ class PieceWriter {
     conditions_.clear();
     steps_.clear();
     piece_ = {};
+    piece_.leaf_limit = tree_.leaf_limit();
     piece_.output = output;
-    lay_out_splits();
+  }
+
+  Piece finish() {
     order_steps();
     piece_.splits = copy_into<Split>(store_.splits, splits_);
     piece_.conditions = copy_into(store_.conditions, conditions_.all());
@@ -139,10 +203,33 @@ class PieceWriter {
     return piece_;
   }
 
- private:
-  struct Pending {
-    int32_t node, edge, n_players;  ///< `edge` leads to `node`, and `n_players` lie above it.
-  };
+  // One leaf depends only on the product of each player's shares, which is given to that player's
+  // last split. With z = 1 and the leaf on side 0, no tiny chance is found as a difference.
+  void lay_out_path(ScalarTree::Edge leaf) {
+    const Model& model = game_.model();
+    const auto length = static_cast<int32_t>(ancestors_.size());
+    for (int32_t i = 0; i < length; ++i) {
+      const Branch& branch = model.branches[ancestors_[i]];
+      const Condition& condition = model.conditions[ancestors_[i]];
+      const bool is_last = i + 1 == length;
+      const int side = is_last ? leaf.side : branch.child[1] == ancestors_[i + 1];
+      Split& split = splits_.emplace_back();
+      split.share = cover_share(branch, side);
+      split.z = 1;
+      split.value[0] = is_last ? tree_.lone_value(leaf) : 0;
+      split.child[0] = is_last ? -1 : i + 1;
+      split.child[1] = -1;
+      split.slot = game_.slot_of(condition);
+      split.literal = 2 * conditions_.index_of(condition) + side;
+      split.previous_edge = std::exchange(last_edge_[split.slot], 2 * i);
+      split.frame = 2 * i;
+      if (split.previous_edge >= 0)
+        split.share *= std::exchange(splits_[split.previous_edge / 2].share, 1);
+      piece_.max_players += split.previous_edge < 0;
+    }
+    piece_.n_frames = 2 * length - 1;
+    for (const Split& split : splits_) last_edge_[split.slot] = -1;
+  }
 
   void lay_out_splits() {
     pending_.push_back({ancestors_[0], -1, 0});
@@ -229,7 +316,7 @@ class PieceWriter {
 
 }  // namespace
 
-Plan::Plan(const Game& game, const RunOptions& options)
+Plan::Plan(const Game& game, const std::vector<double>& leaf_limits, const RunOptions& options)
     : mirrors_second_output(second_output_mirrors_first(game.model())) {
   const Model& model = game.model();
   const int32_t width = mirrors_second_output ? 1 : static_cast<int32_t>(model.traits.leaf_width);
@@ -240,15 +327,17 @@ Plan::Plan(const Game& game, const RunOptions& options)
     return stores_.emplace_back();
   };
   run_tasks(by_tree.size(), 100.0 * model.branches.size() * width, options, [&](Worker& worker) {
-    ScalarTree scalar(model);
+    ScalarTree scalar(game);
     PieceWriter writer(game, scalar, new_store());
     while (const auto task = worker.next_task()) {
       const Tree& tree = model.trees[*task];
       if (tree.n_branches == 0) continue;
       scalar.read_shape(tree);
       for (int32_t k = 0; k < width; ++k) {
-        for (const int32_t start : scalar.read_output(k))
+        for (const int32_t start : scalar.read_output(k, leaf_limits[tree.output + k]))
           by_tree[*task].push_back(writer.write(start, tree.output + k));
+        for (const ScalarTree::Edge edge : scalar.lone_leaves())
+          by_tree[*task].push_back(writer.write_lone_leaf(edge, tree.output + k));
         worker.spend(100.0 * tree.n_branches);
       }
     }

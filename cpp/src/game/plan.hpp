@@ -15,6 +15,7 @@ struct Piece {
   Span<Split> splits;          ///< In pre-order.
   Span<Condition> conditions;  ///< Most duplicates are removed.
   Span<uint32_t> steps;        ///< The soft tree's traversal: see kStepBits.
+  double leaf_limit;           ///< A leaf of greater magnitude is outsized: see leaf_limits.hpp.
   int32_t output;
   int32_t max_players;  ///< The most distinct players on one path.
   int32_t n_frames;     ///< One more than the largest `Split::frame`.
@@ -38,7 +39,7 @@ struct PieceStore {
 };
 
 struct Plan {
-  Plan(const Game& game, const RunOptions& options);
+  Plan(const Game& game, const std::vector<double>& leaf_limits, const RunOptions& options);
   Plan(const Plan&) = delete;
 
   std::vector<Piece> pieces;

@@ -7,6 +7,7 @@ namespace vecshap {
 
 /// Side 0 is the child of smaller cover (the light one), and edge 2 * split + side leads to a
 /// child. A row *follows* an edge if it takes that edge and every earlier one on the same player.
+/// In the piece of a lone leaf, side 0 is instead the one towards the leaf.
 struct Split {
   double share;           ///< The fraction of the cover that side 0 has.
   double z;               ///< Product of the shares taken at earlier splits on this player.

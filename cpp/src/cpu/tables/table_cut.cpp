@@ -1,6 +1,7 @@
 #include "cpu/tables/table_cut.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "cpu/costs.hpp"
@@ -73,6 +74,8 @@ TableCut::Subtree TableCut::leaf(const Piece& piece, int32_t edge) {
     subtree.leaves_cost = cost::kLeaf + shares_.cost(piece, subtree.n_above);
   }
   consider_table(subtree, 0);
+  // In a table of several leaves, a leaf's terms cancel in the entries where it plays no part.
+  if (std::abs(piece.value(edge)) > piece.leaf_limit) subtree.fits_a_table = false;
   return subtree;
 }
 
