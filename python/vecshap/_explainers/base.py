@@ -16,7 +16,7 @@ from vecshap._explainers.players import Players
 from vecshap._explanation.explanation import Explanation
 from vecshap._explanation.rounding import Rounding
 from vecshap._support.advice import advice
-from vecshap._support.allocation import FLOAT64, allocate
+from vecshap._support.allocation import FLOAT64, allocate, reports_memory
 from vecshap._support.running import RunSettings
 
 Floats = NDArray[np.float64]
@@ -108,10 +108,12 @@ class BaseExplainer:
     def _place(self, X: Any) -> Layout:
         return Layout(self._solver.players, as_table(X))
 
+    @reports_memory
     def _solve(self, X: Any, query: Query) -> Floats:
         layout = self._place(X)
         return shaped(self._solver.solve(layout, query), layout.table)
 
+    @reports_memory
     def _explain(self, X: Any, query: Query) -> Explanation:
         layout = self._place(X)
         values, errors = self._solver.estimate(layout, query)

@@ -14,6 +14,7 @@ from vecshap._explainers.function.solver import BATCH_SIZE, FunctionSolver
 from vecshap._explainers.players import Groups
 from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
+from vecshap._support.allocation import reports_memory
 from vecshap._support.running import Progress, RunSettings
 
 
@@ -28,6 +29,7 @@ class ExactExplainer(BaseExplainer):
     at which a row and a background row differ.
     """
 
+    @reports_memory
     def __init__(
         self,
         model: Any,

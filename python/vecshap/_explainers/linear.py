@@ -23,6 +23,7 @@ from vecshap._explainers.base import (
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups, Players
 from vecshap._explanation.rounding import DOUBLE_ERROR, Rounding
+from vecshap._support.allocation import reports_memory
 from vecshap._support.running import Progress, Run, RunSettings
 
 # The scikit-learn classes whose raw output is X @ coef_.T + intercept_, with its units.
@@ -42,6 +43,7 @@ class LinearExplainer(BaseExplainer):
     or (k, p). The other arguments are those of `TreeExplainer`.
     """
 
+    @reports_memory
     def __init__(
         self,
         model: Any,

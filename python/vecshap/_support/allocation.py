@@ -1,7 +1,9 @@
 """Refuses a result that cannot fit in memory, before the system would kill the process for it."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,9 @@ from vecshap._system.memory import available_memory
 
 FLOAT64 = np.dtype(np.float64)
 _SURELY_FITS = 2**26
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def allocate(shape: tuple[int, ...], advice: str, dtype: np.dtype[Any] = FLOAT64) -> NDArray[Any]:
@@ -29,6 +34,24 @@ def allocate(shape: tuple[int, ...], advice: str, dtype: np.dtype[Any] = FLOAT64
 def require_memory(subject: str, size: int, advice: str) -> None:
     if size > _SURELY_FITS and size > available_memory():
         raise _too_large(subject, size, advice)
+
+
+def reports_memory(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Make any allocation that fails within `call` a TooLargeError."""
+
+    @wraps(call)
+    def reporting(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        try:
+            return call(*arguments, **options)
+        except TooLargeError:
+            raise
+        except MemoryError as error:
+            raise TooLargeError(
+                "there is not enough memory for this job: take fewer rows at a time, or a smaller "
+                "background"
+            ) from error
+
+    return reporting
 
 
 def _too_large(subject: str, size: int, advice: str) -> TooLargeError:

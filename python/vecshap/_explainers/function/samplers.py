@@ -10,6 +10,7 @@ from vecshap._explainers.function.prediction import as_prediction
 from vecshap._explainers.function.solver import BATCH_SIZE, FunctionSolver
 from vecshap._explainers.players import Groups
 from vecshap._explanation.explanation import Explanation
+from vecshap._support.allocation import reports_memory
 from vecshap._support.arguments import require_count
 from vecshap._support.running import Progress, RunSettings
 
@@ -24,6 +25,7 @@ class KernelExplainer(BaseExplainer):
     `PermutationExplainer`.
     """
 
+    @reports_memory
     def __init__(
         self,
         model: Any,
@@ -100,6 +102,7 @@ class PermutationExplainer(BaseExplainer):
     The other arguments are those of `TreeExplainer`.
     """
 
+    @reports_memory
     def __init__(
         self,
         model: Any,

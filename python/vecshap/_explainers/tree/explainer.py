@@ -12,10 +12,11 @@ from vecshap._errors import InputError, InputTypeError, TooLargeError
 from vecshap._explainers.base import BaseExplainer, Floats, Query, per_row, shaped
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups
+from vecshap._explainers.tree.pairs import pair_slices, total_magnitudes
 from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
 from vecshap._explanation.rounding import without_noise
-from vecshap._support.allocation import allocate
+from vecshap._support.allocation import allocate, reports_memory
 from vecshap._support.arguments import require_count, require_dtype
 from vecshap._support.running import Progress, Run, RunSettings
 
@@ -59,6 +60,7 @@ class TreeExplainer(BaseExplainer):
 
     _solver: TreeSolver
 
+    @reports_memory
     def __init__(
         self,
         model: Any,
@@ -96,6 +98,7 @@ class TreeExplainer(BaseExplainer):
         """The trees that are explained, after `tree_limit` and any recount of covers."""
         return self._solver.ensemble
 
+    @reports_memory
     def __call__(
         self,
         X: Any,
@@ -142,6 +145,7 @@ class TreeExplainer(BaseExplainer):
         """As `shap_interaction_values`, with rows that sum to the Banzhaf values."""
         return self._interactions(X, pairs, banzhaf=True)
 
+    @reports_memory
     def top_interactions(self, X: Any, k: int = 20) -> list[tuple[str, str, float]]:
         """The `k` pairs whose cell has the greatest mean magnitude over rows and outputs, as
         (name, name, mean), strongest first. A pair whose cells are zero or rounding noise is left
@@ -194,6 +198,7 @@ class TreeExplainer(BaseExplainer):
                 f'{what} are not defined behind a link: use model_output="raw", or ExactExplainer'
             )
 
+    @reports_memory
     def _interactions(self, X: Any, pairs: Pairs | None, *, banzhaf: bool) -> Floats:
         self._require_raw("interactions")
         if pairs is None:
