@@ -49,8 +49,10 @@ py::class_<Explainer> bind_explainer(py::module_& module, const char* name) {
   py::class_<Explainer> bound(module, name);
   bound
       .def(py::init([](const Ensemble& ensemble, py::handle players, py::handle rows,
-                       py::handle weights, Output quantity, const py::tuple& run) {
-        GameSetup setup{span_of<int32_t>(players), std::nullopt, quantity};
+                       py::handle weights, Output quantity, py::handle outputs,
+                       const py::tuple& run) {
+        GameSetup setup{span_of<int32_t>(players), std::nullopt, quantity,
+                        span_of<int32_t>(outputs)};
         if (!rows.is_none()) setup.background = background_of(rows, weights);
         const RunOptions options = run_options(run);
         return without_gil([&] { return Explainer(ensemble, setup, options); });

@@ -68,6 +68,7 @@ class _Explainer:
         background: Matrix | None,
         weights: _Floats | None,
         output: Output,
+        chosen_outputs: _Ints | None,
         run: _Run,
     ) -> None: ...
     def expected_value(self, targets: _Floats | None) -> list[float]: ...

@@ -18,7 +18,7 @@ import pandas
 from dask.dataframe.utils import has_known_categories, make_meta
 
 from vecshap._cluster.columns import FrameColumn, Holds
-from vecshap._cluster.job import Job, plan, wrong_frame
+from vecshap._cluster.job import Job, narrowed, plan, wrong_frame
 from vecshap._cluster.parcel import Parcel
 from vecshap._data.columns import REAL_KINDS
 from vecshap._data.inputs import as_table
@@ -49,6 +49,7 @@ def explain(
         raise wrong_frame(frame, "Dask")
     no_rows = make_meta(frame)
     names = as_table(no_rows).names or ()
+    explainer, output = narrowed(explainer, output)
     job = plan(
         explainer,
         [_describe(name, no_rows.iloc[:, j]) for j, name in enumerate(names)],

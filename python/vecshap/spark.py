@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, is_remote, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from vecshap._cluster.columns import FrameColumn, Holds
-from vecshap._cluster.job import Job, plan, wrong_frame
+from vecshap._cluster.job import Job, narrowed, plan, wrong_frame
 from vecshap._cluster.parcel import Parcel
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Label
@@ -65,6 +65,7 @@ def explain(
     if is_remote():
         raise InputTypeError("Spark Connect cannot broadcast the explainer: use a classic session")
     fields = {field.name: field for field in frame.schema}
+    explainer, output = narrowed(explainer, output)
     job = plan(
         explainer,
         list(map(_describe, frame.schema)),

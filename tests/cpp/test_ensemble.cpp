@@ -153,3 +153,29 @@ TEST_CASE_FIXTURE(SavedModel, "a pipe or a folder is neither read nor replaced")
   }
   CHECK(fs::is_fifo(pipe));
 }
+
+TEST_CASE("chosen outputs are those of the whole model") {
+  const std::vector<std::int32_t> chosen{2, 0}, repeated{1, 1}, absent{3};
+  const Rows rows = random_rows(kShape, 40), background = random_rows(kShape, 7, 2);
+  const auto chosen_of = [](const Numbers& all) {
+    Numbers some;
+    for (std::size_t i = 0; i < all.size(); i += 3) some.insert(some.end(), {all[i + 2], all[i]});
+    return some;
+  };
+  Forest forest = random_forest(kShape);
+  forest.traits.link = Link::softmax;
+  const Ensemble whole = forest.ensemble(), part = whole.with_outputs(chosen);
+  CHECK(predictions_of(part, rows.view()) == chosen_of(predictions_of(whole, rows.view())));
+  CHECK((part.traits().link == Link::unknown));
+  for (const Output output : {Output::raw, Output::response}) {
+    GameSetup setup = against(background.view(), output);
+    const Numbers expected = chosen_of(values_of(TreeExplainer(whole, setup), rows.view()));
+    setup.chosen_outputs = chosen;
+    CHECK(largest_error(values_of(TreeExplainer(whole, setup), rows.view()).data(), expected) <
+          1e-13);
+    setup.chosen_outputs = repeated;
+    CHECK_THROWS_WITH_AS(TreeExplainer(whole, setup), Contains("chosen twice"), InvalidInput);
+    setup.chosen_outputs = absent;
+    CHECK_THROWS_WITH_AS(TreeExplainer(whole, setup), Contains("the model has 3"), InvalidInput);
+  }
+}

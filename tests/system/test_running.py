@@ -96,8 +96,8 @@ def test_listing_pairs_can_be_stopped_and_started_again():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        explainer._core.interacting_pairs((1, interrupt))
-    assert len(explainer._core.interacting_pairs((1, None))) == 100 * 99 / 2
+        explainer._solver.core.interacting_pairs((1, interrupt))
+    assert len(explainer._solver.core.interacting_pairs((1, None))) == 100 * 99 / 2
 
 
 @pytest.mark.parametrize(("n_threads", "n_rows"), [(1, 10), (1, 3_000_000), (2, 3_000_000)])

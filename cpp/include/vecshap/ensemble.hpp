@@ -128,6 +128,9 @@ class VECSHAP_API Ensemble {
   /// `metadata` is saved with the trees, and not interpreted.
   Ensemble with_metadata(std::string metadata) const;
   Ensemble first_rounds(std::size_t n_rounds) const;
+  /// A model of these raw outputs alone, in this order, without metadata. Part of a softmax has an
+  /// unknown link. Throws `InvalidInput` unless there are some, all distinct and in range.
+  Ensemble with_outputs(Span<std::int32_t> outputs) const;
   /// The same trees, each node's cover being the weight of these rows that reaches it.
   Ensemble with_covers_from(const Background& rows, const RunOptions& options = {}) const;
 

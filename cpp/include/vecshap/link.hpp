@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "vecshap/export.h"
 
@@ -37,8 +38,10 @@ enum class Output { raw, response, loss };
 /// The function from a model's raw outputs to the quantity explained.
 class VECSHAP_API Transform {
  public:
-  /// Throws `InvalidInput` if `link` does not define `output`.
-  Transform(Output output, Link link, double scale, std::size_t n_inputs);
+  /// Throws `InvalidInput` if `link` does not define `output`. A softmax gives the probabilities
+  /// of `classes`, or if that is empty, of all.
+  Transform(Output output, Link link, double scale, std::size_t n_inputs,
+            std::vector<std::int32_t> classes = {});
 
   bool is_identity() const { return link_ == Link::identity; }
   /// A loss needs `n_inputs()` targets per row: one-hot for softmax.
@@ -46,7 +49,9 @@ class VECSHAP_API Transform {
   /// Whether an output depends on every input, not only on the one of its own index.
   bool mixes_inputs() const { return link_ == Link::softmax; }
   std::size_t n_inputs() const { return n_inputs_; }
-  std::size_t n_outputs() const { return is_loss_ && mixes_inputs() ? 1 : n_inputs_; }
+  std::size_t n_outputs() const {
+    return !mixes_inputs() ? n_inputs_ : is_loss_ ? 1 : classes_.size();
+  }
 
   void apply(const double* raw, const double* targets, double* out) const;
 
@@ -65,6 +70,7 @@ class VECSHAP_API Transform {
   bool is_loss_;
   double scale_;
   std::size_t n_inputs_;
+  std::vector<std::int32_t> classes_;
 };
 
 }  // namespace vecshap

@@ -20,6 +20,10 @@ struct GameSetup {
   std::optional<Background> background;
   /// Anything but the raw output needs a background.
   Output output = Output::raw;
+  /// The outputs to explain, each once, in the result's order. Empty takes them all. Except behind
+  /// a softmax, the explainer's `ensemble()` is then cut down to these, and so are
+  /// `Request::targets`.
+  Span<std::int32_t> chosen_outputs{};
 };
 
 /// Checks that the first 32 rows' values, with the expected value, add up to the model's output.

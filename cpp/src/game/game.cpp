@@ -8,10 +8,34 @@
 #include "vecshap/errors.hpp"
 
 namespace vecshap {
+namespace {
+
+/// Each probability of a softmax depends on every raw output. Any other output needs only its own.
+bool needs_all_outputs(const Ensemble& source, const GameSetup& setup) {
+  return setup.chosen_outputs.empty() ||
+         (source.traits().link == Link::softmax && setup.output != Output::raw);
+}
+
+Transform transform_of(const Ensemble& source, const GameSetup& setup) {
+  const Span<int32_t> chosen = setup.chosen_outputs;
+  const EnsembleTraits& traits = source.traits();
+  if (!needs_all_outputs(source, setup))
+    return {setup.output, traits.link, traits.link_scale, chosen.size};
+  if (!chosen.empty()) {
+    if (setup.output == Output::loss)
+      throw InvalidInput("the loss of a softmax is one output, so none can be chosen");
+    check_outputs(source.model(), chosen);
+  }
+  return {setup.output, traits.link, traits.link_scale, source.n_outputs(),
+          std::vector<int32_t>(chosen.data, chosen.data + chosen.size)};
+}
+
+}  // namespace
 
 Game::Game(const Ensemble& source, const GameSetup& setup, const RunOptions& options)
-    : ensemble(source),
-      transform(setup.output, source.traits().link, source.traits().link_scale, source.n_outputs()),
+    : ensemble(needs_all_outputs(source, setup) ? source
+                                                : source.with_outputs(setup.chosen_outputs)),
+      transform(transform_of(source, setup)),
       background(model()) {
   assign_slots(setup.player_of_column);
   if (!setup.background) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "game/quadrature.hpp"
@@ -39,11 +40,17 @@ Link link_for(Output output, Link link) {
 
 }  // namespace
 
-Transform::Transform(Output output, Link link, double scale, size_t n_inputs)
+Transform::Transform(Output output, Link link, double scale, size_t n_inputs,
+                     std::vector<int32_t> classes)
     : link_(link_for(output, link)),
       is_loss_(output == Output::loss),
       scale_(is_identity() ? 1 : scale),
-      n_inputs_(n_inputs) {}
+      n_inputs_(n_inputs),
+      classes_(std::move(classes)) {
+  if (!mixes_inputs() || !classes_.empty()) return;
+  classes_.resize(n_inputs);
+  std::iota(classes_.begin(), classes_.end(), 0);
+}
 
 double Transform::value(double x, double target) const {
   switch (link_) {
@@ -104,7 +111,7 @@ void Transform::apply(const double* raw, const double* targets, double* out) con
   for (size_t k = 0; k < n_inputs_; ++k) shares[k] = scale_ * raw[k];
   const double log_total = softmax_in_place(shares.data(), n_inputs_);
   if (!is_loss_) {
-    std::copy(shares.begin(), shares.end(), out);
+    for (const int32_t c : classes_) *out++ = shares[c];
     return;
   }
   *out = 0;
@@ -142,13 +149,14 @@ void Transform::mean_softmax_slopes(const double* from, const double* to, const 
       const double weight = scale_ * rule.weights[q] / n_panels;
       for (size_t k = 0; k < n; ++k) shares[k] = scale_ * from[k] + t * steps[k];
       softmax_in_place(shares.data(), n);
-      for (size_t c = 0; c < n; ++c) {
-        if (is_loss_) {
-          out[c] += weight * (target_total * shares[c] - targets[c]);
-          continue;
-        }
-        for (size_t k = 0; k < n; ++k) out[c * n + k] -= weight * shares[c] * shares[k];
-        out[c * n + c] += weight * shares[c];
+      if (is_loss_) {
+        for (size_t k = 0; k < n; ++k) out[k] += weight * (target_total * shares[k] - targets[k]);
+        continue;
+      }
+      for (size_t i = 0; i < classes_.size(); ++i) {
+        const double share = weight * shares[classes_[i]];
+        for (size_t k = 0; k < n; ++k) out[i * n + k] -= share * shares[k];
+        out[i * n + classes_[i]] += share;
       }
     }
   }

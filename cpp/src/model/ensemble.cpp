@@ -55,6 +55,27 @@ Ensemble Ensemble::with_metadata(std::string metadata) const {
   return {model_, std::move(metadata)};
 }
 
+void check_outputs(const Model& model, Span<int32_t> outputs) {
+  if (outputs.empty()) throw InvalidInput("no output is chosen");
+  std::vector<bool> is_chosen(model.base_value.size());
+  for (size_t i = 0; i < outputs.size; ++i) {
+    if (outputs[i] < 0 || size_t(outputs[i]) >= is_chosen.size())
+      throw InvalidInput(
+          message("output ", outputs[i], " is chosen, but the model has ", is_chosen.size()));
+    if (is_chosen[outputs[i]])
+      throw InvalidInput(message("output ", outputs[i], " is chosen twice"));
+    is_chosen[outputs[i]] = true;
+  }
+}
+
+Ensemble Ensemble::with_outputs(Span<int32_t> outputs) const {
+  check_outputs(*model_, outputs);
+  FlatModel flat(*model_, outputs);
+  if (traits().link == Link::softmax && outputs.size < n_outputs())
+    flat.arrays.traits.link = Link::unknown;
+  return Ensemble(flat.arrays);
+}
+
 Ensemble Ensemble::first_rounds(size_t kept) const {
   const size_t all = n_rounds();
   if (all == 0) throw InvalidInput("tree_limit needs rounds, and this model's trees have none");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "model/order_key.hpp"
@@ -287,16 +288,37 @@ Model validated_model(const TreeArrays& arrays) {
   return model;
 }
 
-FlatModel::FlatModel(const Model& model) {
-  for (const Tree& tree : model.trees) append(model, tree);
+FlatModel::FlatModel(const Model& model, Span<int32_t> outputs) {
+  EnsembleTraits traits = model.traits;
+  if (traits.leaf_width > 1 && !outputs.empty()) traits.leaf_width = outputs.size;
+  std::vector<int32_t> entries(traits.leaf_width), place_of(model.base_value.size(), -1);
+  std::iota(entries.begin(), entries.end(), 0);
+  if (outputs.empty()) base_value_ = model.base_value;
+  for (size_t place = 0; place < outputs.size; ++place) {
+    place_of[outputs[place]] = static_cast<int32_t>(place);
+    base_value_.push_back(model.base_value[outputs[place]]);
+  }
+  for (const Tree& tree : model.trees) {
+    if (outputs.empty()) {
+      append(model, tree, tree.output, entries);
+    } else if (model.traits.leaf_width == 1) {
+      if (place_of[tree.output] >= 0) append(model, tree, place_of[tree.output], entries);
+    } else {
+      // A leaf's outputs need not stay consecutive, so each new leaf spans them all.
+      for (size_t place = 0; place < outputs.size; ++place)
+        entries[place] = outputs[place] - tree.output;
+      append(model, tree, 0, entries);
+    }
+  }
   if (!model.has_covers) cover_.clear();
-  arrays = {model.traits,   model.base_value, tree_offsets_,     tree_output_,  tree_round_,
-            left_,          right_,           column_,           threshold_,    cover_,
-            value_,         missing_left_,    range_is_missing_, category_set_, model.set_offsets,
+  arrays = {traits,         base_value_,   tree_offsets_,     tree_output_,  tree_round_,
+            left_,          right_,        column_,           threshold_,    cover_,
+            value_,         missing_left_, range_is_missing_, category_set_, model.set_offsets,
             model.set_words};
 }
 
-void FlatModel::append(const Model& model, const Tree& tree) {
+void FlatModel::append(const Model& model, const Tree& tree, int32_t output,
+                       const std::vector<int32_t>& entries) {
   // Branch i of the tree gets its children at nodes 2 i + 1 and 2 i + 2.
   const auto add_node = [&](int32_t node, double cover) {
     const bool is_leaf = node < 0;
@@ -310,8 +332,8 @@ void FlatModel::append(const Model& model, const Tree& tree) {
     missing_left_.push_back(!condition.missing_right);
     range_is_missing_.push_back(channel.range_is_missing);
     category_set_.push_back(condition.categorical ? static_cast<int32_t>(condition.limit) : -1);
-    for (int64_t k = 0; k < model.traits.leaf_width; ++k)
-      value_.push_back(is_leaf ? model.leaf(~node)[k] : 0);
+    for (const int32_t k : entries)
+      value_.push_back(is_leaf && k >= 0 && k < model.traits.leaf_width ? model.leaf(~node)[k] : 0);
   };
   add_node(tree.root, 0);  // Nothing reads a root's cover.
   for (int32_t i = 0; i < tree.n_branches; ++i) {
@@ -319,7 +341,7 @@ void FlatModel::append(const Model& model, const Tree& tree) {
     for (int side : {0, 1}) add_node(branch.child[side], branch.cover[side]);
   }
   tree_offsets_.push_back(left_.size());
-  tree_output_.push_back(tree.output);
+  tree_output_.push_back(output);
   if (tree.round >= 0) tree_round_.push_back(tree.round);
 }
 

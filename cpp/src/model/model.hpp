@@ -52,19 +52,26 @@ inline int64_t threshold_key(const Condition& condition, bool strict) {
 /// The only way to make a model from outside data. Throws `InvalidModel`.
 Model validated_model(const TreeArrays& arrays);
 
+/// Throws `InvalidInput` unless there are some, and they are distinct outputs of the model.
+void check_outputs(const Model& model, Span<int32_t> outputs);
+
 /// A model as flat arrays again.
 struct FlatModel {
-  explicit FlatModel(const Model& model);
+  /// Keeps only `outputs`, in that order, unless that is empty.
+  explicit FlatModel(const Model& model, Span<int32_t> outputs = {});
   FlatModel(const FlatModel&) = delete;
 
   TreeArrays arrays;  ///< Views the members below, and the model.
 
  private:
-  void append(const Model& model, const Tree& tree);
+  /// `entries` says where in the model's leaves each number of the new leaves is. One outside them
+  /// is zero.
+  void append(const Model& model, const Tree& tree, int32_t output,
+              const std::vector<int32_t>& entries);
 
   std::vector<int64_t> tree_offsets_{0};
   std::vector<int32_t> tree_output_, tree_round_, left_, right_, column_, category_set_;
-  std::vector<double> threshold_, cover_, value_;
+  std::vector<double> base_value_, threshold_, cover_, value_;
   std::vector<uint8_t> missing_left_, range_is_missing_;
 };
 

@@ -31,13 +31,14 @@ class Job:
             rounds=options.rounds,
             combinations=options.combinations,
         )
-        self._output = _output_position(ensemble, options.class_name)
+        output = _output_position(ensemble, options.class_name)
         with naming(options.data):
             self.rows = RowFile(options.data, ensemble, options, keep)
         self._explainer = TreeExplainer(
             ensemble,
             None if options.background is None else self._background(options, keep),
             options.model_output,
+            outputs=output,
             # The pairs of one batch say nothing of the whole job, whose progress is shown.
             max_pairs=2**62,
             n_threads=options.threads,
@@ -62,8 +63,7 @@ class Job:
 
     def explain(self, features: Table) -> Explanation:
         """The result follows the file's order of columns."""
-        e = self._explainer(features.select(np.argsort(self.rows.columns)))
-        return e if self._output is None else e[..., self._output]
+        return self._explainer(features.select(np.argsort(self.rows.columns)))
 
 
 def _refuse_overwriting(output: str, inputs: Sequence[str | None]) -> None:

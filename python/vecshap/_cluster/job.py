@@ -1,5 +1,6 @@
 """A job that is checked on the driver and run on each partition."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from vecshap._cluster.columns import (
 from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError, TooLargeError
 from vecshap._explainers.base import BaseExplainer
+from vecshap._explainers.tree.solver import TreeSolver
 from vecshap._explanation.arrow_columns import batch_rows, result_columns
 from vecshap._explanation.tables import require_distinct
 from vecshap._support.arguments import require_count
@@ -77,6 +79,17 @@ class Job:
 def wrong_frame(frame: Any, library: str) -> InputTypeError:
     kind = f"{type(frame).__module__}.{type(frame).__name__}"
     return InputTypeError(f"the frame is a {kind}, but must be a {library} DataFrame")
+
+
+def narrowed(explainer: Any, output: Any) -> tuple[Any, Any]:
+    """An explainer of trees that computes only `output`, which then needs no picking out. Any
+    other explainer is left as it is."""
+    solver = explainer._solver if isinstance(explainer, BaseExplainer) else None
+    if output is None or not isinstance(solver, TreeSolver) or solver.n_outputs == 1:
+        return explainer, output
+    explainer = copy.copy(explainer)
+    explainer._solver = solver.with_outputs(str(output))
+    return explainer, None
 
 
 def plan(

@@ -41,6 +41,7 @@ class ExactExplainer(BaseExplainer):
         weights: Any = None,
         groups: Groups | None = None,
         tree_limit: int | None = None,
+        outputs: Any = None,
         combinations: str | None = None,
         max_pairs: int | None = None,
         batch_size: int = BATCH_SIZE,
@@ -49,10 +50,12 @@ class ExactExplainer(BaseExplainer):
     ) -> None:
         settings = RunSettings(n_threads, progress)
         asks_for_trees = feature_perturbation not in ("auto", "interventional") or (
-            tree_limit is not None or combinations is not None
+            tree_limit is not None or outputs is not None or combinations is not None
         )
         if asks_for_trees and callable(model):
-            raise InputError("feature_perturbation, tree_limit and combinations are for trees")
+            raise InputError(
+                "feature_perturbation, tree_limit, outputs and combinations are for trees"
+            )
         if asks_for_trees:
             model = read_trees(model, tree_limit, combinations)
         ensemble = trees_of(model, has_data=data is not None)
@@ -80,6 +83,7 @@ class ExactExplainer(BaseExplainer):
                 weights=weights,
                 groups=groups,
                 tree_limit=tree_limit,
+                outputs=outputs,
                 settings=settings,
             )
         except TooLargeError as error:

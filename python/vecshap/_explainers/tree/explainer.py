@@ -1,10 +1,10 @@
 """The fast, exact explainer of tree ensembles."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from vecshap import _core
 from vecshap._ensemble import TreeEnsemble
@@ -15,10 +15,9 @@ from vecshap._explainers.players import Groups
 from vecshap._explainers.tree.pairs import pair_slices, total_magnitudes
 from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
-from vecshap._explanation.rounding import without_noise
 from vecshap._support.allocation import allocate, reports_memory
 from vecshap._support.arguments import require_count, require_dtype
-from vecshap._support.running import Progress, Run, RunSettings
+from vecshap._support.running import Progress, RunSettings
 
 Pairs = Iterable[Sequence[str | int]]
 
@@ -46,6 +45,9 @@ class TreeExplainer(BaseExplainer):
         {"name": [columns]}: each group is one player.
     tree_limit
         The number of boosting rounds to use.
+    outputs
+        The label or position of one output, or a list of them, as in `explanation[..., outputs]`.
+        Only those are computed. `model`, `y` and `base_margin` are still the whole model's.
     combinations
         As for `TreeEnsemble.from_model`.
     max_pairs
@@ -72,6 +74,7 @@ class TreeExplainer(BaseExplainer):
         weights: Any = None,
         groups: Groups | None = None,
         tree_limit: int | None = None,
+        outputs: Any = None,
         combinations: str | None = None,
         max_pairs: int = 10**9,
         dtype: DTypeLike = "float64",
@@ -89,6 +92,7 @@ class TreeExplainer(BaseExplainer):
             weights=weights,
             groups=groups,
             tree_limit=tree_limit,
+            outputs=outputs,
             settings=RunSettings(n_threads, progress),
             dtype=require_dtype(dtype),
         )
@@ -115,10 +119,10 @@ class TreeExplainer(BaseExplainer):
             return super().__call__(X, y, interactions, check_additivity)
         self._require_raw("values with a base_margin")
         layout = self._place(X)
-        margins = per_row("base_margin", base_margin, layout.table.n_rows, self._solver.n_outputs)
-        trees_mean = self._solver.expected_value() - self.model._trees.base_value
+        margins = per_row("base_margin", base_margin, layout.table.n_rows, self.model.n_outputs)
+        shifts = self._solver.of_chosen(margins - self.model._trees.base_value)
         values = self._solver.solve(layout, Query(interactions, False, y, check_additivity))
-        return self._explanation(layout, values, margins + trees_mean)
+        return self._explanation(layout, values, self._solver.expected_value() + shifts)
 
     def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
         """(n, p) or (n, p, k). Only model_output="log_loss" reads `y`."""
@@ -149,19 +153,14 @@ class TreeExplainer(BaseExplainer):
     def top_interactions(self, X: Any, k: int = 20) -> list[tuple[str, str, float]]:
         """The `k` pairs whose cell has the greatest mean magnitude over rows and outputs, as
         (name, name, mean), strongest first. A pair whose cells are zero or rounding noise is left
-        out. Memory does not grow with the rows."""
+        out. Memory grows with neither rows nor outputs."""
         k = require_count("k", k)
         self._require_raw("interactions")
         self._solver.check_interactions()
         layout = self._place(X)
         if layout.table.n_rows == 0:
             raise InputError("top_interactions needs at least one row")
-        pairs = self._core.interacting_pairs(self._solver.settings.quiet)
-        totals = np.zeros(len(pairs))
-        for _, cells in self._pair_slices(layout, pairs, banzhaf=False):
-            sums = np.abs(cells, out=cells).sum(axis=0, dtype=np.float64)
-            noise = len(cells) * self._solver.raw_rounding.bound.absolute
-            totals += without_noise(sums, noise).mean(axis=-1)
+        pairs, totals = total_magnitudes(self._solver, layout)
         pairs, totals = pairs[totals > 0], totals[totals > 0]
         if k < len(pairs):  # Sorting millions of pairs would take seconds.
             is_strong = totals >= np.partition(totals, -k)[-k]
@@ -175,11 +174,6 @@ class TreeExplainer(BaseExplainer):
             )
             for i in np.lexsort((second, first, -totals))[:k]
         ]
-
-    @property
-    def _core(self) -> _core.TreeExplainer:
-        assert isinstance(self._solver.core, _core.TreeExplainer)
-        return self._solver.core
 
     def _place(self, X: Any) -> Layout:
         layout = super()._place(X)
@@ -206,26 +200,13 @@ class TreeExplainer(BaseExplainer):
         self._solver.check_interactions()
         layout = self._place(X)
         players = layout.players_named(_flattened(pairs)).reshape(-1, 2)
-        is_read = ((players >= 0) & (players < self._core.n_players)).all(axis=1)
+        is_read = ((players >= 0) & (players < self._solver.core.n_players)).all(axis=1)
         shape = (layout.table.n_rows, len(players), self._solver.n_outputs)
         result = allocate(shape, "Ask for fewer pairs or fewer rows.", self._solver.dtype)
         result[:, ~is_read] = 0
-        for rows, cells in self._pair_slices(layout, players[is_read], banzhaf=banzhaf):
+        for rows, cells in pair_slices(self._solver, layout, players[is_read], banzhaf=banzhaf):
             result[rows, is_read] = cells
         return shaped(result, layout.table)
-
-    def _pair_slices(
-        self, layout: Layout, pairs: NDArray[np.int32], *, banzhaf: bool
-    ) -> Iterator[tuple[slice, Floats]]:
-        solver = self._solver
-        with Run(solver.settings, layout.table.n_rows) as run:
-            for rows, matrix in solver.slices(layout, run, len(pairs) * solver.n_outputs):
-                cells = np.empty(
-                    (rows.stop - rows.start, len(pairs), solver.n_outputs), solver.dtype
-                )
-                request = (banzhaf, None, 0, None, run.for_core)
-                self._core.pair_interactions(matrix, pairs, cells, request)
-                yield rows, cells
 
 
 def _flattened(pairs: Pairs) -> list[str | int]:

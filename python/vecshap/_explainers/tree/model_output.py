@@ -20,6 +20,7 @@ _IDENTITY_LINKS = (Link.identity, Link.least_squares, Link.probabilities)
 @dataclass(frozen=True)
 class ModelOutput:
     quantity: Output
+    count: int
     names: list[Label] | None
     units: str
     adds_first_class: bool = False
@@ -29,11 +30,14 @@ class ModelOutput:
     def of(cls, ensemble: TreeEnsemble, model_output: str) -> "ModelOutput":
         link, labels = ensemble._trees.link, ensemble._labels
         names = None if labels.output_names is None else list(labels.output_names)
+        count = ensemble.n_outputs
         if model_output not in _CHOICES:
             raise InputError(f"model_output is {model_output!r}, but must be one of {_CHOICES}")
         if model_output == "log_loss":
             units = "squared error" if link == Link.least_squares else "log loss"
-            return cls(Output.loss, None if link == Link.softmax else names, units)
+            if link == Link.softmax:
+                return cls(Output.loss, 1, None, units)
+            return cls(Output.loss, count, names, units)
         if model_output in ("probability", "predict_proba") and link not in _PROBABILITY_LINKS:
             raise InputError(
                 f"{option('model_output', model_output)} needs a model that gives probabilities, "
@@ -41,11 +45,14 @@ class ModelOutput:
                 f"{option('model_output', 'response')}"
             )
         if model_output == "raw" or link in _IDENTITY_LINKS:
-            return cls(Output.raw, names, labels.units)
-        if model_output == "predict_proba" and ensemble.n_outputs == 1:
-            return cls(Output.response, list(labels.classes or (0, 1)), "probability", True)
+            return cls(Output.raw, count, names, labels.units)
+        if model_output == "predict_proba" and count == 1:
+            return cls(Output.response, 2, list(labels.classes or (0, 1)), "probability", True)
         return cls(
-            Output.response, names, "probability" if link in _PROBABILITY_LINKS else "response"
+            Output.response,
+            count,
+            names,
+            "probability" if link in _PROBABILITY_LINKS else "response",
         )
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups, Players
 from vecshap._explainers.tree.model_output import ModelOutput, loss_targets
 from vecshap._explainers.tree.rounding import TreeRounding
+from vecshap._explanation.indexing import pick
 from vecshap._explanation.rounding import Rounding
 from vecshap._support.allocation import FLOAT64, require_memory
 from vecshap._support.arguments import require_count
@@ -51,6 +52,7 @@ class TreeSolver(Solver):
         weights: Any,
         groups: Groups | None,
         tree_limit: int | None,
+        outputs: Any,
         settings: RunSettings,
         dtype: np.dtype[Any] = FLOAT64,
     ) -> None:
@@ -86,16 +88,47 @@ class TreeSolver(Solver):
             else:
                 trees = trees.with_covers_from(rows, self._weights, settings.quiet)
         self.ensemble = ensemble._with_trees(trees)
-        self._start_core()
 
-        self.n_outputs = self.core.n_outputs + self.output.adds_first_class
+        self._chosen: NDArray[np.int32] | None = None
+        self.n_outputs = self.output.count
         self.output_names = self.output.names
+        if outputs is not None:
+            self._choose(outputs)
+        self._start_core()
         self.units = self.output.units
         self.method = "interventional" if is_interventional else "tree_path_dependent"
         if kind is _core.TreeEnumerator:
             self.method = f"exact enumeration, {self.method}"
         elif self.is_linked:
             self.method += ", rescaled through the link (not Shapley values of this output)"
+
+    def with_outputs(self, outputs: Any) -> Self:
+        """A solver that computes only these of this one's outputs."""
+        solver = object.__new__(type(self))
+        vars(solver).update(self.__getstate__())
+        solver._choose(outputs)
+        solver._start_core()
+        return solver
+
+    def _choose(self, outputs: Any) -> None:
+        if self.n_outputs == 1:
+            raise InputError(
+                f"`outputs` is {outputs!r}, but there is only one to explain: leave it out"
+            )
+        labels = self.output_names or range(self.n_outputs)
+        picked = pick(outputs, "output", self.n_outputs, labels)
+        positions = np.atleast_1d(np.arange(self.n_outputs, dtype=np.int32)[picked])
+        if len(positions) == 0:
+            raise InputError("`outputs` names no output")
+        for repeated in np.flatnonzero(np.bincount(positions) > 1)[:1]:
+            raise InputError(f"`outputs` names the output {labels[repeated]!r} twice")
+        self._chosen = positions if self._chosen is None else self._chosen[positions]
+        self.n_outputs = len(positions)
+        self.output_names = [labels[position] for position in positions.tolist()]
+
+    def of_chosen(self, by_output: Floats) -> Floats:
+        """The chosen outputs' part of an array whose last axis has them all."""
+        return by_output if self._chosen is None else by_output.take(self._chosen, axis=-1)
 
     @cached_property
     def is_linked(self) -> bool:
@@ -111,24 +144,29 @@ class TreeSolver(Solver):
     def base_values(self, n_rows: int, y: Any) -> Floats:
         if not self._is_loss:
             return super().base_values(n_rows, y)
-        return self._expected_losses(loss_targets(self.ensemble, y, n_rows))
+        return self._expected_losses(self._targets(y, n_rows))
 
     def rounding(self, values: Floats, base_values: Floats) -> Rounding:
-        if self.is_linked:
-            return self.raw_rounding.behind_link(self.output, values, base_values)
-        return self.raw_rounding.bound
+        if not self.is_linked:
+            return self.raw_rounding.bound
+        if self.output.adds_first_class:  # Both classes have the error of the second.
+            values, base_values = values[..., -1:], base_values[:, -1:]
+            if self._chosen is not None and self._chosen[-1] == 0:
+                values, base_values = -values, 1 - base_values
+        return self.raw_rounding.behind_link(values, base_values)
 
     @cached_property
     def raw_rounding(self) -> TreeRounding:
         # With a background, float32 values are computed in double precision and then rounded.
         is_single = self.dtype != FLOAT64 and not self.n_background
-        return TreeRounding(self.ensemble._trees, self._expected if is_single else None)
+        chosen = slice(None) if self._chosen is None or self.is_linked else self._chosen
+        return TreeRounding(self.ensemble._trees, chosen, self._expected if is_single else None)
 
     def solve(self, layout: Layout, query: Query) -> Floats:
         n_rows = layout.table.n_rows
         if query.interactions:
             self.check_interactions()
-        targets = loss_targets(self.ensemble, query.y, n_rows) if self._is_loss else None
+        targets = self._targets(query.y, n_rows) if self._is_loss else None
         result = self.empty_result(n_rows, layout.size, query.interactions)
         size = layout.size + len(self._shared)
         positions = None
@@ -190,9 +228,8 @@ class TreeSolver(Solver):
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: part for name, part in vars(self).items() if name not in ("core", "_shortcut")
-        }
+        of_core = ("core", "_shortcut", "_expected", "raw_rounding")
+        return {name: part for name, part in vars(self).items() if name not in of_core}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -205,6 +242,7 @@ class TreeSolver(Solver):
             self._background,
             self._weights,
             self.output.quantity,
+            None if self.output.adds_first_class else self._chosen,
             self.settings.quiet,
         )
 
@@ -216,6 +254,9 @@ class TreeSolver(Solver):
     def _expected(self) -> Floats:
         return np.array(self.core.expected_value(None))
 
+    def _targets(self, y: Any, n_rows: int) -> Floats:
+        return self.of_chosen(loss_targets(self.ensemble, y, n_rows))
+
     def _expected_losses(self, targets: Floats) -> Floats:
         distinct, index = np.unique(targets, axis=0, return_inverse=True)
         losses = np.array([self.core.expected_value(target) for target in distinct])
@@ -224,7 +265,7 @@ class TreeSolver(Solver):
     def _with_first_class(self, second: Floats, total: float) -> Floats:
         if not self.output.adds_first_class:
             return second
-        return np.concatenate([total - second, second], axis=-1)
+        return self.of_chosen(np.concatenate([total - second, second], axis=-1))
 
     def _share_out(self, values: Floats, layout: Layout) -> Floats:
         for i, members in enumerate(self._shared):
