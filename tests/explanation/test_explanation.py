@@ -392,3 +392,16 @@ def test_a_list_of_dates_finds_rows_however_they_are_written(unit):
         assert e[keys].values.tolist() == np.eye(3)[::-1].tolist()
     with pytest.raises(InputError, match="no row named"):
         e["2024-01-01T00:00:00.5"]
+
+
+def test_pandas_keys_never_choose_other_rows_than_they_label():
+    X = pd.DataFrame({"age": [30, 40, 50]}, index=[2, 0, 1])
+    e = Explanation([[1], [2], [3]], 0, X)
+    assert e[X.index[X["age"] < 45]].data.ravel().tolist() == [30, 40]
+    mask = X.sort_index()["age"] < 45
+    with pytest.raises(InputError, match=r"another order: add \.loc\[e.instance_names\]"):
+        e[mask]
+    assert e[mask.loc[e.instance_names]].data.ravel().tolist() == [30, 40]
+    assert e[mask.to_numpy()].data.ravel().tolist() == [30, 50]
+    with pytest.raises(InputError, match="`data` has the rows' labels in another order"):
+        e.data = X.sort_index()

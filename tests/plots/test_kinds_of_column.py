@@ -2,6 +2,7 @@
 
 import datetime
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -82,6 +83,21 @@ def test_an_unused_column_is_not_plotted(name):
     assert not any("ticket" in text for text, _ in drawn_text_boxes(ax.figure))
 
 
+def test_categories_whose_labels_are_numbers_are_not_put_on_a_scale():
+    codes = RNG.choice([3, 40, 77], (150, 1))
+    target = (codes[:, 0] == 40) + 0.1 * (codes[:, 0] == 3)
+    frame = pd.DataFrame({"zip": pd.Categorical(codes[:, 0])})
+    model = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1, n_jobs=1).fit(frame, target)
+    explainer = vecshap.TreeExplainer(model)
+    for e in (
+        explainer(frame),
+        explainer(frame.assign(id=1).iloc[:, ::-1]),
+        Explanation(target[:, None], 0, frame),
+        Explanation(target[:, None], 0, codes, feature_names="zip", categorical_features=["zip"]),
+    ):
+        assert texts(plots.scatter(e[:, "zip"], show=False).get_xticklabels()) == ["77", "3", "40"]
+
+
 def dated(column, wrap=pd.DataFrame):
     rise = np.arange(len(column), dtype=float)
     frame = wrap({"day": column, "x": rise % 7})
@@ -120,6 +136,11 @@ def test_dates_get_a_colour_scale_and_a_place_for_missing_ones():
     labels = [row_labels(plots.waterfall(e[row, 0], show=False))[1] for row in (0, 1)]
     assert labels == ["day = missing", "day = 2019-06-11"]
     assert e.to_frame(long=True)["value"].isna()[0]
+
+
+def test_the_last_valid_date_can_be_drawn():
+    e = dated([*DAYS.dt.to_pydatetime(), datetime.datetime.max])
+    assert len(dots(plots.scatter(e[:, 0], color=e[:, 0], show=False))[0].get_offsets()) == 151
 
 
 def test_times_are_read_in_their_zone_and_durations_in_a_fitting_unit():

@@ -190,6 +190,13 @@ class SharedCases:
                 check_names=False,
             )
 
+    def test_a_groups_reason_lists_its_members(self, cluster):
+        explainer = TreeExplainer(forest(), groups={"all": NUMBERS})
+        result = explained(cluster, explainer, top=1, direction="both")
+        expected = explainer(X).top_reasons(1, "both")["value"]
+        assert result["reason_1_value"].tolist() == expected.tolist()
+        assert expected[0].startswith("unit price = 0.1257")
+
     @pytest.mark.parametrize("ordered", [False, True])
     def test_numbers_as_category_labels(self, cluster, ordered):
         rows = TRAINING[["a.b", "zip"]].astype({"zip": pd.CategoricalDtype([900, 2, 1], ordered)})

@@ -99,6 +99,10 @@ class PandasTable(Table):
     def number_columns(self) -> list[int]:
         return [j for j, dtype in enumerate(self._dtypes) if _is_plain_number(dtype)]
 
+    def category_columns(self) -> list[int]:
+        kind = sys.modules["pandas"].CategoricalDtype
+        return [j for j, dtype in enumerate(self._dtypes) if type(dtype) is kind]
+
     @property
     def _dtypes(self) -> list[Any]:
         dtypes: list[Any] = self._all_dtypes

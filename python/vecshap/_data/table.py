@@ -137,6 +137,10 @@ class Table:
         """Columns that `floats` reads if they are selected by themselves."""
         return []
 
+    def category_columns(self) -> list[int]:
+        """Columns of pandas' category dtype."""
+        return []
+
     def _source_position(self, position: int) -> int:
         return position if self._picked is None else int(self._picked[position])
 

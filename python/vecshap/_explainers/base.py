@@ -137,6 +137,7 @@ class BaseExplainer:
             output_names=None if solver.output_names is None else list(solver.output_names),
             instance_names=None if index is None else index.copy(),
             groups=layout.groups(),
+            categorical_features=layout.categorical_names,
             rounding=Rounding(absolute, relative),
             error_std=None if errors is None else shaped(errors, table),
             method=solver.method,

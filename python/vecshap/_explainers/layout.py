@@ -71,6 +71,16 @@ class Layout:
             return []
         return [self.names[at] for at in np.setdiff1d(np.arange(self.size), self.positions)]
 
+    @property
+    def categorical_names(self) -> list[str]:
+        """Of the result's columns that the model or the table declares to be categories."""
+        schema = self.players.schema
+        features = [*schema.categories, *schema.uses_frame_codes]
+        columns = [*self.columns[features].tolist(), *self.table.category_columns()]
+        if self.is_identity or not columns:
+            return [self.names[j] for j in columns]
+        return [self.names[at] for at in np.flatnonzero(np.isin(self._shown_columns, columns))]
+
     def data(self) -> Any:
         """A copy of the caller's values for each column of the result: NaN for a group."""
         if not self.players.group_names:

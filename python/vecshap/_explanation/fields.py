@@ -22,6 +22,7 @@ from vecshap._explanation.validation import (
     checked_axes,
     infer_axes,
     is_absent,
+    require_same_order,
     require_shape,
 )
 
@@ -56,6 +57,8 @@ class ExplanationFields:
     partner_display_data: Any
     groups: dict[str, Group]
     """The features that are groups of several columns. Their cells of `data` are NaN."""
+    categorical_features: frozenset[str]
+    """Features that are categories even if their labels are numbers."""
     unused_features: frozenset[str]
     """The caller's columns that are not the model's. Their values are zero."""
     unused_integers: dict[str, NDArray[Any]]
@@ -82,6 +85,7 @@ class ExplanationFields:
         partner_data: Any = None,
         partner_display_data: Any = None,
         groups: dict[str, Group] | None = None,
+        categorical_features: Iterable[str] = (),
         unused_features: Iterable[str] = (),
         unused_integers: dict[str, NDArray[Any]] | None = None,
         adds_up: bool = True,
@@ -102,6 +106,9 @@ class ExplanationFields:
             feature_names = table.names if feature_names is None else feature_names
             instance_names = table.index if instance_names is None else instance_names
         feature_names = self._as_feature_names(feature_names)
+        if table is not None and features:
+            declared = (feature_names[j] for j in table.category_columns())
+            categorical_features = [*categorical_features, *declared]
         if len(features) == 2:
             if partner_names is None:
                 partner_names, partner_data = feature_names, data
@@ -121,6 +128,7 @@ class ExplanationFields:
             partner_data=partner_data,
             partner_display_data=partner_display_data,
             groups=groups or {},
+            categorical_features=frozenset(categorical_features),
             unused_features=frozenset(unused_features),
             unused_integers=unused_integers or {},
             adds_up=adds_up,
@@ -278,6 +286,8 @@ class ExplanationFields:
         self._set(base_values=as_base_values(given, rows if is_for_one_output else rows + outputs))
 
     def _assign_data(self, name: str, given: Any) -> None:
+        if "row" in self.axes:
+            require_same_order(f"`{name}`", given, self.instance_names)
         data, _ = as_data(given, self.feature_names if "feature" in self.axes else None)
         require_shape(name, data, self._sizes("row") + self._sizes("feature")[:1])
         self._set(**{name: data})
@@ -304,6 +314,7 @@ class ExplanationFields:
             feature_names=names,
             partner_names=self.partner_names and [new.get(n, n) for n in self.partner_names],
             groups={new.get(name, name): group for name, group in self.groups.items()},
+            categorical_features=frozenset(new.get(n, n) for n in self.categorical_features),
             unused_features=frozenset(new.get(name, name) for name in self.unused_features),
             unused_integers={new.get(name, name): x for name, x in self.unused_integers.items()},
         )
@@ -312,7 +323,7 @@ class ExplanationFields:
 def _position_of_output(chosen: Floats, values: Floats) -> int | None:
     """The output of `values` that `chosen` is a view or a copy of."""
     outputs = np.moveaxis(values, -1, 0)
-    for k, output in enumerate(outputs):  # Views first, since two outputs may be equal.
-        if output.__array_interface__["data"] == chosen.__array_interface__["data"]:
-            return k
-    return next((k for k, output in enumerate(outputs) if np.array_equal(output, chosen)), None)
+    equal = [k for k, each in enumerate(outputs) if np.array_equal(each, chosen, equal_nan=True)]
+    # Two outputs may be equal, and then only the address tells which was taken.
+    address = np.asarray(chosen).ctypes.data
+    return max(equal, key=lambda k: outputs[k, ...].ctypes.data == address, default=None)

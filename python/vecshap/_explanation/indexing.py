@@ -1,5 +1,6 @@
 """Turns the key of `explanation[key]` into positions along each axis."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from itertools import compress, count
 from numbers import Integral
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._errors import InputError
+from vecshap._explanation.validation import require_same_order
 from vecshap._support.wording import abridged
 
 Pick = int | slice | NDArray[np.intp]
@@ -35,7 +37,8 @@ def one_key_per_axis(key: Any, axes: tuple[str, ...]) -> list[Any]:
 
 
 def pick(key: Any, axis: str, size: int, names: Names) -> Pick:
-    """Integers are always positions, and booleans in an array are a mask. The rest are names."""
+    """Integers are positions, and booleans in an array are a mask. The rest are names, as are the
+    integers of a pandas Index."""
     if isinstance(key, slice):
         ends = key.start, key.stop, key.step
         if not all(end is None or isinstance(end, Integral) for end in ends) or key.step == 0:
@@ -51,12 +54,22 @@ def pick(key: Any, axis: str, size: int, names: Names) -> Pick:
     if keys.dtype == bool:
         if len(keys) != size:
             raise SelectionError(f"the mask has {len(keys)} entries, but there are {size} {axis}s")
+        if axis == "row":
+            require_same_order("the mask", key, names)
         return np.flatnonzero(keys)
+    if axis == "row" and keys.dtype.kind in "iu" and _holds_labels(key, names):
+        keys = keys.astype(str)
     if keys.dtype.kind not in "iu":
         return np.array(_positions(list(keys), axis, size, names), dtype=np.intp)
     for outside in keys[(keys >= size) | (keys < -size)][:1]:
         _positions([outside], axis, size, names)
     return keys.astype(np.intp) % max(size, 1)
+
+
+def _holds_labels(key: Any, names: Names) -> bool:
+    """Whether `key` is a pandas Index, such as `X.index[mask]`, for rows with integer labels."""
+    pandas = sys.modules.get("pandas")
+    return bool(pandas and isinstance(key, pandas.Index) and np.asarray(names).dtype.kind in "iu")
 
 
 def _positions(keys: list[Any], axis: str, size: int, names: Names) -> list[int]:

@@ -1,5 +1,6 @@
 """Reads and checks the arrays that an Explanation is made from."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -137,6 +138,22 @@ def as_base_values(given: Any, shape: tuple[int, ...]) -> Floats:
         except ValueError:
             raise _shape_error("base_values", base.shape, shape) from None
     return base[()]
+
+
+def require_same_order(what: str, given: Any, row_ids: Any) -> None:
+    """Refuses a pandas object that has the rows' labels in another order. Whether it is meant to go
+    by label or by position cannot be told."""
+    pandas = sys.modules.get("pandas")
+    if row_ids is None or not (pandas and isinstance(given, pandas.Series | pandas.DataFrame)):
+        return
+    if len(given) != len(row_ids) or np.array_equal(given.index, row_ids):
+        return
+    ours = pandas.Index(list(row_ids))  # Unlike an array, it finds missing labels equal.
+    if not ours.equals(given.index) and ours.isin(given.index).all():
+        raise InputError(
+            f"{what} has the rows' labels in another order: add .loc[e.instance_names] to match "
+            "them by label, or .to_numpy() to go by position"
+        )
 
 
 def require_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:

@@ -27,15 +27,15 @@ class Feature:
     unit: str = ""
 
     @classmethod
-    def of(cls, name: str, column: Column) -> "Feature":
+    def of(cls, name: str, column: Column, is_categorical: bool = False) -> "Feature":
         if isinstance(column, Numbers):
             numbers = column.values.astype(np.float64)
             if column.missing is not None:
                 numbers[column.missing] = np.nan
-            if column.values.dtype.kind != "b":
+            if not is_categorical and column.values.dtype.kind != "b":
                 return cls(name, numbers)
-            codes = np.nan_to_num(numbers, nan=-1).astype(np.intp)
-            column = Labels(codes, np.array([False, True]))
+            levels, codes = np.unique(column.values, return_inverse=True)
+            column = Labels(np.where(np.isnan(numbers), -1, codes), levels)
         labels = column.labels.tolist()
         counts = np.bincount(column.codes[column.codes >= 0], minlength=len(labels))
         order = [

@@ -138,11 +138,12 @@ class Shown:
             )
         if position not in self._features:
             name, group = self.e.feature_names[position], group_at(self.e, position)
-            self._features[position] = (
-                Feature(name, np.zeros(self.n_rows), [group.summary])
-                if group
-                else Feature.of(name, read_array(data_column(self.e, position)))
-            )
+            if group:
+                self._features[position] = Feature(name, np.zeros(self.n_rows), [group.summary])
+            else:
+                column = read_array(data_column(self.e, position))
+                is_categorical = name in self.e.categorical_features
+                self._features[position] = Feature.of(name, column, is_categorical)
         return self._features[position]
 
     @property

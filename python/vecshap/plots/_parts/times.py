@@ -41,6 +41,8 @@ class Calendar:
         return full
 
     def _moment(self, seconds: float) -> datetime:
+        # Rounding or a time zone could carry the placeholder 9999-12-31 past the last valid date.
+        seconds = np.clip(seconds, _since_epoch(date(1, 1, 2)), _since_epoch(date.max))
         return (_EPOCH + timedelta(seconds=float(seconds))).astimezone(self.zone or UTC)
 
 
