@@ -2,13 +2,13 @@
 set(vecshap_sources
     runtime/files runtime/parallel runtime/sum_job runtime/threads
     model/ensemble model/model model/probe model/row_block model/saved_format
-    game/game game/leaf_limits game/link game/plan game/quadrature
+    game/game game/link game/plan game/quadrature
     cpu/dispatch cpu/engine cpu/index_weights cpu/prediction cpu/schedule cpu/tree_job
     cpu/matching/match_algorithm
     cpu/soft/level_job cpu/soft/level_plan cpu/soft/soft_algorithm
     cpu/tables/leaf_shares cpu/tables/table_algorithm cpu/tables/table_batch cpu/tables/table_cut
     enumeration/payoff_table enumeration/solver enumeration/tree_payoffs
-    explain/additivity explain/tree_enumerator explain/tree_explainer)
+    explain/additivity explain/leaf_scales explain/tree_enumerator explain/tree_explainer)
 list(TRANSFORM vecshap_sources REPLACE ".+" "cpp/src/\\0.cpp")
 target_sources(vecshap PRIVATE ${vecshap_sources})
 

@@ -59,6 +59,12 @@ py::class_<Explainer> bind_explainer(py::module_& module, const char* name) {
       }))
       .def_property_readonly("n_players", &Explainer::n_players)
       .def_property_readonly("n_outputs", &Explainer::n_outputs)
+      .def("leaf_scales",
+           [](const Explainer& self, const py::tuple& run) {
+             const RunOptions options = run_options(run);
+             const LeafScales scales = without_gil([&] { return self.leaf_scales(options); });
+             return std::pair(scales.limits, scales.bounds);
+           })
       .def("expected_value", [](const Explainer& self, py::handle targets) {
         return self.expected_value(doubles_or_null(targets, self.ensemble().n_outputs()));
       });

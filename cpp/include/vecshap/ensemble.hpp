@@ -110,7 +110,7 @@ class VECSHAP_API Ensemble {
   /// 0 if the trees have no rounds.
   std::size_t n_rounds() const;
   Span<double> base_value() const;
-  /// No raw output is larger in magnitude. Rounding errors are in proportion to this.
+  /// No raw output is larger in magnitude.
   double output_bound() const;
   /// What an explainer keeps for each background row, however sparse it is.
   std::size_t bytes_per_background_row() const;

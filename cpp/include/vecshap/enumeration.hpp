@@ -41,6 +41,7 @@ class VECSHAP_API TreeEnumerator {
   /// The players that some split reads. Only these count toward the limit and the cost.
   std::size_t n_used_players() const;
   std::vector<double> expected_value(const double* targets = nullptr) const;
+  const LeafScales& leaf_scales(const RunOptions& options = {}) const;
   void values(const MatrixView& rows, double* out, const Request& request = {}) const;
   void interactions(const MatrixView& rows, double* out, const Request& request = {}) const;
 

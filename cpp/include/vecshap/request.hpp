@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "vecshap/ensemble.hpp"
 
@@ -24,6 +25,15 @@ struct GameSetup {
   /// a softmax, the explainer's `ensemble()` is then cut down to these, and so are
   /// `Request::targets`.
   Span<std::int32_t> chosen_outputs{};
+};
+
+/// The size of a game's leaves, for each raw output. A row's rounding errors are in proportion to
+/// `bounds`, and to any *outsized* leaf that one of its coalitions reaches.
+struct LeafScales {
+  /// A leaf of greater magnitude is outsized. Infinite if none is.
+  std::vector<double> limits;
+  /// No raw output is larger in magnitude, outsized leaves apart.
+  std::vector<double> bounds;
 };
 
 /// Checks that the first 32 rows' values, with the expected value, add up to the model's output.

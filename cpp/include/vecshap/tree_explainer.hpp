@@ -34,6 +34,7 @@ class VECSHAP_API TreeExplainer {
 
   /// The payoff of the empty coalition, [output]. `targets` are one row's, for `Output::loss`.
   std::vector<double> expected_value(const double* targets = nullptr) const;
+  const LeafScales& leaf_scales(const RunOptions& options = {}) const;
 
   /// Writes [row][position][output].
   void values(const MatrixView& rows, double* out, const Request& request = {}) const;

@@ -1,5 +1,6 @@
 #include "enumeration/tree_payoffs.hpp"
 #include "explain/additivity.hpp"
+#include "explain/leaf_scales.hpp"
 #include "vecshap/enumeration.hpp"
 
 namespace vecshap {
@@ -21,6 +22,7 @@ struct TreeEnumerator::State {
   }
 
   Game game;
+  Lazy<LeafScales> scales;
 };
 
 TreeEnumerator::TreeEnumerator(const Ensemble& ensemble, const GameSetup& setup,
@@ -34,6 +36,11 @@ size_t TreeEnumerator::n_used_players() const { return state_->game.player_of_sl
 
 std::vector<double> TreeEnumerator::expected_value(const double* targets) const {
   return state_->game.expected_value(targets);
+}
+
+const LeafScales& TreeEnumerator::leaf_scales(const RunOptions& options) const {
+  return state_->scales.get(options,
+                            [&](Worker& worker) { return measure_leaves(state_->game, worker); });
 }
 
 void TreeEnumerator::values(const MatrixView& rows, double* out, const Request& request) const {

@@ -5,9 +5,8 @@
 #include <map>
 
 #include "cpu/engine.hpp"
-#include "cpu/prediction.hpp"
 #include "explain/additivity.hpp"
-#include "game/leaf_limits.hpp"
+#include "explain/leaf_scales.hpp"
 #include "game/path_walker.hpp"
 #include "game/slot_job.hpp"
 #include "runtime/lazy.hpp"
@@ -59,13 +58,13 @@ struct TreeExplainer::State {
   State(const Ensemble& ensemble, const GameSetup& setup, const RunOptions& options)
       : game(ensemble, setup, options) {}
 
+  const LeafScales& scales(const RunOptions& options) const {
+    return lazy_scales.get(options, [&](Worker& worker) { return measure_leaves(game, worker); });
+  }
+
   const Plan& plan(const RunOptions& options) const {
-    return lazy_plan.get(options, [&](Worker& worker) {
-      const std::vector<double> typical =
-          game.has_background()
-              ? mean_leaf_magnitudes(game.background, game.background_weights, worker)
-              : game.cover_weighted_mean(true);
-      return Plan(game, leaf_limits(game.model(), typical), with_zero_progress(options));
+    return lazy_plan.get(options, [&](Worker&) {
+      return Plan(game, scales(options).limits, with_zero_progress(options));
     });
   }
 
@@ -206,6 +205,7 @@ struct TreeExplainer::State {
   }
 
   Game game;
+  Lazy<LeafScales> lazy_scales;
   Lazy<Plan> lazy_plan;
   Lazy<PairIndex> lazy_pairs;
   CpuEngine engine;
@@ -221,6 +221,10 @@ size_t TreeExplainer::n_outputs() const { return state_->game.transform.n_output
 
 std::vector<double> TreeExplainer::expected_value(const double* targets) const {
   return state_->game.expected_value(targets);
+}
+
+const LeafScales& TreeExplainer::leaf_scales(const RunOptions& options) const {
+  return state_->scales(options);
 }
 
 void TreeExplainer::values(const MatrixView& rows, double* out, const Request& request) const {

@@ -15,7 +15,7 @@ struct Piece {
   Span<Split> splits;          ///< In pre-order.
   Span<Condition> conditions;  ///< Most duplicates are removed.
   Span<uint32_t> steps;        ///< The soft tree's traversal: see kStepBits.
-  double leaf_limit;           ///< A leaf of greater magnitude is outsized: see leaf_limits.hpp.
+  double leaf_limit;           ///< A leaf of greater magnitude is outsized: see `LeafScales`.
   int32_t output;
   int32_t max_players;  ///< The most distinct players on one path.
   int32_t n_frames;     ///< One more than the largest `Split::frame`.

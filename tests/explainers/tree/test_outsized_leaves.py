@@ -89,3 +89,22 @@ def test_each_output_has_its_own_scale():
     arrays["value"] = np.c_[1e12 * random.normal(size=len(arrays["value"])), arrays["value"]]
     both = TreeExplainer(TreeEnsemble.from_arrays(**arrays | {"base_value": [0, 0]}))
     np.testing.assert_allclose(both.shap_values(ROWS)[:20, :, 1], alone, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("setup", ["covers", "background"])
+def test_they_hide_no_value_as_rounding_noise(setup, dtype):
+    cover, options = SETUPS[setup]
+    huge, plain = (
+        TreeExplainer(model_with_outliers(size, cover), dtype=dtype, **options)
+        for size in (1e25, 0)
+    )
+    assert huge(ROWS).rounding_error.max() < 1000 * np.finfo(dtype).eps
+    pairs = [[each[:2] for each in one.top_interactions(ROWS)] for one in (huge, plain)]
+    assert pairs[0] == pairs[1] != []
+
+
+def test_a_row_that_reaches_one_has_its_rounding_error():
+    e = TreeExplainer(model_with_outliers(1e12, 1.0), ROWS[:40])(np.r_[ROWS[:1], ROWS[:1] + 9])
+    assert e.rounding_error[0] < 1e-12
+    assert e.rounding_error[1] > 1e-5

@@ -51,7 +51,9 @@ def _summed(solver: TreeSolver, layout: Layout, pairs: PlayerPairs) -> Floats:
     totals = np.zeros(len(pairs))
     for _, cells in pair_slices(solver, layout, pairs, banzhaf=False):
         sums = np.abs(cells, out=cells).sum(axis=0, dtype=np.float64)
-        totals += without_noise(sums, len(cells) * solver.raw_rounding.bound.absolute).sum(axis=-1)
+        absolute, relative = solver.raw_rounding.bound
+        noise = len(cells) * absolute + relative * sums.max(axis=0, initial=0)
+        totals += without_noise(sums, noise).sum(axis=-1)
     return totals
 
 

@@ -13,35 +13,30 @@ _N_PROBES = 32
 class TreeRounding:
     """A value is a sum of leaves, so its error follows their size and not its own.
 
-    `chosen` picks the raw outputs that are explained.
+    `scales` are the core's for the raw outputs that it reads, and `chosen` picks those outputs.
     `single_mean` is the expected output if values are computed in float32, and otherwise None.
     """
 
     def __init__(
-        self, trees: Ensemble, chosen: slice | NDArray[np.int32], single_mean: Floats | None
+        self,
+        trees: Ensemble,
+        scales: tuple[list[float], list[float]],
+        chosen: slice | NDArray[np.int32],
+        single_mean: Floats | None,
     ) -> None:
         self._link = trees.link
-        self._scale = np.full(trees.n_outputs, trees.output_bound)
-        self.bound = Rounding(DOUBLE_ERROR * self._scale[chosen])
+        limits, self._scale = np.array(scales)
+        # An outsized leaf adds error only to the rows in whose values it shows.
+        self._relative = DOUBLE_ERROR if np.isfinite(limits).any() else 0.0
+        self.bound = Rounding(DOUBLE_ERROR * self._scale, self._relative)
         """For raw outputs."""
-        has_several_units = trees.n_outputs > 1 and trees.link in (
-            Link.identity,
-            Link.least_squares,
-        )
-        if single_mean is None and not has_several_units:
+        if single_mean is None:
             return
-        outputs = trees.predict(trees.probe_rows(_N_PROBES, None, False), (1, None))
-        if has_several_units:  # The bound on the output is only that of the largest one.
-            sizes = np.abs(outputs).max(axis=0)
-            self._scale[sizes > 0] *= sizes[sizes > 0] / sizes.max()
-        self.bound = Rounding(DOUBLE_ERROR * self._scale[chosen])
-        if single_mean is not None:
-            # An offset is taken out of the leaves before they are rounded, so the spread counts.
-            spread, error = (
-                np.median(np.abs(outputs[:, chosen] - single_mean), axis=0),
-                error_of(np.float32),
-            )
-            self.bound = Rounding(self.bound.absolute + error * spread, error)
+        # An offset is taken out of the leaves before they are rounded, so the spread counts.
+        outputs = trees.predict(trees.probe_rows(_N_PROBES, None, False), (1, None))[:, chosen]
+        spread = np.minimum(np.median(np.abs(outputs - single_mean), axis=0), 2 * self._scale)
+        error = error_of(np.float32)
+        self.bound = Rounding(self.bound.absolute + error * spread, error)
 
     def behind_link(self, values: Floats, base_values: Floats) -> Rounding:
         """The raw error times the link's slope, which is bounded from the size of the output."""
@@ -50,4 +45,5 @@ class TreeRounding:
             slopes = 2 * np.sqrt(sizes)
         else:
             slopes = sizes + (self._link == Link.expm1)
-        return Rounding(DOUBLE_ERROR * (sizes + slopes * self._scale.max()))
+        scale = self._scale.max() if self._link == Link.softmax else self._scale
+        return Rounding(DOUBLE_ERROR * (sizes + slopes * scale), self._relative)

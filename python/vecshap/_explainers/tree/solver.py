@@ -159,8 +159,11 @@ class TreeSolver(Solver):
     def raw_rounding(self) -> TreeRounding:
         # With a background, float32 values are computed in double precision and then rounded.
         is_single = self.dtype != FLOAT64 and not self.n_background
-        chosen = slice(None) if self._chosen is None or self.is_linked else self._chosen
-        return TreeRounding(self.ensemble._trees, chosen, self._expected if is_single else None)
+        chosen = slice(None) if self._chosen is None else self._chosen
+        scales = self.core.leaf_scales(self.settings.quiet)
+        return TreeRounding(
+            self.ensemble._trees, scales, chosen, self._expected if is_single else None
+        )
 
     def solve(self, layout: Layout, query: Query) -> Floats:
         n_rows = layout.table.n_rows
