@@ -271,3 +271,17 @@ def test_a_booster_with_its_own_predict_is_explained_as_it_predicts():
     result = vecshap.Explainer(model, X[:10])(X[:20])
     assert_close(result.base_values + result.values.sum(axis=1), model.predict(X[:20]), 1)
     assert result.method == "exact enumeration of Clipped.predict"
+
+
+@pytest.mark.parametrize("n_features", [12, 13, 15, 20, 130])
+def test_a_smaller_background_never_costs_much_more(n_features):
+    rows, costs = normal(130, n_features), []
+
+    def counted(batch):
+        costs[-1] += len(batch)
+        return batch[:, 0]
+
+    for size in (1, 2, 25, 26, 30, 40, 128, 129):
+        costs.append(0)
+        vecshap.Explainer(counted, rows[:size]).shap_values(rows[-1])
+    assert (np.maximum.accumulate(costs) <= 1.5 * np.array(costs)).all()

@@ -119,3 +119,30 @@ def test_labelled_coefficients_are_matched_by_name():
     expected = ((rows - rows.mean()) * coef).to_numpy()
     for reordered in (coef.iloc[::-1], coef.iloc[::-1].to_frame().T):
         assert_close(vecshap.LinearExplainer((reordered, 0), rows).shap_values(rows), expected, 1)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (svm.SVR(kernel="linear"), AMOUNT),
+        (svm.NuSVR(kernel="linear"), AMOUNT),
+        (svm.SVC(kernel="linear"), BINARY),
+        (svm.NuSVC(kernel="linear"), BINARY),
+        (svm.SVC(kernel="linear", decision_function_shape="ovo"), CLASSES),
+        (svm.OneClassSVM(kernel="linear"), None),
+    ],
+)
+def test_a_linear_kernel(model, y, container):
+    raw = getattr(model.fit(container(X), y), "decision_function", model.predict)
+    result = vecshap.LinearExplainer(model, X[:9])(X[9:12])
+    assert result.output_names is None
+    assert_close(result.values, vecshap.ExactExplainer(raw, X[:9]).shap_values(X[9:12]), 100)
+    assert_close(result.base_values + result.values.sum(axis=1), raw(X[9:12]), 100)
+
+
+def test_votes_among_linear_scores_are_not_linear():
+    model = svm.SVC(kernel="linear").fit(X, CLASSES)
+    with pytest.raises(vecshap.UnsupportedModelError, match="Explainer"):
+        vecshap.LinearExplainer(model, X)
+    assert isinstance(vecshap.Explainer(model, X), vecshap.ExactExplainer)

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from vecshap._converters.dropped_columns import without_dropped_columns
 from vecshap._converters.library import Library, Reader
 from vecshap._errors import InputError, ModelError, UnsupportedModelError
 from vecshap._model.conversion import Conversion, with_code_counts
@@ -57,7 +58,8 @@ def _require_release(library: Library, installed: str) -> None:
 def convert(model: Any, **options: Any) -> Conversion:
     """Convert a live model. `options` are those of `TreeEnsemble.from_model`."""
     library = _require_library(model)
-    return _Request(options).read(library, library.convert, model)
+    conversion = _Request(options).read(library, library.convert, model)
+    return replace(conversion, schema=without_dropped_columns(conversion.schema, model))
 
 
 def _require_library(model: Any) -> Library:

@@ -12,6 +12,8 @@ Entry = TypeVar("Entry")
 # prediction skips.
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
 
+PREDICTIONS = ("predict", "predict_proba", "decision_function")
+
 
 def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
@@ -31,15 +33,27 @@ def is_a(estimator: Any, class_name: str) -> bool:
 
 def overrides(estimator: Any, method: str) -> bool:
     """Whether the method comes from outside the known libraries, and may compute anything."""
-    return method in vars(estimator) or any(
+    return method in getattr(estimator, "__dict__", ()) or any(
         method in vars(cls) and _package(cls) not in _KNOWN_PACKAGES
         for cls in type(estimator).__mro__
     )
 
 
+def has_custom_prediction(model: Any) -> bool:
+    """Whether the model, or any that it holds, overrides a prediction or a private part of one."""
+    if isinstance(model, list | tuple):
+        return any(map(has_custom_prediction, model))
+    if not any(hasattr(type(model), name) for name in ("fit", "predict")):
+        return False
+    methods = (name for name in dir(type(model)) if "predict" in name or name in PREDICTIONS)
+    return any(overrides(model, name) for name in methods) or has_custom_prediction(
+        list(getattr(model, "__dict__", {}).values())
+    )
+
+
 def require_own_prediction(model: Any) -> None:
     """Refuse a subclass with its own prediction, where no probe could check what that does."""
-    for method in ("predict", "predict_proba", "decision_function"):
+    for method in PREDICTIONS:
         if overrides(model, method):
             raise UnsupportedModelError(
                 f"{type(model).__name__} overrides {method}, so its output may not be that of its "
@@ -67,6 +81,11 @@ def last_step(model: Any) -> Any:
     """The model at the end of any searches and Pipelines."""
     model = refitted(model)
     return last_step(model.steps[-1][1]) if hasattr(model, "named_steps") else model
+
+
+def target_class_names(classes: Any) -> tuple[str, ...]:
+    """For a classifier of several targets, whose classes lie side by side."""
+    return tuple(f"y{target}={label}" for target, own in enumerate(classes) for label in own)
 
 
 def scores_pairs_of_classes(model: Any, method: str) -> bool:

@@ -25,6 +25,10 @@ _BY_POSITION = (
 def match_columns(schema: Schema, table: Table) -> NDArray[np.intp]:
     """For each of the model's features, its column in the table. The result is read-only."""
     wanted, given = schema.names, table.names
+    is_as_trained = table.n_columns == schema.n_features + len(schema.dropped)
+    if schema.dropped and is_as_trained and set(wanted or ()).isdisjoint(given or ()):
+        whole = Schema(n_features=table.n_columns, names=schema.training_names)
+        return match_columns(whole, table)[schema.training_positions]
     if wanted is not None and table.row_fields:
         given = _fields_in_another_order(wanted, table.row_fields)
     if wanted is not None and given is not None and wanted != given:

@@ -133,6 +133,8 @@ class Schema:
     n_features: int
     names: tuple[str, ...] | None = None
     """As the library stores them. Generated names such as `f0` count as none when matching."""
+    dropped: Mapping[int, str] = field(default_factory=dict)
+    """Training columns that the model never reads, by their positions. They are not features."""
     spaces_as_underscores: bool = False
     """The library stored the names with their spaces replaced."""
     categories: Mapping[int, Categories] = field(default_factory=dict)
@@ -169,6 +171,19 @@ class Schema:
         """For a model of which only the features' names are known, if it has any."""
         texts = () if names is None else tuple(map(str, names))
         return cls(n_features=len(texts), names=texts, **fields) if texts else None
+
+    @property
+    def training_positions(self) -> list[int]:
+        """Where each feature stood among the training columns."""
+        return [j for j in range(self.n_features + len(self.dropped)) if j not in self.dropped]
+
+    @property
+    def training_names(self) -> tuple[str, ...]:
+        """Of the features and the dropped columns. Empty if they have no names."""
+        names = list(self.names or ())
+        for position, name in sorted(self.dropped.items()):
+            names.insert(position, name)
+        return tuple(names)
 
     def names_only(self) -> "Schema":
         """The same features, as plain numbers."""

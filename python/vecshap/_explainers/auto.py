@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from vecshap._explainers.base import BaseExplainer, background_shares
+from vecshap._explainers.base import BaseExplainer
 from vecshap._explainers.exact import ExactExplainer, trees_of
 from vecshap._explainers.function.prediction import as_prediction
 from vecshap._explainers.function.samplers import KernelExplainer, PermutationExplainer
@@ -13,10 +13,9 @@ from vecshap._explainers.players import Groups, Players
 from vecshap._explainers.tree.explainer import TreeExplainer
 from vecshap._support.running import Progress
 
-# Enumeration is chosen while a row takes no more evaluations than this, or has so few players that
-# sampling would enumerate them too.
-_AFFORDABLE_EVALUATIONS = 2**20
-_FEW_PLAYERS = 11
+# Enumerating this many takes at most twice the evaluations of sampling. The choice does not depend
+# on the background's size, or a smaller background could cost more.
+_FEW_PLAYERS = 12
 # Kernel regression is more accurate per evaluation, but past this, fitting it is the main cost.
 _MANY_PLAYERS = 128
 
@@ -39,11 +38,12 @@ def Explainer(
 
     1. `TreeExplainer`, for a sum of trees. Only this works without `data`.
     2. `LinearExplainer`, for the raw output of a linear model.
-    3. `ExactExplainer`, if 2**players x background rows is at most 2**20, or for up to 11 players.
+    3. `ExactExplainer`, for up to 12 players.
     4. `KernelExplainer`, for up to 128 players.
     5. `PermutationExplainer`, whose arguments these are.
 
-    A model that is unfitted or unreadable is an error, and never a reason to sample.
+    `seed`, `max_pairs`, `batch_size` and `n_threads` go to the explainer if it has a use for them.
+    A model that is unfitted, unreadable or misread is an error, and never a reason to sample.
     """
     feature_names = _list_if_iterator(feature_names)
     if isinstance(groups, Mapping):
@@ -62,10 +62,10 @@ def Explainer(
     if (trees := trees_of(model, has_data=data is not None)) is not None:
         return TreeExplainer(trees, data, **options)
 
-    prediction = as_prediction(model, model_output)
-    background, _ = background_shares(prediction.name, data, weights)
+    prediction = as_prediction(model, model_output).for_background(data)
+    background, _ = prediction.background(data, weights)
     n_players = Players(prediction.schema(background), groups, feature_names, background).count
-    if n_players <= _FEW_PLAYERS or background.n_rows << n_players <= _AFFORDABLE_EVALUATIONS:
+    if n_players <= _FEW_PLAYERS:
         return ExactExplainer(model, data, batch_size=batch_size, **options)
     sampler = KernelExplainer if n_players <= _MANY_PLAYERS else PermutationExplainer
     return sampler(model, data, seed=seed, batch_size=batch_size, **options)

@@ -30,6 +30,10 @@ class Query(NamedTuple):
     budget: int | None = None
     """The coalitions that a sampler may evaluate for each background row."""
 
+    def refuse_labels(self) -> None:
+        if self.y is not None:
+            raise InputError('`y` is only for model_output="log_loss" of trees: leave it out')
+
 
 class Solver(ABC):
     """One way to compute values. Its arrays always have an axis of rows and one of outputs."""
@@ -53,6 +57,9 @@ class Solver(ABC):
     @abstractmethod
     def rounding(self, values: Floats, base_values: Floats) -> Rounding:
         """The bound on the rounding error of these results, for (rows, outputs) or (outputs,)."""
+
+    def as_table(self, rows: Any) -> Table:
+        return as_table(rows)
 
     def estimate(self, layout: Layout, query: Query) -> tuple[Floats, Floats | None]:
         """The result of `solve`, and its standard errors if it is sampled."""
@@ -89,7 +96,7 @@ class BaseExplainer:
         return float(mean[0]) if len(mean) == 1 else mean.copy()
 
     def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
-        """(n, p) or (n, p, k). Only model_output="log_loss" reads `y`."""
+        """(n, p) or (n, p, k). `y` is for model_output="log_loss"."""
         return self._solve(X, Query(y=y, check_additivity=check_additivity))
 
     def __call__(
@@ -106,7 +113,7 @@ class BaseExplainer:
         return (self(batch, **options) for batch in batches)
 
     def _place(self, X: Any) -> Layout:
-        return Layout(self._solver.players, as_table(X))
+        return Layout(self._solver.players, self._solver.as_table(X))
 
     @reports_memory
     def _solve(self, X: Any, query: Query) -> Floats:

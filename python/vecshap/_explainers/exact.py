@@ -5,16 +5,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from vecshap import _core
+from vecshap._converters.estimators import has_custom_prediction
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, TooLargeError, UnsupportedModelError
 from vecshap._explainers.base import BaseExplainer, Floats, Query
 from vecshap._explainers.function.coalition_plans import Plan
 from vecshap._explainers.function.prediction import as_prediction
 from vecshap._explainers.function.solver import BATCH_SIZE, FunctionSolver
+from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups
 from vecshap._explainers.tree.solver import TreeSolver, read_trees
 from vecshap._explanation.explanation import Explanation
+from vecshap._model.verify import FailedCheckError
 from vecshap._support.allocation import reports_memory
+from vecshap._support.arguments import require_count
 from vecshap._support.running import Progress, RunSettings
 
 
@@ -28,6 +32,9 @@ class ExactExplainer(BaseExplainer):
     For anything else it takes the arguments of `PermutationExplainer`, and counts only the players
     at which a row and a background row differ.
     """
+
+    _max_pairs: int | None = None
+    """For trees. A function's solver has its own."""
 
     @reports_memory
     def __init__(
@@ -44,7 +51,7 @@ class ExactExplainer(BaseExplainer):
         outputs: Any = None,
         combinations: str | None = None,
         max_pairs: int | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         n_threads: int | None = None,
         progress: Progress = "auto",
     ) -> None:
@@ -68,10 +75,16 @@ class ExactExplainer(BaseExplainer):
                 weights=weights,
                 groups=groups,
                 max_pairs=max_pairs,
-                batch_size=batch_size,
+                batch_size=BATCH_SIZE if batch_size is None else batch_size,
                 settings=settings,
             )
             return
+        if batch_size is not None:
+            raise InputError("batch_size is for a model that is called, and this is read as trees")
+        if max_pairs is not None:
+            if data is None or feature_perturbation == "tree_path_dependent":
+                raise InputError("max_pairs counts pairs with background rows, and there are none")
+            self._max_pairs = require_count("max_pairs", max_pairs)
         try:
             self._solver = TreeSolver(
                 _core.TreeEnumerator,
@@ -105,14 +118,20 @@ class ExactExplainer(BaseExplainer):
         for a function."""
         return super().__call__(X, y, interactions, check_additivity)
 
-    def shap_interaction_values(self, X: Any) -> Floats:
-        return self._solve(X, Query(interactions=True))
+    def shap_interaction_values(self, X: Any, y: Any = None) -> Floats:
+        return self._solve(X, Query(interactions=True, y=y))
 
-    def banzhaf_values(self, X: Any) -> Floats:
-        return self._solve(X, Query(banzhaf=True))
+    def banzhaf_values(self, X: Any, y: Any = None) -> Floats:
+        return self._solve(X, Query(banzhaf=True, y=y))
 
-    def banzhaf_interaction_values(self, X: Any) -> Floats:
-        return self._solve(X, Query(interactions=True, banzhaf=True))
+    def banzhaf_interaction_values(self, X: Any, y: Any = None) -> Floats:
+        return self._solve(X, Query(interactions=True, banzhaf=True, y=y))
+
+    def _place(self, X: Any) -> Layout:
+        layout = super()._place(X)
+        if self._max_pairs is not None and isinstance(self._solver, TreeSolver):
+            self._solver.require_few_pairs(layout.table.n_rows, self._max_pairs)
+        return layout
 
 
 def trees_of(model: Any, *, has_data: bool) -> TreeEnsemble | None:
@@ -121,6 +140,8 @@ def trees_of(model: Any, *, has_data: bool) -> TreeEnsemble | None:
         return TreeEnsemble.from_model(model)
     except UnsupportedModelError as refusal:
         if isinstance(model, str | os.PathLike):  # A file cannot be called.
+            raise
+        if isinstance(refusal, FailedCheckError) and not has_custom_prediction(model):
             raise
         if has_data or callable(model):
             return None

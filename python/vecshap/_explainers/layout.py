@@ -57,12 +57,18 @@ class Layout:
         labels = self.players.feature_labels(self.features.names)
         if self.is_identity:
             return list(labels)
-        by_column: list[Any] = list(self.table.names or [None] * self.table.n_columns)
+        by_column: list[Any] = list(self.table.names or self._unnamed_columns())
         for column, label in zip(self.columns.tolist(), labels, strict=True):
             by_column[column] = label
         for player, name in self.players.group_names.items():
             by_column[self._leading_columns[player]] = name
         return [by_column[column] for column in self._shown_columns.tolist()]
+
+    def _unnamed_columns(self) -> Sequence[str | None]:
+        """Those that are not features can only be the ones that the model drops."""
+        dropped = iter(self.players.schema.dropped.values())
+        features = set(self.columns.tolist())
+        return [None if j in features else next(dropped) for j in range(self.table.n_columns)]
 
     @property
     def unused_names(self) -> list[str]:

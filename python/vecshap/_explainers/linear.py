@@ -6,7 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from vecshap._converters.estimators import is_a, look_up, overrides, require_fitted
+from vecshap._converters.estimators import (
+    is_a,
+    look_up,
+    overrides,
+    require_fitted,
+    scores_pairs_of_classes,
+)
 from vecshap._data.encoding import Matrix, SparseRows, encode
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Label, Schema
@@ -33,6 +39,11 @@ _UNITS = {
     "LinearClassifierMixin": "decision function",
     "LogisticRegression": "log-odds",
     **dict.fromkeys(("PoissonRegressor", "GammaRegressor", "TweedieRegressor"), "linear predictor"),
+}
+# The same, with a linear kernel.
+_SVM_UNITS = {
+    **dict.fromkeys(("SVR", "NuSVR"), "model output"),
+    **dict.fromkeys(("SVC", "NuSVC", "OneClassSVM"), "decision function"),
 }
 
 
@@ -66,9 +77,19 @@ def is_linear(model: Any) -> bool:
     if isinstance(model, tuple):
         return len(model) == 2
     model = _best_estimator(model)
-    return look_up(_UNITS, model) is not None and not (
+    return _units(model) is not None and not (
         overrides(model, "predict") or overrides(model, "decision_function")
     )
+
+
+def _units(model: Any) -> str | None:
+    """None unless the model's raw output is linear."""
+    if getattr(model, "kernel", None) != "linear":
+        return look_up(_UNITS, model)
+    # With more than two classes, an SVC's default output counts the votes of its linear scores.
+    is_binary = len(getattr(model, "classes_", ())) <= 2
+    is_direct = is_binary or scores_pairs_of_classes(model, "decision_function")
+    return look_up(_SVM_UNITS, model) if is_direct else None
 
 
 @dataclass(frozen=True)
@@ -99,12 +120,13 @@ def _read(model: Any) -> _LinearModel:
     coef, intercept = _checked_terms(model.coef_, model.intercept_)
     names = getattr(model, "feature_names_in_", None)
     classes = np.asarray(getattr(model, "classes_", ())).tolist()
+    is_by_class = not scores_pairs_of_classes(model, "decision_function")
     return _LinearModel(
         coef,
         intercept,
         None if names is None else tuple(map(str, names)),
-        classes if len(classes) == len(coef) > 1 else None,
-        look_up(_UNITS, model) or _LinearModel.units,
+        classes if len(classes) == len(coef) > 1 and is_by_class else None,
+        _units(model) or _LinearModel.units,
     )
 
 
@@ -156,6 +178,7 @@ class _LinearSolver(Solver):
         return Rounding(self._error)
 
     def solve(self, layout: Layout, query: Query) -> Floats:
+        query.refuse_labels()
         result = self.empty_result(layout.table.n_rows, layout.size, query.interactions)
         is_direct = layout.is_identity and not query.interactions
         at = layout.positions[self.players.of_feature]

@@ -136,8 +136,9 @@ class Players:
         return resolved
 
     def _find(self, member: Any, feature_of: Mapping[str, int], group: str) -> int:
-        if is_position(member, self.schema.n_features):
-            return int(member)
+        dropped = self.schema.dropped
+        if is_position(member, self.schema.n_features + len(dropped)) and member not in dropped:
+            return int(member) - sum(position < int(member) for position in dropped)
         if isinstance(member, str):
             stored = self.schema.as_stored(member)
             if (feature := feature_of.get(member, feature_of.get(stored))) is not None:
@@ -158,6 +159,8 @@ def _checked_names(given: Iterable[str], schema: Schema) -> tuple[str, ...]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputTypeError(f"feature_names must be a list of names, not {given!r}")
     names = tuple(map(str, given))
+    if schema.dropped and len(names) == len(schema.training_names):
+        return tuple(names[position] for position in schema.training_positions)
     if len(names) != schema.n_features:
         raise InputError(
             f"there are {len(names)} feature_names, but the model has {schema.n_features} features"

@@ -10,7 +10,12 @@ from vecshap._data.encoding import encode
 from vecshap._data.inputs import as_table
 from vecshap._data.match_columns import match_columns
 from vecshap._data.schema import Schema
-from vecshap._model.conversion import Conversion, only_as_a_function
+from vecshap._errors import UnsupportedModelError
+from vecshap._model.conversion import Conversion
+
+
+class FailedCheckError(UnsupportedModelError):
+    """Unless the model has a prediction of the user's own, vecshap has misread it."""
 
 
 def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None) -> None:
@@ -33,9 +38,10 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
         difference = f"differs from the sum of its trees by {error:.3g}"
     else:
         difference = f"has shape {theirs.shape}, where its trees give {ours.shape}"
-    raise only_as_a_function(
+    raise FailedCheckError(
         f"the model's own prediction {difference}, so values from those trees would be wrong. "
-        "It may change its input or output in a way that vecshap does not know"
+        "It changes its input or output in a way that vecshap does not know. "
+        "vecshap.PermutationExplainer(model, data) only calls the model."
     )
 
 

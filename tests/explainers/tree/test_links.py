@@ -130,6 +130,7 @@ def test_a_large_background_gives_the_weighted_mean_of_its_parts(link, output, w
     random = np.random.default_rng(0)
     rows, y = random_rows(random, n_rows, 3), random.integers(2, size=n_rows)
     background, weights = random_rows(random, 260, 3), random.random(260)
+    y = y if output == "log_loss" else None
 
     def values(part):
         return linked(link, output, background[part], width, weights=weights[part])(rows, y).values
@@ -167,7 +168,7 @@ def linked(link="logistic", output="probability", data=BACKGROUND, width=1, **op
         (lambda: linked()(ROWS, interactions=True), "interactions are not defined"),
         (lambda: linked().top_interactions(ROWS), "interactions are not defined"),
         (lambda: linked().banzhaf_values(ROWS), "Banzhaf values are not defined"),
-        (lambda: linked()(ROWS, base_margin=[0, 0, 0]), "base_margin are not defined"),
+        (lambda: linked()(ROWS, base_margin=[0, 0, 0]), "base_margin shifts only"),
         (lambda: linked(output="log_loss").expected_value, "depends on each row's label"),
         (lambda: linked(output="log_loss")(ROWS), "needs `y`"),
         (lambda: linked(output="log_loss")(ROWS, [0, 1]), r"y has shape \(2,\)"),

@@ -11,7 +11,7 @@ from vecshap._converters.estimators import is_a, overrides, require_fitted
 from vecshap._converters.sklearn import inputs
 from vecshap._converters.sklearn.members import Member, join
 from vecshap._errors import UnsupportedModelError
-from vecshap._model.conversion import Conversion, not_a_sum_of_trees
+from vecshap._model.conversion import Conversion, not_a_sum_of_trees, only_as_a_function
 from vecshap._model.tree_arrays import Link
 
 Convert = Callable[[Any], Conversion]
@@ -28,7 +28,7 @@ def _additive_members(model: Any, convert: Convert) -> list[Conversion]:
         try:
             conversion = convert(member)
         except UnsupportedModelError as error:
-            raise UnsupportedModelError(f"in {type(model).__name__}, {error}") from error
+            raise type(error)(f"in {type(model).__name__}, {error}") from error
         if conversion.arrays.link not in links or conversion.arrays.link_scale != 1:
             added = "probabilities" if is_classifier else "predictions"
             raise not_a_sum_of_trees(
@@ -110,6 +110,10 @@ def _votes(tree: Conversion, classes: NDArray[Any]) -> Conversion:
 def convert_adaboost(model: Any, convert: Convert) -> Conversion:
     """The raw output is `decision_function`."""
     require_fitted(model)
+    if getattr(model, "algorithm", None) == "SAMME.R":  # The default before scikit-learn 1.6.
+        raise only_as_a_function(
+            f'vecshap reads {type(model).__name__} only with algorithm="SAMME"'
+        )
     first = model.estimators_[0]
     if not is_a(first, "DecisionTreeClassifier") or overrides(first, "predict"):
         raise not_a_sum_of_trees(

@@ -35,6 +35,10 @@ def _stored_values(estimator: Any) -> NDArray[np.float64]:
     return padded[:, np.arange(tree.max_n_classes) < tree.n_classes[:, None]]
 
 
+def _allows_nan(tree: Any) -> bool:
+    return bool(tree._support_missing_values(np.empty(0)))
+
+
 def convert_forest(model: Any) -> Conversion:
     """A forest or a lone tree. The raw output is `predict`, or a classifier's `predict_proba`."""
     trees = getattr(model, "estimators_", [model])
@@ -45,11 +49,14 @@ def convert_forest(model: Any) -> Conversion:
         is_squared = model.criterion in ("squared_error", "friedman_mse")
         link = "least_squares" if is_squared else "identity"
     raw_output = inputs.probabilities if is_classifier else inputs.prediction
-    allows_nan = bool(trees[0]._support_missing_values(np.empty(0)))
     return Conversion(
         arrays=_mean_of(trees, lambda index: _stored_values(trees[index]), known, link),
         schema=inputs.read_schema(
-            model, known, precision="float32", allows_nan=allows_nan, allows_infinity=False
+            model,
+            known,
+            precision="float32",
+            allows_nan=_allows_nan(trees[0]),
+            allows_infinity=False,
         ),
         probe=inputs.make_probe(model, known, raw_output),
         **(inputs.class_outputs(model.classes_) if is_classifier else {}),
@@ -78,7 +85,9 @@ def convert_isolation_forest(model: Any) -> Conversion:
         arrays = replace(arrays, column=column, n_columns=model.n_features_in_)
     return Conversion(
         arrays=arrays,
-        schema=inputs.read_schema(model, {}, precision="float32"),
+        schema=inputs.read_schema(
+            model, {}, precision="float32", allows_nan=_allows_nan(model.estimators_[0])
+        ),
         units="mean path length",
         probe=inputs.make_probe(model, {}, _mean_path_length),
     )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vecshap._converters.estimators import target_class_names
 from vecshap._converters.sklearn.missing_labels import (
     LabelTypes,
     as_pandas,
@@ -163,8 +164,7 @@ def probabilities(model: Any, rows: Any) -> Any:
 def class_outputs(classes: Any) -> dict[str, Any]:
     """The fields of a Conversion whose raw output is `probabilities`."""
     if isinstance(classes, list):
-        names = [f"y{target}={label}" for target, own in enumerate(classes) for label in own]
-        return {"output_names": tuple(names), "units": "probability"}
+        return {"output_names": target_class_names(classes), "units": "probability"}
     return {"output_names": labels(classes), "classes": labels(classes), "units": "probability"}
 
 

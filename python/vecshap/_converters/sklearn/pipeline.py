@@ -161,7 +161,10 @@ def convert_pipeline(pipeline: Any, convert: Callable[[Any], Conversion]) -> Con
         return final
     reader = first_reader(steps[0][1])
     if reader is None:
-        require_fitted(steps[0][1])
+        if not runs_custom_code(
+            steps[0][1]
+        ):  # A step of one's own need not show that it is fitted.
+            require_fitted(steps[0][1])
         raise untraceable(*steps[0], "does not say how many columns it reads")
     n_features, names = int(reader.n_features_in_), feature_names(reader)
     label_types: LabelTypes = {}

@@ -75,7 +75,7 @@ class KernelExplainer(BaseExplainer):
         budgets = _checked("nsamples", nsamples), _checked("max_evals", max_evals)
         if all(budgets):
             raise InputError("nsamples and max_evals are one setting: pass only one of them")
-        return self._explain(X, Query(interactions, budget=budgets[0] or budgets[1]))
+        return self._explain(X, Query(interactions, y=y, budget=budgets[0] or budgets[1]))
 
 
 class PermutationExplainer(BaseExplainer):
@@ -145,7 +145,7 @@ class PermutationExplainer(BaseExplainer):
         *,
         max_evals: Budget = "auto",
     ) -> Explanation:
-        return self._explain(X, Query(interactions, budget=_checked("max_evals", max_evals)))
+        return self._explain(X, Query(interactions, y=y, budget=_checked("max_evals", max_evals)))
 
 
 def _checked(name: str, budget: Budget) -> int | None:

@@ -13,7 +13,7 @@ import numpy as np
 from vecshap._data.inputs import as_table
 from vecshap._data.table import Table
 from vecshap._errors import InputError, TooLargeError
-from vecshap._explainers.base import Floats, Query, Solver, background_shares, output_sizes
+from vecshap._explainers.base import Floats, Query, Solver, output_sizes
 from vecshap._explainers.function.coalition_plans import Plan
 from vecshap._explainers.function.designs import Design
 from vecshap._explainers.function.mixing import Mixer, make_mixer
@@ -49,6 +49,7 @@ class FunctionSolver(Solver):
     ) -> None:
         if link not in ("identity", "logit"):
             raise InputError(f'link is {link!r}, but must be "identity" or "logit"')
+        prediction = prediction.for_background(data)
         self._prediction, self._plan, self._is_linked = prediction, plan, link == "logit"
         self._max_pairs = None if max_pairs is None else require_count("max_pairs", max_pairs)
         self._batch_size = require_count("batch_size", batch_size)
@@ -56,7 +57,7 @@ class FunctionSolver(Solver):
         self.method = f"{plan.name} of {prediction.name}"
         self.units = "log-odds" if self._is_linked else prediction.units
 
-        table, self._weights = background_shares(prediction.name, data, weights)
+        table, self._weights = prediction.background(data, weights)
         self._n_effective = 1 if self._is_linked else 1 / float(self._weights @ self._weights)
         self.players = Players(prediction.schema(table), groups, feature_names, table)
         self._background = as_table(Layout(self.players, table).features.native_copy())
@@ -71,6 +72,9 @@ class FunctionSolver(Solver):
         self.output_names = prediction.output_names(answer, self.n_outputs)
         self._outputs = self._evaluator(mixer, 0).outputs(0, table.n_rows)
         self._expected = self._link(self._weights @ self._outputs)
+
+    def as_table(self, rows: Any) -> Table:
+        return self._prediction.as_table(rows)
 
     def expected_value(self) -> Floats:
         return self._expected
@@ -91,6 +95,7 @@ class FunctionSolver(Solver):
     def _average(
         self, layout: Layout, query: Query, *, with_errors: bool
     ) -> tuple[Floats, Floats | None]:
+        query.refuse_labels()
         self._plan.check(query)
         self._check_cost(layout.features, query)
         values = self.empty_result(layout.table.n_rows, layout.size, query.interactions)

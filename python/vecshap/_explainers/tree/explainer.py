@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from vecshap import _core
 from vecshap._ensemble import TreeEnsemble
-from vecshap._errors import InputError, InputTypeError, TooLargeError
+from vecshap._errors import InputError, InputTypeError
 from vecshap._explainers.base import BaseExplainer, Floats, Query, per_row, shaped
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups
@@ -117,7 +117,8 @@ class TreeExplainer(BaseExplainer):
             self._require_raw("interactions")
         if base_margin is None:
             return super().__call__(X, y, interactions, check_additivity)
-        self._require_raw("values with a base_margin")
+        if self._solver.is_linked:
+            raise InputError('base_margin shifts only the raw output: use model_output="raw"')
         layout = self._place(X)
         margins = per_row("base_margin", base_margin, layout.table.n_rows, self.model.n_outputs)
         shifts = self._solver.of_chosen(margins - self.model._trees.base_value)
@@ -125,8 +126,8 @@ class TreeExplainer(BaseExplainer):
         return self._explanation(layout, values, self._solver.expected_value() + shifts)
 
     def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
-        """(n, p) or (n, p, k). Only model_output="log_loss" reads `y`."""
-        values = self._solver.solve_at_once(X, False, bool(check_additivity))
+        """(n, p) or (n, p, k). `y` is for model_output="log_loss"."""
+        values = self._solver.solve_at_once(X, False, bool(check_additivity)) if y is None else None
         return (
             super().shap_values(X, y, check_additivity=check_additivity)
             if values is None
@@ -177,13 +178,8 @@ class TreeExplainer(BaseExplainer):
 
     def _place(self, X: Any) -> Layout:
         layout = super()._place(X)
-        n_rows, n_background = layout.table.n_rows, self._solver.n_background
-        if self._solver.is_linked and n_rows * n_background > self._max_pairs:
-            raise TooLargeError(
-                f"behind a link, {n_rows:,} rows against {n_background:,} background rows cost "
-                f"{n_rows * n_background:,} pairs, and the limit is {self._max_pairs:,}. Take a "
-                "smaller background with vecshap.sample, or raise max_pairs."
-            )
+        if self._solver.is_linked:
+            self._solver.require_few_pairs(layout.table.n_rows, self._max_pairs)
         return layout
 
     def _require_raw(self, what: str) -> None:

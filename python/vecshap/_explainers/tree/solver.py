@@ -15,7 +15,7 @@ from vecshap import _core
 from vecshap._data.encoding import Matrix, encode, refused_magnitude
 from vecshap._data.inputs import as_table
 from vecshap._ensemble import TreeEnsemble
-from vecshap._errors import InputError, UnsupportedModelError
+from vecshap._errors import InputError, TooLargeError, UnsupportedModelError
 from vecshap._explainers.base import Floats, Query, Solver, background_weights
 from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Groups, Players
@@ -169,6 +169,8 @@ class TreeSolver(Solver):
         n_rows = layout.table.n_rows
         if query.interactions:
             self.check_interactions()
+        if not self._is_loss:
+            query.refuse_labels()
         targets = self._targets(query.y, n_rows) if self._is_loss else None
         result = self.empty_result(n_rows, layout.size, query.interactions)
         size = layout.size + len(self._shared)
@@ -221,6 +223,15 @@ class TreeSolver(Solver):
     def slices(self, layout: Layout, run: Run, n_cells: int) -> Iterator[tuple[slice, Matrix]]:
         """Encoded runs of rows, short enough to hold `n_cells` more for each row."""
         return self.ensemble._encoded_slices(layout.features, run, n_cells)
+
+    def require_few_pairs(self, n_rows: int, max_pairs: int) -> None:
+        n_background = self.n_background
+        if n_rows * n_background > max_pairs:
+            raise TooLargeError(
+                f"{n_rows:,} rows against {n_background:,} background rows cost "
+                f"{n_rows * n_background:,} pairs, and the limit is {max_pairs:,}. Take a "
+                "smaller background with vecshap.sample, or raise max_pairs."
+            )
 
     def check_interactions(self) -> None:
         derivation = self.players.schema.derivation
