@@ -54,8 +54,20 @@ def test_no_real_value_is_hidden_at_any_scale(dtype, scale, offset):
     assert reasons(TreeExplainer(forest, dtype=dtype)(X[:40])) == expected
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("huge", [1e12, 1e30])
+def test_a_huge_leaf_hides_no_reason_of_rows_that_do_not_reach_it(huge, dtype):
+    is_far = X[:, 4] > 1
+    tree = DecisionTreeRegressor(max_depth=8, random_state=0).fit(X, np.where(is_far, 99, Y))
+    rows = X[~is_far]
+    expected = reasons(TreeExplainer(tree, rows[:1])(rows))
+    tree.tree_.value[tree.tree_.value == 99] = huge
+    assert reasons(TreeExplainer(tree, rows[:1], dtype=dtype)(rows)) == expected
+    assert not any(row == 0 for row, _ in expected)
+
+
 def test_each_output_has_its_own_scale():
-    tree = DecisionTreeRegressor(max_depth=4).fit(X, np.column_stack([Y, Y]))
+    tree = DecisionTreeRegressor(max_depth=4, random_state=0).fit(X, np.column_stack([Y, Y]))
     tree.tree_.value[:, 1] *= 1e-20
     e = TreeExplainer(tree, X[:1])(X)
     assert reasons(e[..., 1]) == reasons(e[..., 0]) != set()
@@ -78,13 +90,18 @@ def test_a_tiny_probability_keeps_its_reasons():
 def test_pairs_that_only_share_paths_are_not_ranked(dtype):
     grid = np.stack(np.meshgrid(*[np.arange(4.0)] * 3), axis=-1).reshape(-1, 3)
     target = 0.1 * grid[:, 0] * grid[:, 1] + np.sqrt(grid[:, 2])
-    explainer = TreeExplainer(DecisionTreeRegressor().fit(grid, target), grid, dtype=dtype)
+    explainer = TreeExplainer(
+        DecisionTreeRegressor(random_state=0).fit(grid, target), grid, dtype=dtype
+    )
     assert [pair[:2] for pair in explainer.top_interactions(grid)] == [("Feature 0", "Feature 1")]
 
 
-def test_float32_noise_is_no_reason():
+@pytest.mark.parametrize("seed", range(20))
+def test_float32_noise_is_no_reason(seed):
     grid = np.stack(np.meshgrid(*[np.arange(3.0)] * 3), axis=-1).reshape(-1, 3)
-    model = GradientBoostingRegressor(n_estimators=1, max_depth=None, learning_rate=1)
+    model = GradientBoostingRegressor(
+        n_estimators=1, max_depth=None, learning_rate=1, random_state=seed
+    )
     model.fit(grid, (grid - 1) @ [9.1, 0.7, 0.03])
     e = TreeExplainer(model, dtype="float32")(grid)
     assert reasons(e) == {(row, f"Feature {j}") for row, j in np.argwhere(grid != 1).tolist()}
