@@ -82,6 +82,8 @@ SAME = {
         lambda r: saved(r.astype({"plan": float}), sep=";", decimal=","),
         [],
     ),
+    "French": (lambda r: saved(with_grouping(r, "\xa0"), sep=";", decimal=","), []),
+    "Swiss": (lambda r: saved(with_grouping(r, "'"), sep=";"), []),
     "found thousands": (lambda r: saved(with_grouping(r, ",")), []),
     "found German": (lambda r: saved(with_grouping(r, "."), sep=";", decimal=","), []),
     "hash in a cell": (lambda r: saved(r.assign(n="#1")[["n", *r]]), []),
@@ -127,6 +129,11 @@ REFUSED = {
     ),
     "percent": (lambda r: with_line(r, 2, "1,5%,NA,1,True"), "'5%' in row 2.*--na="),
     "label's case": (lambda r: saved(r).replace("North", "NORTH"), "knows as 'North'"),
+    "label's full stop": (lambda r: saved(r).replace("North", "North."), "knows as 'North'"),
+    "totals": (
+        lambda r: with_line(r, 21, f"{r['net income'].sum()},{r['ratio'].sum():.2f},,,"),
+        "last row, 21, holds the totals",
+    ),
     "padded label": (lambda r: saved(r).replace("North", "North\0"), "knows as 'North'"),
     "lost zeros": (lambda r: saved(r).replace(",007,", ",7,"), "knows as '007'"),
     "text for a number": (lambda r: saved(r.assign(plan="gold")), "categories for it are 1, 2, 30"),
@@ -207,6 +214,15 @@ def test_a_workbook_is_read_from_the_sheet_with_the_features(case, explain, opti
     assert written is not None, said
     assert written.pop("id").tolist() == list(map(str, range(20)))
     assert_same(written, case.expected(rows))
+
+
+def test_a_workbook_s_numbers_do_not_tell_the_mark_of_its_text(case, explain):
+    pytest.importorskip("openpyxl")
+    with_grouping(case.rows, ".").to_excel("rows.xlsx")
+    assert "--decimal ," in explain(case.path, None, name="rows.xlsx")[1]
+    written, _ = explain(case.path, None, "--decimal", ",", "--keep=ratio", name="rows.xlsx")
+    assert written.pop("ratio")[0] == str(case.rows["ratio"][0])
+    assert_same(written, case.expected())
 
 
 def test_a_workbook_s_errors_and_rival_sheets_are_refused(case, explain):

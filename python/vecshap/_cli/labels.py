@@ -40,8 +40,8 @@ def _tidied(text: str) -> str:
 
 
 def _loosely(text: str) -> Any:
-    """The same for texts that differ only in case, spacing or the way a number is written."""
-    return parsed(_tidied(unicodedata.normalize("NFKC", text).strip("\0")).casefold())
+    """The same for texts that differ only in case, spacing, a full stop or a number's form."""
+    return parsed(_tidied(unicodedata.normalize("NFKC", text).rstrip("\0. ")).casefold())
 
 
 class LabelReader:
@@ -127,9 +127,10 @@ class LabelReader:
             return [None] * len(texts)
         if not self._is_hashed:
             return [self._by_loose_form.get(_loosely(text)) for text in texts]
-        tidy = list(map(_tidied, texts))  # A hash cannot be compared loosely, so try likely forms.
+        # A hash cannot be compared loosely, so the likely forms are tried.
+        tidy = [_tidied(text).rstrip(".") for text in texts]
         forms = [
-            list(map(case, tidy)) for case in (str.lower, str.upper, str.title, str.capitalize)
+            list(map(case, tidy)) for case in (str, str.lower, str.upper, str.title, str.capitalize)
         ]
         found = zip(*(known_labels(form, self._categories) for form in forms), strict=True)
         return [next(filter(None, labels), None) for labels in found]

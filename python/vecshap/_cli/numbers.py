@@ -11,10 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecshap._cli.messages import RefusedCell
+from vecshap._cli.sources.base import STORED_POINT
 
 _MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "\\n", "?")
 _PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _OTHER_MARK = {".": ",", ",": "."}
+# Between thousands, these mean the same in every country.
+_SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_SPACED = rf"[1-9]\d{{0,2}}([{_SPACERS}]\d{{3}})+"
 
 
 def _grouped(mark: str) -> str:
@@ -25,7 +29,8 @@ def _grouped(mark: str) -> str:
 def _with_decimal(mark: str) -> str:
     """A number that has either mark, and is well formed if this one is the decimal mark."""
     sign = "[-+\N{MINUS SIGN}]?"
-    return rf"{sign}(\d+\{mark}\d*|\{mark}\d+)([eE][+-]?\d+)?|{_grouped(_OTHER_MARK[mark])}"
+    digits = rf"(\d+|{_SPACED})\{mark}\d*|\{mark}\d+"
+    return rf"{sign}({digits})([eE][+-]?\d+)?|{_grouped(_OTHER_MARK[mark])}"
 
 
 def _matches(texts: Any, pattern: str) -> Any:
@@ -33,9 +38,14 @@ def _matches(texts: Any, pattern: str) -> Any:
 
 
 def _may_hold(texts: Any, characters: bytes) -> bool:
-    """Searching the array's buffer is far quicker than searching each cell."""
+    """Whether any of these bytes is in the array's buffer: far quicker than searching cells."""
     content = bytes(texts.buffers()[2] or b"")
     return any(character in content for character in characters)
+
+
+def with_plain_points(texts: Any) -> Any:
+    is_needed = _may_hold(texts, STORED_POINT.encode())
+    return pc.replace_substring(texts, STORED_POINT, ".") if is_needed else texts
 
 
 class NumberReader:
@@ -98,9 +108,16 @@ class NumberReader:
             cells = pc.if_else(pc.equal(cells, word), digit, cells)
         if _may_hold(cells, "\N{MINUS SIGN}".encode()):
             cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-        if self._decimal is None:
-            return cells
-        mark = _OTHER_MARK[self._decimal]
+        if _may_hold(cells, _SPACERS.encode()):
+            is_spaced = _matches(cells, rf"[+-]?{_SPACED}([.,]\d*)?")
+            joined = pc.replace_substring_regex(cells, f"[{_SPACERS}]", "")
+            cells = pc.if_else(is_spaced, joined, cells)
+        if self._decimal is not None:
+            cells = self._with_points(cells, _OTHER_MARK[self._decimal])
+        return with_plain_points(cells)
+
+    def _with_points(self, cells: Any, mark: str) -> Any:
+        """`mark` is the one that may group thousands."""
         if _may_hold(cells, mark.encode()):
             # Anywhere but between thousands, that mark must make the cell unparsable.
             spoilt = pc.replace_substring(cells, mark, "_")

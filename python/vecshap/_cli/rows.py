@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from vecshap._cli.header import Header, find_columns
 from vecshap._cli.labels import LabelReader
 from vecshap._cli.messages import RefusedCell, say
-from vecshap._cli.numbers import NumberReader
+from vecshap._cli.numbers import NumberReader, with_plain_points
 from vecshap._cli.sources import open_source
+from vecshap._cli.totals import Totals
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Categories
 from vecshap._data.table import Table
@@ -119,16 +120,20 @@ class RowFile:
     def batches(self) -> Iterator[Batch]:
         """Some refusals come only after the last batch, so nothing may be published before it."""
         first_row, wanted = 1, [*self.columns, *self._kept.values()]
+        totals = Totals()
         for columns in self._source.batches(wanted, self._batch_rows):
             given = list(map(_plain, columns, self.names))
-            kept = dict(zip(self._kept, columns[len(given) :], strict=True))
+            kept = dict(zip(self._kept, map(self._as_shown, columns[len(given) :]), strict=True))
             try:
                 features = pa.record_batch(self._read(given), self.names)
             except RefusedCell as cell:
-                raise self._refusal(cell, given[cell.feature], first_row) from None
+                raise self._refusal(cell, self._as_shown(given[cell.feature]), first_row) from None
             self._note_guessed_text(kept)
+            if self._source.may_have_totals:
+                totals.add([each for each in features.columns if pa.types.is_floating(each.type)])
             yield Batch(features, kept, first_row)
             first_row += features.num_rows
+        totals.refuse(first_row - 1)
         for labels in self._labels.values():
             labels.refuse_if_none_known()
 
@@ -142,11 +147,14 @@ class RowFile:
         }
         numbers.settle_decimal_mark(texts)
         return [
-            labels[feature].read(feature, column)
+            labels[feature].read(feature, column if feature in texts else self._as_shown(column))
             if feature in labels
             else numbers.with_nulls(numbers.read(feature, column) if feature in texts else column)
             for feature, column in enumerate(given)
         ]
+
+    def _as_shown(self, column: Any) -> Any:
+        return with_plain_points(column) if self._source.has_stored_points else column
 
     def _refusal(self, cell: RefusedCell, column: Any, first_row: int) -> InputError:
         value = column[cell.row].as_py()

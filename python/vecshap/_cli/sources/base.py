@@ -6,6 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
+STORED_POINT = "\ue000"
+"""A workbook or JSON may mix stored numbers and typed text in one column, which is read as text.
+This private character is the stored numbers' point, so that no decimal mark is guessed for them."""
+
 
 class Source(ABC):
     names: list[str]
@@ -14,6 +18,8 @@ class Source(ABC):
     """Whether the file could be from a country where 1.234 is over a thousand."""
     null_may_be_empty_text = False
     """Whether the format has one empty cell for both a missing value and the text ""."""
+    has_stored_points = False
+    may_have_totals = False
     guessed_encoding: str | None = None
     """The file's encoding, if its bytes would fit others as well."""
     holds_only_features = False
@@ -28,6 +34,5 @@ def text_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[Any]:
     return [pa.array(cells, pa.string()) for cells in list(zip(*rows, strict=True)) or [()] * width]
 
 
-def with_decimal_mark(number: str, mark: str | None) -> str:
-    """A stored number as text that `--decimal`, which is meant for typed text, reads unchanged."""
-    return number.replace(".", mark or ".")
+def as_stored_number(number: str) -> str:
+    return number.replace(".", STORED_POINT)

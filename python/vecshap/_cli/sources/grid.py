@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecshap._cli.header import Header
-from vecshap._cli.sources.base import Source, text_columns
+from vecshap._cli.sources.base import STORED_POINT, Source, text_columns
 from vecshap._errors import InputError
 
 HEAD_ROWS = 100
@@ -18,10 +18,11 @@ HEAD_ROWS = 100
 
 class Grid(Source):
     null_may_be_empty_text = True
+    may_have_totals = True
 
     def __init__(self, head: Sequence[Sequence[str]], header: Header, options: Namespace) -> None:
         self._empty_rows = options.empty_rows
-        head = [[cell.strip() for cell in row] for row in head]
+        head = [[cell.strip().replace(STORED_POINT, ".") for cell in row] for row in head]
         if not any(map(any, head)):
             raise InputError("it is empty")
         if options.no_header:

@@ -3,21 +3,22 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from typing import Any
 
 from vecshap._cli.header import Header
-from vecshap._cli.sources.base import Source, text_columns, with_decimal_mark
+from vecshap._cli.sources.base import Source, as_stored_number, text_columns
 from vecshap._cli.sources.text_file import open_text
 from vecshap._errors import InputError
 
 
 class Reader(Source):
+    has_stored_points = True
+
     def __init__(self, path: str, header: Header, options: Namespace) -> None:
         self._path, self._encoding = path, options.encoding or "utf-8"
         self._decoder = json.JSONDecoder(
-            parse_float=partial(with_decimal_mark, mark=options.decimal),
+            parse_float=as_stored_number,
             parse_int=str,
             parse_constant=str,
         )
@@ -58,4 +59,4 @@ class Reader(Source):
 def _as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    return str(value) if isinstance(value, bool) else json.dumps(value)
+    return str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from vecshap._cli.header import Header
-from vecshap._cli.sources.base import with_decimal_mark
+from vecshap._cli.sources.base import as_stored_number
 from vecshap._cli.sources.grid import HEAD_ROWS, Grid
 from vecshap._errors import InputError
 from vecshap._support.extras import require
@@ -17,6 +17,9 @@ _CELLS_AT_ONCE = 2**18
 
 
 class Reader(Grid):
+    has_stored_points = True
+    may_group_with_points = True
+
     def __init__(self, path: str, header: Header, options: Namespace) -> None:
         self._calamine = calamine = require("python_calamine", "cli")
         self._options = options
@@ -55,7 +58,7 @@ class Reader(Grid):
 
     def _as_text(self, cell: Any) -> str:
         if isinstance(cell, float):  # A workbook stores whole numbers as floats too.
-            return with_decimal_mark(repr(cell).removesuffix(".0"), self._options.decimal)
+            return as_stored_number(repr(cell).removesuffix(".0"))
         return str(cell.value if isinstance(cell, self._calamine.CellError) else cell)
 
     def _tables(self) -> Iterator[Any]:
