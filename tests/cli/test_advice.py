@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
@@ -72,6 +73,21 @@ def test_an_option_that_does_not_apply_is_named(case, explain, option):
     vecshap.TreeEnsemble.from_model(case.path).save("saved")
     for path in (case.path, "saved"):
         assert advised(explain(path, saved(case.rows), *option)[1])[0][0] == option[0]
+
+
+def test_dense_zeros_for_a_model_of_sparse_rows(explain):
+    xgboost, sparse = pytest.importorskip("xgboost"), pytest.importorskip("scipy.sparse")
+    dummies = np.eye(3)[np.arange(60) % 3]
+    matrix = xgboost.DMatrix(sparse.csr_matrix(dummies), dummies @ [1, 5, 9])
+    model = xgboost.train({"nthread": 1}, matrix, 3)
+    model.save_model("m.json")
+    content = saved(pd.DataFrame(dummies))
+    options = advised(explain("m.json", content)[1])
+    for option, rows in zip(options, [sparse.csr_matrix(dummies), dummies], strict=True):
+        expected = model.predict(xgboost.DMatrix(rows))
+        np.testing.assert_allclose(
+            explain("m.json", content, *option)[0].sum(axis=1), expected, 1e-6
+        )
 
 
 def test_a_pickle(case, explain):

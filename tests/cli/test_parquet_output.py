@@ -19,6 +19,7 @@ def batch(first, n):
         "b": pa.array(numbers / 3, mask=numbers % 5 == 0),
         "labels": texts.dictionary_encode(),
         "other text": texts[::-1],
+        "c": numbers * 1.5,
         "truth": numbers % 2 == 0,
         "nothing": pa.nulls(n),
     }
@@ -26,8 +27,9 @@ def batch(first, n):
 
 
 def test_short_batches_are_gathered_into_long_row_groups(monkeypatch):
-    monkeypatch.setattr(parquet_output, "_UNGATHERED_CHUNKS", 16)
+    monkeypatch.setattr(parquet_output, "_UNGATHERED_CHUNKS", 18)
     monkeypatch.setattr(parquet_output, "_GROUP_ROWS", 70)
+    monkeypatch.setattr(parquet_output, "_COLUMNS_IN_MEMORY", 2)
     batches = [batch(first, 7) for first in range(0, 98, 7)] + [batch(98, 3)]
     writing.write(batches, "out.parquet")
     written = pq.ParquetFile("out.parquet")

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("error", str(error))
         return 1
     except MemoryError:
-        say("error", "there is not enough memory for this job")
+        say("error", "there is not enough memory: give a smaller --background or --max-rows")
         return 1
     return 0
 

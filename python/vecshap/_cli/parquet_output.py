@@ -45,10 +45,12 @@ def write_parquet(batches: Iterator[Any], schema: Any, file: IO[bytes], folder: 
         for batch in islice(batches, _UNGATHERED_CHUNKS // len(schema)):
             writer.write_batch(batch)
         for batch in batches:
-            if not 0 < len(batch) < _GROUP_ROWS // 4:
+            second = next(batches, None) if 0 < len(batch) < _GROUP_ROWS // 4 else None
+            if second is None:
                 writer.write_batch(batch)
                 continue
-            group = chain([batch], islice(batches, _GROUP_ROWS // len(batch) - 1))
+            group = chain(iter([batch, second]), islice(batches, _GROUP_ROWS // len(batch) - 2))
+            del batch, second  # They would stay in memory beside the rest of the group.
             with mapped_file(folder) as by_column:
                 table = _gathered(group, schema, by_column, folder)
                 sink.after_write = by_column.release_pages
@@ -59,7 +61,7 @@ def write_parquet(batches: Iterator[Any], schema: Any, file: IO[bytes], folder: 
 
 def _gathered(batches: Iterable[Any], schema: Any, by_column: MappedFile, folder: Path) -> Any:
     """The batches as one table, whose columns each lie in one piece in `by_column`."""
-    # All of a batch's columns of one type are stored end to end, since each array costs memory.
+    # Columns of one type are stored end to end, since each array costs time and memory.
     columns_of: dict[Any, list[int]] = defaultdict(list)
     for column, kind in enumerate(schema.types):
         columns_of[kind].append(column)
@@ -70,15 +72,28 @@ def _gathered(batches: Iterable[Any], schema: Any, by_column: MappedFile, folder
             for columns in columns_of.values():
                 _store(pa.concat_arrays([batch.column(column) for column in columns]), by_batch)
         stored = list(_stored_arrays(by_batch))
-        for position, columns in enumerate(columns_of.values()):
-            parts = list(zip(stored[position :: len(columns_of)], lengths, strict=True))
-            for at in range(len(columns)):
-                _store(pa.concat_arrays([part.slice(at * n, n) for part, n in parts]), by_column)
-                if at % _COLUMNS_IN_MEMORY == 0:
-                    by_batch.release_pages()
-    order = chain.from_iterable(columns_of.values())
-    arrays = dict(zip(order, _stored_arrays(by_column), strict=True))
+        for position in range(len(columns_of)):
+            for array in _by_column(stored[position :: len(columns_of)], lengths, by_batch):
+                _store(array, by_column)
+    n_rows = sum(lengths)
+    slices = (
+        array.slice(start, n_rows)
+        for array in _stored_arrays(by_column)
+        for start in range(0, len(array), n_rows)
+    )
+    arrays = dict(zip(chain.from_iterable(columns_of.values()), slices, strict=True))
     return pa.table([arrays[column] for column in range(len(schema))], schema=schema)
+
+
+def _by_column(batches: list[Any], lengths: list[int], file: MappedFile) -> Iterator[Any]:
+    """Given each batch's columns end to end, the whole columns end to end, a few at a time."""
+    n_columns = len(batches[0]) // lengths[0]
+    for first in range(0, n_columns, _COLUMNS_IN_MEMORY):
+        count, copies = min(_COLUMNS_IN_MEMORY, n_columns - first), []
+        for batch, n in zip(batches, lengths, strict=True):
+            copies.append((pa.concat_arrays([batch.slice(first * n, count * n)]), n))
+            file.release_pages()
+        yield pa.concat_arrays([copy.slice(at * n, n) for at in range(count) for copy, n in copies])
 
 
 def _store(array: Any, to: MappedFile) -> None:

@@ -30,7 +30,9 @@ def result_columns(
     """
     if top is None:
         names, table = tables.wide_table(e)
-        return list(zip(names, table.T, strict=True))
+        # With thousands of columns, slicing one Arrow array is far quicker than converting each.
+        cells, n_rows = pa.array(table.T.ravel()), len(table)
+        return [(name, cells.slice(at * n_rows, n_rows)) for at, name in enumerate(names)]
     reasons = tables.rank_reasons(e, top, direction)
     features, rows = pa.array(e.feature_names), np.arange(len(e))
     are_numbers = are_numbers and not e.groups
