@@ -21,22 +21,22 @@ Extremes extremes_within(const Model& model, const std::vector<double>& limits, 
   const size_t width = model.traits.leaf_width;
   Extremes found{std::vector(limits.size(), kInfinity), std::vector(limits.size(), 0.0), {}};
   for (const double base : model.base_value) found.bound.push_back(std::abs(base));
-  const double* leaf = model.leaf_values.data();
-  std::vector<double> in_tree;
+  const double* leaves = model.leaf_values.data();
   for (const Tree& tree : model.trees) {
-    in_tree.assign(width, 0);
-    double* least = &found.least[tree.output];
-    for (int32_t i = 0; i <= tree.n_branches; ++i, leaf += width) {
-      for (size_t k = 0; k < width; ++k) {
-        const double magnitude = std::abs(leaf[k]);
-        least[k] = std::min(least[k], magnitude > 0 ? magnitude : kInfinity);
-        in_tree[k] = std::max(in_tree[k], magnitude <= limits[tree.output + k] ? magnitude : 0);
-      }
-    }
+    const size_t size = (tree.n_branches + 1) * width;
     for (size_t k = 0; k < width; ++k) {
-      found.greatest[tree.output + k] = std::max(found.greatest[tree.output + k], in_tree[k]);
-      found.bound[tree.output + k] += in_tree[k];
+      const size_t output = tree.output + k;
+      double least = found.least[output], greatest = 0;
+      for (size_t i = k; i < size; i += width) {
+        const double magnitude = std::abs(leaves[i]);
+        least = std::min(least, magnitude > 0 ? magnitude : kInfinity);
+        greatest = std::max(greatest, magnitude <= limits[output] ? magnitude : 0);
+      }
+      found.least[output] = least;
+      found.greatest[output] = std::max(found.greatest[output], greatest);
+      found.bound[output] += greatest;
     }
+    leaves += size;
     worker.spend(5.0 * tree.n_branches * width);
   }
   return found;
@@ -47,7 +47,7 @@ Extremes extremes_within(const Model& model, const std::vector<double>& limits, 
 LeafScales measure_leaves(const Game& game, Worker& worker) {
   const std::vector<double> typical =
       game.has_background() ? mean_leaf_magnitudes(game.background, game.background_weights, worker)
-                            : game.cover_weighted_mean(true);
+                            : game.cover_means().leaf_magnitudes;
   std::vector<double> limits(typical.size(), kInfinity);
   const Extremes all = extremes_within(game.model(), limits, worker);
   bool has_outsized = false;

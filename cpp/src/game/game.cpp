@@ -89,27 +89,33 @@ void Game::check(const MatrixView& rows, const Request& request) const {
     throw InvalidInput("explaining the loss needs each row's target");
 }
 
-std::vector<double> Game::cover_weighted_mean(bool of_magnitudes) const {
+const Game::CoverMeans& Game::cover_means() const {
+  return cover_means_.get({}, [&](Worker&) { return weigh_by_cover(); });
+}
+
+Game::CoverMeans Game::weigh_by_cover() const {
   const Model& trees = model();
-  std::vector<double> mean = trees.base_value, reach;
-  if (of_magnitudes) mean.assign(mean.size(), 0);
+  CoverMeans means{trees.base_value, std::vector<double>(trees.base_value.size())};
+  std::vector<double> reach;
   for (const Tree& tree : trees.trees) {
     std::vector<double> tree_mean(trees.traits.leaf_width);
     reach.resize(tree.n_branches);
     const auto arrive = [&](int32_t node, double share) {
       if (node >= 0) return void(reach[node - tree.root] = share);
-      const double* leaf = trees.leaf(~node);
-      for (size_t k = 0; k < tree_mean.size(); ++k)
-        tree_mean[k] += share * (of_magnitudes ? std::abs(leaf[k]) : leaf[k]);
+      for (size_t k = 0; k < tree_mean.size(); ++k) {
+        const double term = share * trees.leaf(~node)[k];
+        tree_mean[k] += term;
+        means.leaf_magnitudes[tree.output + k] += std::abs(term);
+      }
     };
     arrive(tree.root, 1);
     for (int32_t i = 0; i < tree.n_branches; ++i) {
       const Branch& branch = trees.branches[tree.root + i];
       for (int side : {0, 1}) arrive(branch.child[side], reach[i] * cover_share(branch, side));
     }
-    for (size_t k = 0; k < tree_mean.size(); ++k) mean[tree.output + k] += tree_mean[k];
+    for (size_t k = 0; k < tree_mean.size(); ++k) means.output[tree.output + k] += tree_mean[k];
   }
-  return mean;
+  return means;
 }
 
 std::vector<double> Game::expected_value(const double* targets) const {
@@ -117,9 +123,8 @@ std::vector<double> Game::expected_value(const double* targets) const {
     if (!targets) throw InvalidInput("the expected loss depends on the row's target");
     return background_mean(targets);
   }
-  return expected_.get({}, [&](Worker&) {
-    return has_background() ? background_mean(nullptr) : cover_weighted_mean(false);
-  });
+  if (!has_background()) return cover_means().output;
+  return expected_.get({}, [&](Worker&) { return background_mean(nullptr); });
 }
 
 std::vector<double> Game::background_mean(const double* targets) const {

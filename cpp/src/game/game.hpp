@@ -21,8 +21,12 @@ struct Game {
   /// Throws `InvalidInput` unless the rows and the request suit this game.
   void check(const MatrixView& rows, const Request& request) const;
   std::vector<double> expected_value(const double* targets) const;
-  /// [raw output]: the mean by cover of the output, or of the sum of the leaves' magnitudes.
-  std::vector<double> cover_weighted_mean(bool of_magnitudes) const;
+
+  /// [raw output]: the means by cover of the output, and of the sum of the leaves' magnitudes.
+  struct CoverMeans {
+    std::vector<double> output, leaf_magnitudes;
+  };
+  const CoverMeans& cover_means() const;
 
   Ensemble ensemble;
   Transform transform;
@@ -40,9 +44,11 @@ struct Game {
 
  private:
   void assign_slots(Span<int32_t> player_of_column);
+  CoverMeans weigh_by_cover() const;
   std::vector<double> background_mean(const double* targets) const;
 
-  Lazy<std::vector<double>> expected_;  ///< Unless it depends on the targets.
+  Lazy<CoverMeans> cover_means_;
+  Lazy<std::vector<double>> expected_;  ///< Of the background, unless it depends on the targets.
 };
 
 /// Where a request puts each player in the result. Throws `InvalidInput` for a bad layout.
