@@ -121,3 +121,18 @@ TEST_CASE("an exception in other work ends the call, and no thread waits for its
   const TreeExplainer explainer(random_forest(kShape).ensemble());
   CHECK_THROWS_AS(values_of(explainer, random_rows(kShape, 5000).view(), request), Mine);
 }
+
+TEST_CASE("a team that grows and shrinks, beside others that do, changes no bit") {
+  const TreeExplainer explainer(random_forest(kShape).ensemble());
+  const Rows rows = random_rows(kShape, 2000);
+  const Numbers expected = values_of(explainer, rows.view(), on_threads(1));
+  const auto vary = [&] {
+    bool is_same = true;
+    for (const int n_threads : {2, 6, 3, 3, 8})
+      is_same &= values_of(explainer, rows.view(), on_threads(n_threads)) == expected;
+    return is_same;
+  };
+  std::future<bool> other = std::async(std::launch::async, vary);
+  CHECK(vary());
+  CHECK(other.get());
+}

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from support.checks import assert_close
 from support.oracle import Leaf, Split
-from support.random_trees import as_arrays, as_ensemble
+from support.random_trees import as_arrays, as_ensemble, random_rows, random_tree
+from support.written_models import chain, from_arrays
 from vecshap import ExactExplainer, TreeEnsemble, TreeExplainer
 
 N_COLUMNS = 5
@@ -108,3 +110,28 @@ def test_a_row_that_reaches_one_has_its_rounding_error():
     e = TreeExplainer(model_with_outliers(1e12, 1.0), ROWS[:40])(np.r_[ROWS[:1], ROWS[:1] + 9])
     assert e.rounding_error[0] < 1e-12
     assert e.rounding_error[1] > 1e-5
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("seed", range(4))
+def test_random_trees_with_huge_leaves_of_no_cover(seed, algorithm, monkeypatch):
+    monkeypatch.setenv("VECSHAP_ALGORITHM", algorithm)
+    random = np.random.default_rng(seed)
+    arrays = as_arrays([random_tree(random, 7, 10, width=2, stop=0.1) for _ in range(2)], 7)
+    arrays["value"][arrays["cover"] == 0] *= 1e12
+    model, rows = TreeEnsemble.from_arrays(**arrays), random_rows(random, 100, 7)
+    for method in ("shap_values", "shap_interaction_values"):
+        expected = getattr(ExactExplainer(model), method)(rows).reshape(100, -1)
+        scale = np.abs(expected).max(axis=1, keepdims=True) + 1
+        values = getattr(TreeExplainer(model), method)(rows).reshape(100, -1)
+        np.testing.assert_allclose(values / scale, expected / scale, rtol=0, atol=1e-12)
+
+
+def test_a_long_chain_of_them_does_not_grow_as_its_square():
+    nodes = chain(100_000)
+    is_exit = np.asarray(nodes["left"]) < 0
+    is_exit[-1] = False
+    nodes |= {"value": np.where(is_exit, 1e12, 1.0), "cover": np.where(is_exit, 0.0, 1.0)}
+    model, rows = from_arrays(nodes), np.array([[5.0, 50, 500], [1e6, 1e6, 1e6]])
+    expected = ExactExplainer(model).shap_values(rows)
+    assert_close(TreeExplainer(model).shap_values(rows), expected, scale=1e12)
