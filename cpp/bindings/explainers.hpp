@@ -2,7 +2,6 @@
 #pragma once
 
 #include "running.hpp"
-#include "shortcut.hpp"
 
 namespace vecshap::bindings {
 
@@ -83,11 +82,6 @@ inline void bind_explainers(py::module_& module) {
   });
   bind_explainer<TreeEnumerator>(module, "TreeEnumerator")
       .def_property_readonly("n_used_players", &TreeEnumerator::n_used_players);
-  py::class_<Shortcut>(module, "Shortcut")
-      .def(py::init<const TreeExplainer&, const Array<double>&, size_t, bool, double, bool, int>(),
-           py::arg("explainer"), py::arg("expected"), py::arg("max_rows"), py::arg("allows_nan"),
-           py::arg("limit"), py::arg("is_float32"), py::arg("n_threads"))
-      .def("solve", &Shortcut::solve);
 }
 
 }  // namespace vecshap::bindings

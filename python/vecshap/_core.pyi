@@ -86,19 +86,6 @@ class TreeExplainer(_Explainer):
 class TreeEnumerator(_Explainer):
     n_used_players: int
 
-class Shortcut:
-    def __init__(
-        self,
-        explainer: TreeExplainer,
-        expected: _Floats,
-        max_rows: int,
-        allows_nan: bool,
-        limit: float,
-        is_float32: bool,
-        n_threads: int,
-    ) -> None: ...
-    def solve(self, rows: NDArray[Any], interactions: bool, checks: bool, /) -> _Floats | None: ...
-
 def read_ubjson(content: bytes) -> Any: ...
 def check_enumerable(n_players: int) -> None: ...
 def solve_games(

@@ -158,7 +158,6 @@ def test_ways_round_a_link():
 @pytest.mark.parametrize(
     ("kind", "model"),
     [
-        (TreeExplainer, tree()),
         (ExactExplainer, tree()),
         (ExactExplainer, Ridge()),
         (vecshap.LinearExplainer, Ridge()),
@@ -173,6 +172,11 @@ def test_labels_that_nothing_reads_are_refused(kind, model):
     if kind not in (vecshap.KernelExplainer, vecshap.PermutationExplainer):
         with pytest.raises(InputError, match="`y` is only for"):
             explainer.shap_values(X[:3], Y[:3])
+
+
+def test_the_tree_explainer_accepts_labels_as_shaps_does():
+    explainer = TreeExplainer(tree().fit(X, Y))
+    np.testing.assert_array_equal(explainer.shap_values(X, Y), explainer.shap_values(X))
 
 
 def test_enumerating_trees_obeys_max_pairs_and_has_no_batches():

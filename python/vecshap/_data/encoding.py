@@ -197,11 +197,6 @@ def _recode_sparse(
     return type(entries)((np.concatenate(values), where), shape=entries.shape).tocsr()
 
 
-def refused_magnitude(schema: Schema) -> float:
-    """The smallest magnitude that the model's precision makes infinite."""
-    return _FLOAT32_OVERFLOW if schema.precision == "float32" else np.inf
-
-
 def _refuse_non_finite(schema: Schema, table: Table, matrix: Matrix) -> None:
     values = matrix.values if isinstance(matrix, SparseRows) else matrix
     if not values.size:
@@ -211,7 +206,7 @@ def _refuse_non_finite(schema: Schema, table: Table, matrix: Matrix) -> None:
         low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
     else:
         low, high = float(values.min()), float(values.max())
-    limit = refused_magnitude(schema)
+    limit = _FLOAT32_OVERFLOW if schema.precision == "float32" else np.inf
     if high != high and not schema.allows_nan:
         is_refused, reason = np.isnan(values), "no missing values"
     elif max(high, -low) >= limit and not schema.allows_infinity:

@@ -125,21 +125,11 @@ class TreeExplainer(BaseExplainer):
         values = self._solver.solve(layout, Query(interactions, False, y, check_additivity))
         return self._explanation(layout, values, self._solver.expected_value() + shifts)
 
-    def shap_values(self, X: Any, y: Any = None, *, check_additivity: bool = True) -> Floats:
-        """(n, p) or (n, p, k). `y` is for model_output="log_loss"."""
-        values = self._solver.solve_at_once(X, False, bool(check_additivity)) if y is None else None
-        return (
-            super().shap_values(X, y, check_additivity=check_additivity)
-            if values is None
-            else values
-        )
-
     def shap_interaction_values(self, X: Any, *, pairs: Pairs | None = None) -> Floats:
         """(n, p, p[, k]): off the diagonal, half of each pair's Shapley interaction index, and on
         it, the rest of the SHAP value. With `pairs` of names or positions, only those cells:
         (n, len(pairs)[, k])."""
-        values = self._solver.solve_at_once(X, True, True) if pairs is None else None
-        return self._interactions(X, pairs, banzhaf=False) if values is None else values
+        return self._interactions(X, pairs, banzhaf=False)
 
     def banzhaf_values(self, X: Any) -> Floats:
         """As `shap_values`, but every coalition weighs the same. They need not add up."""

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap import _core
-from vecshap._data.encoding import Matrix, encode, refused_magnitude
+from vecshap._data.encoding import Matrix, encode
 from vecshap._data.inputs import as_table
 from vecshap._ensemble import TreeEnsemble
 from vecshap._errors import InputError, TooLargeError, UnsupportedModelError
@@ -26,9 +26,6 @@ from vecshap._explanation.rounding import Rounding
 from vecshap._support.allocation import FLOAT64, require_memory
 from vecshap._support.arguments import require_count
 from vecshap._support.running import Run, RunSettings
-
-# Rows x leaves x background rows. So small a job needs neither slices nor a progress bar.
-_SHORTCUT_WORK = 2**22
 
 
 def read_trees(model: Any, tree_limit: int | None, combinations: str | None) -> TreeEnsemble:
@@ -169,7 +166,8 @@ class TreeSolver(Solver):
         n_rows = layout.table.n_rows
         if query.interactions:
             self.check_interactions()
-        if not self._is_loss:
+        # shap's TreeExplainer ignores `y` too, and code written for it often passes one.
+        if not self._is_loss and self._kind is not _core.TreeExplainer:
             query.refuse_labels()
         targets = self._targets(query.y, n_rows) if self._is_loss else None
         result = self.empty_result(n_rows, layout.size, query.interactions)
@@ -195,31 +193,6 @@ class TreeSolver(Solver):
                     result[rows] = self._with_first_class(self._share_out(out, layout), 0)
         return result
 
-    def solve_at_once(self, X: Any, interactions: bool, checks: bool) -> Floats | None:
-        """The shaped result for a small, plain array, and None for anything else."""
-        shortcut = self._shortcut if type(X) is np.ndarray else None
-        return None if shortcut is None else shortcut.solve(X, interactions, checks)
-
-    @cached_property
-    def _shortcut(self) -> _core.Shortcut | None:
-        """For arrays that the trees read as they are, and values that need no rearranging."""
-        schema, trees = self.players.schema, self.ensemble._trees
-        if not schema.reads_floats_as_given or self.players.group_names or self.is_linked:
-            return None
-        if self.output.adds_first_class:
-            return None
-        assert isinstance(self.core, _core.TreeExplainer)
-        work = (trees.n_leaves + trees.n_columns + 1) * self.n_outputs * (self.n_background + 1)
-        return _core.Shortcut(
-            self.core,
-            self._expected,
-            max_rows=_SHORTCUT_WORK // work,
-            allows_nan=schema.allows_nan,
-            limit=0 if schema.allows_infinity else refused_magnitude(schema),
-            is_float32=self.dtype != FLOAT64,
-            n_threads=self.settings.quiet[0],
-        )
-
     def slices(self, layout: Layout, run: Run, n_cells: int) -> Iterator[tuple[slice, Matrix]]:
         """Encoded runs of rows, short enough to hold `n_cells` more for each row."""
         return self.ensemble._encoded_slices(layout.features, run, n_cells)
@@ -242,7 +215,7 @@ class TreeSolver(Solver):
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        of_core = ("core", "_shortcut", "_expected", "raw_rounding")
+        of_core = ("core", "_expected", "raw_rounding")
         return {name: part for name, part in vars(self).items() if name not in of_core}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
