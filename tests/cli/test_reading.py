@@ -60,6 +60,7 @@ SAME = {
     "BOM of a named codec": (lambda r: saved(r).encode("utf-8-sig"), ["--encoding", "utf-8"]),
     "found UTF-16": (lambda r: saved(r, sep="\t").encode("utf-16"), []),
     "found UTF-16, big-endian": (lambda r: ("\ufeff" + saved(r)).encode("utf-16-be"), []),
+    "found UTF-16, unmarked": (lambda r: saved(r).encode("utf-16-le"), []),
     "found Windows-1252": (lambda r: saved(r.assign(note="5 \u20ac")).encode("cp1252"), []),
     "title": (lambda r: "Report\n" + saved(r), []),
     "title over tabs": (lambda r: "Report\n" + saved(r, sep="\t"), []),
@@ -201,7 +202,7 @@ def test_a_cut_archive_is_refused(case, explain):
     assert "cannot be decompressed" in explain(case.path, packed, name="rows.csv.gz")[1]
 
 
-@pytest.mark.parametrize("options", [[], ["--decimal", ","]])
+@pytest.mark.parametrize("options", [[], ["--decimal", ","], ["--skip", "3"]])
 def test_a_workbook_is_read_from_the_sheet_with_the_features(case, explain, options):
     pytest.importorskip("openpyxl")
     rows = case.rows.assign(id=range(20), ratio=case.rows["ratio"].fillna(1.234).shift())
@@ -242,6 +243,7 @@ def test_json_lines_may_leave_out_missing_values_and_keep_long_ids(case, explain
     written, _ = explain(case.path, content, "--keep=id", name="rows.jsonl")
     assert set(written.pop("id")) == {str(2**70 + 1)}
     assert_same(written, case.expected(rows))
+    assert "surrogates" in explain(case.path, content + '{"region": "\\ud800"}', name="r.jsonl")[1]
     for last in ("[1]", '{"ratio":'):
         assert "line 39 is not a JSON" in explain(case.path, content + last, name="rows.jsonl")[1]
 
@@ -293,6 +295,13 @@ def test_a_model_without_names_passes_over_a_title(unnamed, explain, title):
     content = title + saved(unnamed.rows, sep=";", decimal=",")
     written, _ = explain(unnamed.path, content, "--missing=-2")
     assert_same(written, unnamed.expected())
+
+
+def test_a_delimiter_that_ends_each_line_adds_no_column(unnamed, explain):
+    content = saved(unnamed.rows).replace("\n", ",\n")
+    assert_same(explain(unnamed.path, content, "--missing=-2")[0], unnamed.expected())
+    shifted = "a,b,c,\n" + saved(unnamed.rows, header=False, index=True)
+    assert explain(unnamed.path, shifted)[0] is None
 
 
 def test_a_row_of_missing_values_can_be_explained(unnamed, explain):

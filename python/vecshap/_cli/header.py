@@ -55,7 +55,10 @@ class Header:
                     "to the top, or pass --skip with the number of lines above it"
                 )
         if len(cells) == 1 < self.n_features:
-            raise InputError(f"it has one column, {cells[0][:60]!r}: give the --delimiter")
+            raise InputError(
+                f"it has one column, {cells[0][:60]!r}: give the --delimiter, or if that is not "
+                "the header, pass --skip with the number of lines above it"
+            )
         numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
         are_positions = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
         if numbers and not (self.n_named(cells) or are_positions):

@@ -41,7 +41,7 @@ def naming(path: str) -> Iterator[None]:
     """Errors raised in the block are about this file."""
     try:
         yield
-    except (VecshapError, pa.ArrowException) as error:
+    except (VecshapError, pa.ArrowException, UnicodeError) as error:
         raise InputError(f"{path}: {error}") from error
 
 

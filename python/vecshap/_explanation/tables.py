@@ -180,9 +180,9 @@ def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
 
 def _text_of(cell: Any) -> str | None:
     """Drops ".0", since a missing value turns a column of integers into floats."""
-    if is_absent(cell):
-        return None
-    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+    if isinstance(cell, float | np.floating):
+        return None if cell != cell else str(cell).removesuffix(".0")
+    return str(cell) if isinstance(cell, str | int) or not is_absent(cell) else None
 
 
 def _used_features(e: ExplanationFields, names: Sequence[str]) -> list[int]:

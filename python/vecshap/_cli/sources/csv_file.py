@@ -47,7 +47,7 @@ class Reader(Grid):
             given, lines, self._n_skipped = given or stated[1], lines[1:], self._n_skipped + 1
         self._delimiter = given or max(_DELIMITERS, key=lambda each: _fit(lines, each, header))
         self.may_group_with_points = self._delimiter != ","
-        super().__init__(list(_records(lines, self._delimiter)), header, options)
+        super().__init__(_head_rows(lines, self._delimiter), header, options)
         above_data = _records(lines, self._delimiter)
         if list(islice(above_data, self._n_above_data)):
             self._n_skipped += above_data.line_num
@@ -87,7 +87,7 @@ class Reader(Grid):
                 pyarrow.csv.ParseOptions(
                     delimiter=delimiter,
                     newlines_in_values=True,
-                    ignore_empty_lines=len(self.names) > 1,
+                    ignore_empty_lines=self._width > 1,
                 ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
@@ -103,7 +103,7 @@ class Reader(Grid):
         """It reads on into `rest` if the block ends inside a quoted cell."""
         lines = io.StringIO(block, newline="").readlines()
         records = _records(chain(lines, rest), self._delimiter, strict=True)
-        rows, width = [], len(self.names)
+        rows, width = [], self._width
         while records.line_num < len(lines):
             line = n_before + records.line_num + 1
             try:
@@ -139,12 +139,16 @@ def _records(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> A
     return csv.reader(lines, delimiter=mark, strict=strict)
 
 
-def _fit(lines: list[str], delimiter: str, header: Header) -> tuple[int, bool, int]:
-    """How many features a delimiter finds named, and failing that, how well it makes a table."""
+def _head_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     try:
-        rows = list(_records(lines, delimiter))
+        return list(_records(lines, delimiter))
     except csv.Error as error:
         raise InputError(f"its first lines are not CSV: {error}") from error
+
+
+def _fit(lines: list[str], delimiter: str, header: Header) -> tuple[int, bool, int]:
+    """How many features a delimiter finds named, and failing that, how well it makes a table."""
+    rows = _head_rows(lines, delimiter)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     [(width, n_rows)] = widths.most_common(1) or [(1, 0)]
     return max(map(header.n_named, rows), default=0), width >= header.n_features, n_rows

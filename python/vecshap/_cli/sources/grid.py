@@ -32,14 +32,19 @@ class Grid(Source):
             at = header.row_among(head)
             self.names, self._n_above_data = head[at], at + 1
             header.refuse_data(self.names, head[:at])
-        self._positions = list(map(str, range(len(self.names))))
+        self._width = width = len(self.names)
+        self._positions = list(map(str, range(width)))
+        if not options.no_header:  # A delimiter at the end of each line adds no column.
+            below = [row for row in head[at:] if len(row) == width]
+            while not any(row[len(self.names) - 1] for row in below):
+                self.names = self.names[:-1]
 
     @abstractmethod
     def _tables(self) -> Iterator[Any]:
         """The rows below the header, in tables of any length. An empty cell is null."""
 
     def _table(self, rows: Sequence[Sequence[str]]) -> Any:
-        columns = text_columns(rows, len(self.names))
+        columns = text_columns(rows, self._width)
         with_nulls = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
         return pa.table(with_nulls, self._positions)
 
@@ -48,7 +53,7 @@ class Grid(Source):
             return [pa.concat_arrays(column.chunks or [nothing]) for column in table.columns]
 
         nothing = pa.array([], pa.string())
-        held, n_rows = pa.table([nothing] * len(self.names), self._positions).select(columns), 0
+        held, n_rows = pa.table([nothing] * self._width, self._positions).select(columns), 0
         for table in self._tables():
             table = self._without_empty_rows(table, n_rows)
             held, n_rows = pa.concat_tables([held, table.select(columns)]), n_rows + len(table)

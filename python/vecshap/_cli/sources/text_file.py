@@ -14,7 +14,7 @@ _SAMPLE_BYTES = 2**22
 # Unicode is recognised by its bytes. Telling code pages apart needs prose, which tables lack, so
 # the commonest stands for them all.
 CODE_PAGE = "cp1252"
-_CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", CODE_PAGE)
+_CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", CODE_PAGE)
 
 
 def detected_encoding(path: str) -> str:

@@ -63,5 +63,5 @@ class Reader(Grid):
 
     def _tables(self) -> Iterator[Any]:
         rows = islice(self._rows(self._sheet), self._n_above_data, None)
-        while some := list(islice(rows, _CELLS_AT_ONCE // len(self.names))):
+        while some := list(islice(rows, _CELLS_AT_ONCE // self._width)):
             yield self._table(some)
