@@ -102,16 +102,35 @@ def category_codes(
     if meaning == "codes" and isinstance(column, Numbers):
         return None
     labels = _as_labels(column, categories, place.table)
-    if categories.lookup == "catboost_hash":
-        labels = _hashed(labels, place)
-    if meaning == "labels" and len(labels.labels) <= FEW_LABELS:
-        # If the model knows every label, there is no need to ask which are in use.
-        try:
-            known = [*map(categories.code_of.__getitem__, labels.labels.tolist()), np.nan]
-            return np.asarray(np.array(known).take(labels.codes))
-        except (KeyError, TypeError):
-            pass
+    is_hashed = categories.lookup == "catboost_hash"
+    is_plain = meaning == "labels" and not (is_hashed and labels.codes.min(initial=0) < 0)
+    if is_plain and (codes := _codes_of_all(labels.labels, categories)) is not None:
+        return np.asarray(codes.take(labels.codes))
+    labels = _hashed(labels, place) if is_hashed else labels
     return _translate(labels, lambda label: _code(label, categories, meaning), place)
+
+
+def _codes_of_all(labels: Any, categories: Categories) -> Encoded | None:
+    """The codes of a column's few labels and then NaN, or None if one might be refused.
+
+    The last answer is kept: a service's frames share their category dtypes, whose labels are
+    immutable, and looking them up again is a quarter of a call on a few rows.
+    """
+    last_labels, codes = categories.last_lookup[0]
+    if labels is not last_labels:
+        if len(labels) > FEW_LABELS:
+            return None
+        try:
+            if categories.lookup == "catboost_hash":
+                hashes = catboost_hashes(labels.tolist()).tolist()
+                found = [_code(each, categories, "labels") for each in hashes]
+            else:
+                found = list(map(categories.code_of.__getitem__, labels.tolist()))
+        except (KeyError, TypeError, InputError, _RefusedLabel):
+            return None
+        codes = np.array([*found, np.nan])
+        categories.last_lookup[0] = labels, codes
+    return np.asarray(codes)
 
 
 def _as_labels(column: Column, categories: Categories | None, table: Table) -> Labels:

@@ -128,7 +128,7 @@ class PandasTable(Table):
 
     def _read(self, position: int) -> Column:
         pandas, series = sys.modules["pandas"], self._series(position)
-        dtype = series.dtype
+        dtype = self._all_dtypes[position]
         if isinstance(dtype, np.dtype):
             return read_array(series.to_numpy())
         values = series.array

@@ -58,6 +58,15 @@ class Categories:
         is_in_range = (0 <= value < len(self.values) for value in numbers.values())
         return "ambiguous" if any(is_in_range) else "either"
 
+    @cached_property
+    def last_lookup(self) -> list[tuple[Any, Any]]:
+        """Room for one array of labels and their codes."""
+        return [(None, None)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the caches, which may hold a caller's labels."""
+        return {"values": self.values, "lookup": self.lookup, "unknown": self.unknown}
+
     def to_json(self) -> dict[str, Any]:
         values = [_label_to_json(label) for label in self.values]
         return {"values": values, "lookup": self.lookup, "unknown": self.unknown}

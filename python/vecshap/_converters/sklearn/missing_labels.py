@@ -48,10 +48,13 @@ def with_known_nulls(rows: Any, label_types: LabelTypes) -> Any:
 
 def other_null(table: Table, label_types: LabelTypes) -> tuple[int, int, Any] | None:
     """The column, row and value of a missing label that is not spelt as its encoder's are."""
+    hold_nan = {*table.category_columns(), *table.number_columns()}
     for position, types in label_types.items():
-        if not types or types >= {NoneType, NaNType} or not _has_missing(table.column(position)):
-            continue
         known = NoneType if NoneType in types else float
+        if not types or types >= {NoneType, NaNType} or (known is float and position in hold_nan):
+            continue
+        if not _has_missing(table.column(position)):
+            continue
         cells = table.select([position]).to_numpy()[:, 0]
         for row, cell in enumerate(cells.tolist() if cells.dtype == object else ()):
             if not isinstance(cell, known) and is_missing(cell):
