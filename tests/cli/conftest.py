@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from support.command_models import lightgbm_case, read_result
+from support.models.command import lightgbm_case, read_result
 from vecshap._cli import main
 
 

@@ -11,7 +11,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import vecshap
-from support.command_models import assert_same, customers, saved
+from support.models.command import assert_same, customers, saved
 from vecshap._cli import main
 from vecshap._support import allocation
 

@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import vecshap
-from support.command_models import assert_same, customers, read_result
+from support.models.command import assert_same, customers, read_result
 
 PROGRAM = str(Path(sys.executable).with_name("vecshap"))
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import vecshap
-from support.command_models import assert_same, customers, lightgbm_case, saved
+from support.models.command import assert_same, customers, lightgbm_case, saved
 from vecshap._explanation import arrow_columns
 
 LIBRARIES = ["xgboost", "lightgbm", "catboost", "sklearn"]

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import vecshap
-from support.command_models import Case, assert_same, saved
+from support.models.command import Case, assert_same, saved
 from vecshap._cli import main
 from vecshap._cli.sources import csv_file, text_file
 from vecshap._explanation import arrow_columns

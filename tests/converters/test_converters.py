@@ -10,7 +10,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 import vecshap
-from support.sklearn_cases import assert_predicts, numbers
+from support.models.sklearn import assert_predicts, numbers
 
 XGBOOST = {"n_estimators": 2, "n_jobs": 1}
 LIGHTGBM = {**XGBOOST, "verbose": -1}

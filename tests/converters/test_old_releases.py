@@ -11,8 +11,8 @@ import xgboost
 from sklearn.tree import DecisionTreeRegressor
 
 from support.checks import assert_close
+from support.models.sklearn import numbers, total
 from support.paths import FIXTURES
-from support.sklearn_cases import numbers, total
 from vecshap import Explainer, ModelError, TreeEnsemble, TreeExplainer, UnsupportedModelError
 
 # Only the later one writes "end of trees" and the parameters.

@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingRegressor, VotingRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from support.xgboost_cases import SMALL, assert_close, margin, numeric_data, total, train
+from support.models.xgboost import SMALL, assert_close, margin, numeric_data, total, train
 from vecshap import ExactExplainer, Explainer, InputError, ModelError, TreeEnsemble, TreeExplainer
 
 X, Y = numeric_data()

@@ -10,7 +10,7 @@ from sklearn.ensemble import VotingRegressor
 from sklearn.pipeline import make_pipeline
 
 import vecshap
-from support.labelled_models import FITS, LABELS, training_rows
+from support.models.labelled import FITS, LABELS, training_rows
 from vecshap import InputError, InputTypeError, TreeEnsemble, TreeExplainer
 
 

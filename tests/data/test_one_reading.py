@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import vecshap
-from support.labelled_models import FITS, LABELS, N_ROWS, category_columns, training_rows
+from support.models.labelled import FITS, LABELS, N_ROWS, category_columns, training_rows
 from vecshap._cli import main
 
 # The libraries themselves refuse these labels.

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import vecshap
-from support.sklearn_cases import assert_close, numbers, total
+from support.models.sklearn import assert_close, numbers, total
 from vecshap import ExactExplainer, Explainer, InputError, TreeExplainer, UnsupportedModelError
 
 X, Y = numbers()

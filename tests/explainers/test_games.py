@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import vecshap
 from support import oracle
 from support.checks import assert_close
-from support.random_trees import as_ensemble, random_rows, random_tree
+from support.models.random_trees import as_ensemble, random_rows, random_tree
 
 
 def test_the_glove_game():

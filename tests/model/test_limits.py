@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import written_models as written
 from support.caps import cap_memory, cap_seconds
 from support.children import assert_passes_in_a_child
-from support.written_models import chain, from_arrays, load, xgboost_document, xgboost_tree
+from support.models import written
+from support.models.written import chain, from_arrays, load, xgboost_document, xgboost_tree
 from vecshap import (
     ExactExplainer,
     InputError,

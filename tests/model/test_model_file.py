@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from support.catboost_models import fit_combinations
 from support.fuzz_targets import TWO_TREES, metadata_of, with_metadata
+from support.models.catboost import fit_combinations
+from support.models.written import DUMP_FACTS, load, xgboost_document
 from support.paths import FIXTURES
-from support.written_models import DUMP_FACTS, load, xgboost_document
 from vecshap import InputError, InputTypeError, ModelError, TreeEnsemble
 
 SAVED = (FIXTURES / "format_1" / "lightgbm.vecshap").read_bytes()

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given
 
 import vecshap
+from support.models.random_trees import cases, random_rows
 from support.paths import FIXTURES
-from support.random_trees import cases, random_rows
 from vecshap import ModelError, TreeEnsemble
 
 FORMAT_1 = FIXTURES / "format_1"

@@ -7,8 +7,8 @@ import zlib
 
 import numpy as np
 
-from support.command_models import customers
 from support.fuzz_mutations import as_ubjson, damaged_bytes, damaged_document, damaged_lines
+from support.models.command import customers
 from support.paths import FIXTURES
 from vecshap import TreeEnsemble
 from vecshap._core import read_ubjson
@@ -120,7 +120,7 @@ def lightgbm_text(path):
 
 
 def _catboost_files(path, file_format):
-    from support.catboost_models import fit, fit_classifier, fit_combinations
+    from support.models.catboost import fit, fit_classifier, fit_combinations
 
     small = {"iterations": 3, "depth": 3}
     for model in (

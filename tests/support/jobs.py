@@ -3,7 +3,7 @@
 import numpy as np
 
 import vecshap
-from support.random_trees import as_ensemble, random_rows, random_tree
+from support.models.random_trees import as_ensemble, random_rows, random_tree
 from vecshap import ExactExplainer, TreeExplainer
 
 RANDOM = np.random.default_rng(3)

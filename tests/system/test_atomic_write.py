@@ -11,7 +11,7 @@ import pytest
 
 import vecshap
 from support.children import in_a_child
-from support.written_models import chain, from_arrays
+from support.models.written import chain, from_arrays
 from vecshap._cli import main
 from vecshap._system.atomic_write import replacing
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import vecshap
 from support.caps import cap_memory
 from support.children import assert_passes_in_a_child
-from support.random_trees import as_ensemble, random_rows, random_tree
+from support.models.random_trees import as_ensemble, random_rows, random_tree
 from vecshap import TooLargeError, TreeExplainer
 
 NOBODY = 65534

@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 import vecshap
-from support.catboost_models import (
+from support.checks import assert_explains
+from support.models.catboost import (
     CATEGORICAL,
     CLASSES,
     MANY_ROWS,
@@ -22,7 +23,6 @@ from support.catboost_models import (
     raw,
     rows_at_borders,
 )
-from support.checks import assert_explains
 from vecshap import TreeEnsemble, TreeExplainer
 
 POLICIES = ["SymmetricTree", "Depthwise", "Lossguide"]

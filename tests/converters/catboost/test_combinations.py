@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 import vecshap
-from support.catboost_models import (
+from support.checks import assert_explains
+from support.models.catboost import (
     CLASSES,
     MANY_ROWS,
     ROWS,
@@ -19,7 +20,6 @@ from support.catboost_models import (
     raw,
     rows_at_borders,
 )
-from support.checks import assert_explains
 from vecshap import TreeEnsemble, TreeExplainer
 from vecshap._converters.catboost.booster import convert
 

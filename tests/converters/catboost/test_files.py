@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import vecshap
-from support.catboost_models import (
+from support.models.catboost import (
     MANY_ROWS,
     TARGET,
     TRAIN,

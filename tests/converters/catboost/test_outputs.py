@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import vecshap
-from support.catboost_models import (
+from support.models.catboost import (
     CLASSES,
     ROWS,
     TARGET,

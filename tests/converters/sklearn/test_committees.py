@@ -30,7 +30,7 @@ from xgboost import XGBRegressor
 
 import vecshap
 from support.checks import assert_explains
-from support.sklearn_cases import (
+from support.models.sklearn import (
     around,
     assert_close,
     assert_predicts,

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import vecshap
-from support.sklearn_cases import assert_close, numbers, total
+from support.models.sklearn import assert_close, numbers, total
 
 X, Y = numbers()
 FRAME = pd.DataFrame(X, columns=list("abcd"))

@@ -38,7 +38,7 @@ from sklearn.tree import (
 
 import vecshap
 from support.checks import assert_explains
-from support.sklearn_cases import (
+from support.models.sklearn import (
     BOOSTED,
     FOREST,
     HISTOGRAM,

@@ -47,9 +47,9 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import vecshap
-from support import catboost_models
 from support.checks import assert_explains
-from support.sklearn_cases import (
+from support.models import catboost as catboost_models
+from support.models.sklearn import (
     assert_close,
     assert_predicts,
     classes,

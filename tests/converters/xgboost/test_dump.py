@@ -10,7 +10,7 @@ import xgboost as xgb
 
 import vecshap
 from support.checks import assert_explains
-from support.xgboost_cases import (
+from support.models.xgboost import (
     IGNORE_DEPRECATION,
     RELEASE,
     TOLERANCE,

@@ -11,7 +11,7 @@ import pytest
 import vecshap
 from support import paths
 from support.checks import assert_explains
-from support.xgboost_cases import (
+from support.models.xgboost import (
     TOLERANCE,
     assert_close,
     boundary_rows,

@@ -9,7 +9,7 @@ from sklearn.ensemble import VotingRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
-from support.xgboost_cases import SMALL, assert_close, margin, total, train
+from support.models.xgboost import SMALL, assert_close, margin, total, train
 from vecshap import InputError, TreeEnsemble, TreeExplainer
 
 RNG = np.random.default_rng(0)

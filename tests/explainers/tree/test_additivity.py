@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support.checks import assert_close
+from support.models.random_trees import as_arrays, as_ensemble, random_rows, random_tree
 from support.oracle import Leaf, Split
-from support.random_trees import as_arrays, as_ensemble, random_rows, random_tree
 from vecshap import AdditivityError, ExactExplainer, TreeEnsemble, TreeExplainer
 
 RANDOM = np.random.default_rng(4)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import vecshap
 from support import oracle
 from support.checks import assert_close
-from support.random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
+from support.models.random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
 
 # One row goes level by level, some go through the soft tree or are matched with the background,
 # and many go through tables.

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import vecshap
 from support.checks import assert_close
+from support.models.random_trees import as_ensemble, cases, random_rows, random_tree
 from support.oracle import Leaf, Split
-from support.random_trees import as_ensemble, cases, random_rows, random_tree
 
 modes = st.tuples(st.booleans(), st.sampled_from([1, 20, 3000]))
 

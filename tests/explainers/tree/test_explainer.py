@@ -11,7 +11,7 @@ from scipy import sparse
 import vecshap
 from support import oracle
 from support.checks import assert_close
-from support.random_trees import as_arrays, as_ensemble, random_rows, random_tree
+from support.models.random_trees import as_arrays, as_ensemble, random_rows, random_tree
 from vecshap import ExactExplainer, InputError, InputTypeError, TooLargeError, TreeExplainer
 
 RANDOM = np.random.default_rng(1)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import vecshap
 from support.checks import assert_close
+from support.models.random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
 from support.oracle import Leaf, Split
-from support.random_trees import as_arrays, as_ensemble, cases, random_rows, random_tree
 
 TOLERANCE = 1e-5
 

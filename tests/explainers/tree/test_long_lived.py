@@ -16,8 +16,8 @@ import pytest
 import vecshap
 from support.caps import cap_memory
 from support.children import assert_passes_in_a_child
-from support.random_trees import as_ensemble, random_rows, random_tree
-from support.written_models import chain, from_arrays
+from support.models.random_trees import as_ensemble, random_rows, random_tree
+from support.models.written import chain, from_arrays
 from vecshap import ExactExplainer, TooLargeError, TreeExplainer, VecshapError
 
 N_THREADS = 8
@@ -39,7 +39,7 @@ def frame_case(kind):
     from sklearn.preprocessing import OneHotEncoder
     from sklearn.tree import DecisionTreeRegressor
 
-    from support import catboost_models
+    from support.models import catboost as catboost_models
 
     rows, target = catboost_models.TRAIN, catboost_models.TARGET
     if kind == "catboost":

@@ -9,7 +9,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from support import checks
-from support.random_trees import as_ensemble, random_rows, random_tree
+from support.models.random_trees import as_ensemble, random_rows, random_tree
 from vecshap import ExactExplainer, InputError, TreeExplainer
 
 assert_close = partial(checks.assert_close, scale=1)

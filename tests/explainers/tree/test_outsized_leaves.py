@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from support.checks import assert_close
+from support.models.random_trees import as_arrays, as_ensemble, random_rows, random_tree
+from support.models.written import chain, from_arrays
 from support.oracle import Leaf, Split
-from support.random_trees import as_arrays, as_ensemble, random_rows, random_tree
-from support.written_models import chain, from_arrays
 from vecshap import ExactExplainer, TreeEnsemble, TreeExplainer
 
 N_COLUMNS = 5

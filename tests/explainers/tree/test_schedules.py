@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from support.checks import assert_close
+from support.models.random_trees import NUMBERS, as_ensemble, random_rows, random_tree
 from support.oracle import Leaf, Split
-from support.random_trees import NUMBERS, as_ensemble, random_rows, random_tree
 from vecshap import ExactExplainer, TreeExplainer
 
 SETUPS = {
