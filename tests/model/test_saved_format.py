@@ -39,6 +39,17 @@ def test_format_1_files_give_their_librarys_output(library):
     assert (result.output_names, result.units) == tuple(expected[library]["labels"])
 
 
+def test_format_1_files_keep_their_optional_input_settings():
+    """Frozen too. The numbers are XGBoost's own predictions."""
+    months = TreeEnsemble.load(FORMAT_1 / "numbers_are_labels.vecshap")
+    predicted = months.predict([[1], [2], [3]])
+    np.testing.assert_allclose(predicted, [2.3341179, 4.2828918, 7.5362711], atol=1e-6)
+    dummies = TreeEnsemble.load(FORMAT_1 / "sparse_dummies.vecshap")
+    np.testing.assert_allclose(dummies.predict([[1, np.nan, 1]]), [2.9579911], atol=1e-6)
+    with pytest.raises(vecshap.InputError, match="missing=0"):
+        dummies.predict([[1, 0, 1]])
+
+
 @given(case=cases())
 def test_saving_and_pickling_change_no_bit(case, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "model.vecshap"
