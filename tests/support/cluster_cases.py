@@ -14,18 +14,19 @@ import pytest
 import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
+    GradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import vecshap
 from support.checks import assert_close
-from vecshap import InputError, InputTypeError, TreeExplainer
+from vecshap import InputError, InputTypeError, LinearExplainer, TreeExplainer
 
 N_ROWS = 120
 NUMBERS = ["unit price", "a.b", "odd`name"]
@@ -149,6 +150,16 @@ class SharedCases:
     def test_a_class_goes_by_its_label(self, cluster):
         explainer = TreeExplainer(classifier())
         assert_same(explained(cluster, explainer, output=1), explainer(X)[..., 0].to_frame())
+
+    def test_either_class_of_a_binary_model(self, cluster):
+        y = np.resize(["bad", "good", "good"], len(X))
+        trees = TreeExplainer(GradientBoostingClassifier(n_estimators=3).fit(X, y))
+        assert_same(explained(cluster, trees, output="good"), trees(X).to_frame())
+        assert_same(explained(cluster, trees, output="bad"), -trees(X).to_frame())
+        linear = LinearExplainer(LogisticRegression().fit(X, y), X)
+        assert_same(explained(cluster, linear, output="good"), linear(X).to_frame())
+        with pytest.raises(InputError, match="only one, for 'good'"):
+            explained(cluster, linear, output="bad")
 
     def test_float32_values_give_float64_columns(self, cluster):
         result = explained(cluster, TreeExplainer(forest(), dtype="float32"))

@@ -20,6 +20,7 @@ from vecshap._explainers.base import BaseExplainer
 from vecshap._explainers.tree.solver import TreeSolver
 from vecshap._explanation.arrow_columns import batch_rows, result_columns
 from vecshap._explanation.tables import require_distinct
+from vecshap._explanation.validation import require_class
 from vecshap._support.arguments import require_count
 
 # The arguments of an explainer's call that hold something for each row.
@@ -84,11 +85,17 @@ def wrong_frame(frame: Any, library: str) -> InputTypeError:
 def narrowed(explainer: Any, output: Any) -> tuple[Any, Any]:
     """An explainer of trees that computes only `output`, which then needs no picking out. Any
     other explainer is left as it is."""
-    solver = explainer._solver if isinstance(explainer, BaseExplainer) else None
-    if output is None or not isinstance(solver, TreeSolver) or solver.n_outputs == 1:
+    if output is None or not isinstance(explainer, BaseExplainer):
         return explainer, output
-    explainer = copy.copy(explainer)
-    explainer._solver = solver.with_outputs(str(output))
+    solver = explainer._solver
+    has_several = solver.n_outputs > 1
+    if isinstance(solver, TreeSolver) and (has_several or solver.explained_class is not None):
+        explainer = copy.copy(explainer)
+        explainer._solver = solver.with_outputs(str(output))
+    elif has_several:
+        return explainer, output
+    else:
+        require_class(output, solver.explained_class, "explainer")
     return explainer, None
 
 
@@ -110,8 +117,6 @@ def plan(
         )
     if top is None and direction != "up":
         raise InputError("`direction` applies to `top`")
-    if output is not None and explainer._solver.n_outputs == 1:
-        raise InputError(f"`output` is {output!r}, but the explainer has only one: leave it out")
 
     keep = named_columns("keep", keep, columns)
     categories = named_columns("categories", categories, columns)

@@ -42,6 +42,7 @@ class Solver(ABC):
     settings: RunSettings
     n_outputs: int
     output_names: list[Label] | None
+    explained_class: Label | None = None
     method: str
     units: str
     dtype: np.dtype[Any] = FLOAT64
@@ -149,6 +150,7 @@ class BaseExplainer:
             error_std=None if errors is None else shaped(errors, table),
             method=solver.method,
             units=solver.units,
+            explained_class=solver.explained_class,
             axes=("row",) * (not table.is_one_row)
             + ("feature",) * (values.ndim - 2)
             + ("output",) * (solver.n_outputs > 1),

@@ -100,6 +100,7 @@ class _LinearModel:
     names: tuple[str, ...] | None = None
     output_names: list[Label] | None = None
     units: str = "model output"
+    explained_class: Label | None = None
 
 
 def _best_estimator(model: Any) -> Any:
@@ -127,6 +128,7 @@ def _read(model: Any) -> _LinearModel:
         None if names is None else tuple(map(str, names)),
         classes if len(classes) == len(coef) > 1 and is_by_class else None,
         _units(model) or _LinearModel.units,
+        classes[1] if (len(coef), len(classes)) == (1, 2) else None,
     )
 
 
@@ -159,6 +161,7 @@ class _LinearSolver(Solver):
         background, shares = background_shares("a linear model", data, weights)
         self._coef, self.settings = model.coef.T, settings
         self.output_names, self.units = model.output_names, model.units
+        self.explained_class = model.explained_class
         self.n_outputs, n_features = model.coef.shape
         schema = Schema(
             n_features=n_features, names=model.names, allows_nan=False, allows_infinity=False

@@ -237,6 +237,8 @@ class Explanation(ExplanationFields):
             facts["partners"] = abridged(self.partner_names or [])
         if self._output_names is not None:
             facts["outputs"] = abridged(self._output_names)
+        elif self.explained_class is not None:
+            facts["class"] = str(self.explained_class)
         base = self._base_values
         if "row" in self.axes and len(base) and (base == base[0]).all():
             base = base[0]

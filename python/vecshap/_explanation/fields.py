@@ -40,6 +40,8 @@ class ExplanationFields:
     """If it is not None, plots, reasons and frames show it in place of `data`."""
     feature_names: list[str]
     output_names: list[Label] | None
+    explained_class: Label | None
+    """The class that a binary model's one output is for: a positive value speaks for it."""
     instance_names: NDArray[Any] | None
     """The frame's index. Other rows get their positions when some of them are selected."""
     error_std: Floats | None
@@ -79,6 +81,7 @@ class ExplanationFields:
         error_std: Any = None,
         method: str = "unknown",
         units: str = "model output",
+        explained_class: Label | None = None,
         axes: tuple[str, ...] | None = None,
         quantity: str | None = None,
         partner_names: Any = None,
@@ -123,6 +126,7 @@ class ExplanationFields:
             error_std=self._as_error_std(error_std),
             method=method,
             units=units,
+            explained_class=explained_class,
             quantity=quantity or f"SHAP{' interaction' * (len(features) == 2)} value",
             partner_names=partner_names,
             partner_data=partner_data,

@@ -163,3 +163,15 @@ def require_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
 
 def _shape_error(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> InputError:
     return InputError(f"`{name}` has shape {shape}, but `values` calls for {wanted}")
+
+
+def require_class(output: Any, explained_class: Any, owner: str) -> None:
+    """Where there is one output, `output` may only repeat the class that it is for."""
+    refusal = f"`output` is {output!r}, but the {owner} has only one"
+    if explained_class is None:
+        raise InputError(f"{refusal}: leave it out")
+    if str(output) != str(explained_class):
+        raise InputError(
+            f"{refusal}, for {explained_class!r}. The other class has the opposite values: for "
+            "trees, choose it with TreeExplainer's `outputs`"
+        )

@@ -9,7 +9,7 @@ import numpy as np
 
 from vecshap._errors import InputError
 from vecshap._explanation.explanation import Explanation
-from vecshap._explanation.validation import refuse_shaps_explanation
+from vecshap._explanation.validation import refuse_shaps_explanation, require_class
 from vecshap._support.advice import advice
 from vecshap._support.arguments import require_count
 from vecshap._system.atomic_write import replacing
@@ -41,10 +41,10 @@ def report(
     """
     e = explanation
     refuse_shaps_explanation(e)
-    if output is not None:
-        if "output" not in getattr(e, "axes", ()):
-            raise InputError(f"output is {output!r}, but the Explanation has only one")
+    if output is not None and "output" in getattr(e, "axes", ()):
         e = e[..., output]
+    elif output is not None:
+        require_class(output, getattr(e, "explained_class", None), "Explanation")
     outputs = by_output(e)
     if len(outputs) > _MAX_OUTPUTS:
         raise InputError(
@@ -82,7 +82,7 @@ def _facts(outputs: list[Shown]) -> dict[str, str]:
     facts = {
         "Explained": f"{counted(first.n_rows, 'row')}, {counted(len(first.importance), 'feature')}",
         "Outputs" if len(outputs) > 1 else "Output": ", ".join(names),
-        "Units": first.e.units,
+        "Units": first.units,
     }
     if first.has_base:
         label = "Base value" if np.ptp(first.base_values) == 0 else "Mean base value"

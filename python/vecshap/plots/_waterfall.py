@@ -50,7 +50,7 @@ def drawing(shown: Shown, max_display: int | None) -> Drawing:
     if shown.e.error_std is not None and not shown.has_pairs:
         errors[: len(ranking.top)] = np.nan_to_num(np.ravel(shown.e.error_std)[ranking.top])
     first, last = ("Base value", "Model output") if shown.has_base else ("Start", "Sum")
-    has_units = shown.e.units != "model output"
+    has_units = shown.units != "model output"
     x_label = shown.in_units(last if shown.has_base else "") if has_units else last
 
     def draw(ax: Axes) -> None:

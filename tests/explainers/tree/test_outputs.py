@@ -122,7 +122,9 @@ def test_bad_choices_are_refused(outputs, cause):
 
 def test_a_choice_needs_several_outputs():
     with pytest.raises(InputError, match="only one"):
-        TreeExplainer(model_of(1, "logistic", 1), outputs=0)
+        TreeExplainer(model_of(1, "logistic", 1), ROWS, "log_loss", outputs=0)
+    with pytest.raises(InputError, match="only one"):
+        TreeExplainer(model_of(1, "identity", 1), outputs=0)
     with pytest.raises(InputError, match="only one"):
         TreeExplainer(model_of(1, "softmax"), ROWS, "log_loss", outputs=0)
     with pytest.raises(InputError, match="for trees"):

@@ -41,6 +41,8 @@ class Prediction:
     units: str = "model output"
     is_by_class: bool = False
     """Several outputs are the model's classes."""
+    is_score: bool = False
+    """A classifier's one output is the score of its second class, and not a predicted label."""
     reads_texts: bool = False
     """The function takes a flat list with a text for each row. Here those are one column."""
 
@@ -121,6 +123,10 @@ class Prediction:
             return None
         return list(np.asarray(classes).tolist())
 
+    def explained_class(self, n_outputs: int) -> Label | None:
+        classes = getattr(self.model, "classes_", ()) if self.is_score and n_outputs == 1 else ()
+        return list(np.asarray(classes).tolist())[1] if np.shape(classes) == (2,) else None
+
 
 def _are_texts(rows: Any) -> bool:
     is_flat = isinstance(rows, list | tuple) or len(getattr(rows, "shape", ())) == 1
@@ -189,6 +195,7 @@ def _method(model: Any, name: str) -> Prediction:
         model,
         _UNITS.get(name, "model output"),
         is_by_class=not scores_pairs_of_classes(model, name),
+        is_score=name != "predict",
     )
 
 
@@ -202,6 +209,7 @@ def _raw(model: Any) -> Prediction:
             prediction,
             function=partial(prediction.function, **options),
             name=f"{prediction.name}({arguments})",
+            is_score=True,
         )
     for name in ("decision_function", "predict_proba"):
         if hasattr(model, name):

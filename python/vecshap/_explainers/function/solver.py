@@ -70,6 +70,7 @@ class FunctionSolver(Solver):
         dtype = first_outputs.dtype if first_outputs.dtype.kind == "f" else np.dtype(np.float64)
         self._function_error = float(np.finfo(dtype).eps) / 2
         self.output_names = prediction.output_names(answer, self.n_outputs)
+        self.explained_class = prediction.explained_class(self.n_outputs)
         self._outputs = self._evaluator(mixer, 0).outputs(0, table.n_rows)
         self._expected = self._link(self._weights @ self._outputs)
 

@@ -47,7 +47,8 @@ class TreeExplainer(BaseExplainer):
         The number of boosting rounds to use.
     outputs
         The label or position of one output, or a list of them, as in `explanation[..., outputs]`.
-        Only those are computed. `model`, `y` and `base_margin` are still the whole model's.
+        Only those are computed. `model`, `y` and `base_margin` are still the whole model's. A
+        binary model with one output takes either class, and by default explains the second.
     combinations
         As for `TreeEnsemble.from_model`.
     max_pairs

@@ -1,6 +1,6 @@
 """What `model_output` means for a given tree model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,18 @@ class ModelOutput:
     count: int
     names: list[Label] | None
     units: str
-    adds_first_class: bool = False
-    """The core explains the second class's probability, and the first's is its complement."""
+    classes: list[Label] | None = None
+    """Of a binary model with one output, which is for the second."""
+    total: int = 0
+    """What the outputs of those classes add up to: 0 for a margin, and 1 for a probability."""
+
+    @property
+    def adds_first_class(self) -> bool:
+        """The core explains the second class, and the first is `total` less that."""
+        return self.classes is not None and self.count == 2
+
+    def for_both_classes(self) -> "ModelOutput":
+        return replace(self, count=2, names=self.classes)
 
     @classmethod
     def of(cls, ensemble: TreeEnsemble, model_output: str) -> "ModelOutput":
@@ -44,16 +54,14 @@ class ModelOutput:
                 f"and this one's link is {link.name}: use {option('model_output', 'raw')} or "
                 f"{option('model_output', 'response')}"
             )
+        classes = list(labels.classes or (0, 1) * (link == Link.logistic))
+        binary = classes if (count, len(classes)) == (1, 2) else None
         if model_output == "raw" or link in _IDENTITY_LINKS:
-            return cls(Output.raw, count, names, labels.units)
-        if model_output == "predict_proba" and count == 1:
-            return cls(Output.response, 2, list(labels.classes or (0, 1)), "probability", True)
-        return cls(
-            Output.response,
-            count,
-            names,
-            "probability" if link in _PROBABILITY_LINKS else "response",
-        )
+            is_probability = link in (Link.probabilities, Link.least_squares)
+            return cls(Output.raw, count, names, labels.units, binary, int(is_probability))
+        units = "probability" if link in _PROBABILITY_LINKS else "response"
+        output = cls(Output.response, count, names, units, binary, 1)
+        return output.for_both_classes() if binary and model_output == "predict_proba" else output
 
 
 def loss_targets(ensemble: TreeEnsemble, y: Any, n_rows: int) -> Floats:

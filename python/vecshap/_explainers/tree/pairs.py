@@ -24,10 +24,11 @@ def pair_slices(
     """Each slice of the rows, with its cells: (rows, pairs, outputs)."""
     with Run(solver.settings, layout.table.n_rows) as run:
         for rows, matrix in solver.slices(layout, run, len(pairs) * solver.n_outputs):
-            cells = np.empty((rows.stop - rows.start, len(pairs), solver.n_outputs), solver.dtype)
+            shape = (rows.stop - rows.start, len(pairs), solver.core.n_outputs)
+            cells = np.empty(shape, solver.dtype)
             request = (banzhaf, None, 0, None, run.for_core)
             _core_of(solver).pair_interactions(matrix, pairs, cells, request)
-            yield rows, cells
+            yield rows, solver.from_core(cells)
 
 
 def total_magnitudes(solver: TreeSolver, layout: Layout) -> tuple[PlayerPairs, Floats]:

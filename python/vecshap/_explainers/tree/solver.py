@@ -89,6 +89,7 @@ class TreeSolver(Solver):
         self._chosen: NDArray[np.int32] | None = None
         self.n_outputs = self.output.count
         self.output_names = self.output.names
+        self._name_class()
         if outputs is not None:
             self._choose(outputs)
         self._start_core()
@@ -108,6 +109,9 @@ class TreeSolver(Solver):
         return solver
 
     def _choose(self, outputs: Any) -> None:
+        if self.explained_class is not None:
+            self.output = self.output.for_both_classes()
+            self._chosen, self.n_outputs, self.output_names = None, 2, self.output.names
         if self.n_outputs == 1:
             raise InputError(
                 f"`outputs` is {outputs!r}, but there is only one to explain: leave it out"
@@ -122,10 +126,22 @@ class TreeSolver(Solver):
         self._chosen = positions if self._chosen is None else self._chosen[positions]
         self.n_outputs = len(positions)
         self.output_names = [labels[position] for position in positions.tolist()]
+        self._name_class()
 
-    def of_chosen(self, by_output: Floats) -> Floats:
-        """The chosen outputs' part of an array whose last axis has them all."""
+    def _name_class(self) -> None:
+        classes = self.output.classes and (self.output_names or self.output.classes)
+        self.explained_class = classes[-1] if classes and self.n_outputs == 1 else None
+
+    def of_chosen(self, by_output: Floats, total: int = 0) -> Floats:
+        """The chosen outputs' part of an array whose last axis has all of the model's. A binary
+        model's first class gets `total` less the second's."""
+        if self.output.adds_first_class:
+            by_output = np.concatenate([total - by_output, by_output], axis=-1)
         return by_output if self._chosen is None else by_output.take(self._chosen, axis=-1)
+
+    def from_core(self, result: Floats, total: int = 0) -> Floats:
+        """The core computes only the chosen outputs, but never a binary model's first class."""
+        return self.of_chosen(result, total) if self.output.adds_first_class else result
 
     @cached_property
     def is_linked(self) -> bool:
@@ -136,7 +152,7 @@ class TreeSolver(Solver):
             raise InputError(
                 "the expected loss depends on each row's label: read explainer(X, y).base_values"
             )
-        return self._with_first_class(self._expected, 1)
+        return self.from_core(self._expected, self.output.total)
 
     def base_values(self, n_rows: int, y: Any) -> Floats:
         if not self._is_loss:
@@ -156,7 +172,7 @@ class TreeSolver(Solver):
     def raw_rounding(self) -> TreeRounding:
         # With a background, float32 values are computed in double precision and then rounded.
         is_single = self.dtype != FLOAT64 and not self.n_background
-        chosen = slice(None) if self._chosen is None else self._chosen
+        chosen = slice(None) if self._core_outputs is None else self._core_outputs
         scales = self.core.leaf_scales(self.settings.quiet)
         return TreeRounding(
             self.ensemble._trees, scales, chosen, self._expected if is_single else None
@@ -190,7 +206,7 @@ class TreeSolver(Solver):
                 request = (query.banzhaf, positions, size, labels, run.for_core)
                 fill(matrix, out, request, (expected, rows.start) if checks else None)
                 if not is_direct:
-                    result[rows] = self._with_first_class(self._share_out(out, layout), 0)
+                    result[rows] = self.from_core(self._share_out(out, layout))
         return result
 
     def slices(self, layout: Layout, run: Run, n_cells: int) -> Iterator[tuple[slice, Matrix]]:
@@ -229,9 +245,13 @@ class TreeSolver(Solver):
             self._background,
             self._weights,
             self.output.quantity,
-            None if self.output.adds_first_class else self._chosen,
+            self._core_outputs,
             self.settings.quiet,
         )
+
+    @property
+    def _core_outputs(self) -> NDArray[np.int32] | None:
+        return None if self.output.adds_first_class else self._chosen
 
     @cached_property
     def _is_loss(self) -> bool:
@@ -248,11 +268,6 @@ class TreeSolver(Solver):
         distinct, index = np.unique(targets, axis=0, return_inverse=True)
         losses = np.array([self.core.expected_value(target) for target in distinct])
         return losses.reshape(-1, self.core.n_outputs)[index.ravel()]
-
-    def _with_first_class(self, second: Floats, total: float) -> Floats:
-        if not self.output.adds_first_class:
-            return second
-        return self.of_chosen(np.concatenate([total - second, second], axis=-1))
 
     def _share_out(self, values: Floats, layout: Layout) -> Floats:
         for i, members in enumerate(self._shared):

@@ -16,7 +16,7 @@ from vecshap._explanation.validation import refuse_shaps_explanation
 from vecshap._support.arguments import require_count
 from vecshap.plots._parts.canvas import require_room
 from vecshap.plots._parts.features import Feature, Floats
-from vecshap.plots._parts.text import cell, counted
+from vecshap.plots._parts.text import cell, counted, fitted
 
 
 @dataclass(frozen=True)
@@ -154,8 +154,16 @@ class Shown:
     def output_name(self) -> str:
         return cell(self.e._output_names[0]) if self.e._output_names else ""
 
+    @property
+    def units(self) -> str:
+        """Such as "log-odds of good", or "probability of class 1"."""
+        if self.e.explained_class is None:
+            return self.e.units
+        label = fitted(cell(self.e.explained_class), 25, 1)
+        return f"{self.e.units} of {'class ' * (not label[:1].isalpha())}{label}"
+
     def in_units(self, quantity: str = "") -> str:
-        return f"{quantity or self.quantity} ({self.e.units})"
+        return f"{quantity or self.quantity} ({self.units})"
 
     def title(self, *notes: str) -> str:
         """Says which rows and which output are drawn."""
