@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -59,6 +59,7 @@ class TreeEnsemble:
         rounds: int | Rounds = None,
         combinations: str | None = None,
         codes: bool | None = None,
+        new_labels: bool = False,
     ) -> "TreeEnsemble":
         """Convert a live model, a Pipeline or a model file.
 
@@ -67,11 +68,17 @@ class TreeEnsemble:
         up to the best one of early stopping. `combinations="share"` accepts CatBoost's splits on
         combinations of columns, and shares each one's value equally among its categorical columns.
         `codes` says whether plain numbers in XGBoost's and LightGBM's categorical features are
-        codes or labels, where the labels leave that open.
+        codes or labels, where the labels leave that open. `new_labels=True` accepts a column in
+        which the model knows no label.
         """
         if codes is not None and not isinstance(codes, bool):
             raise InputError(f"codes is {codes!r}, but must be True, False or None")
-        options = {"missing": missing, "combinations": combinations, "codes": codes}
+        options = {
+            "missing": missing,
+            "combinations": combinations,
+            "codes": codes,
+            "new_labels": bool(new_labels),
+        }
         if rounds is None or (isinstance(rounds, str) and rounds in ("best", "all")):
             return cls._read(model, rounds=rounds, **options)
         if not is_count(rounds):
@@ -238,11 +245,11 @@ class TreeEnsemble:
             )
         if options["rounds"] == "best":
             raise no_best_round()
-        if options["codes"] is None:
+        schema = self._schema.as_told(options["codes"], options["new_labels"])
+        if options["codes"] is None and not options["new_labels"]:
             return self
-        if self._schema.derivation is not None:
-            raise InputError("pass `codes` with the original model: this one is converted already")
-        schema = replace(self._schema, numbers_are_codes=options["codes"])
+        if schema.derivation is not None:
+            raise InputError("`codes` and `new_labels` need the original Pipeline or committee")
         return type(self)(self._trees, schema, self._labels)
 
     @classmethod

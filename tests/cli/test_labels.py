@@ -105,7 +105,8 @@ def test_a_column_without_a_known_label_is_refused(explain, monkeypatch, library
     assert written is None
     assert re.search("'kind' holds labels such as 'ja', 'nein'.*--new-labels kind", said)
     assert sorted(path.name for path in Path().iterdir()) == ["model", "rows.csv"]
-    expected = vecshap.TreeExplainer("model")(pd.read_csv("rows.csv")).to_frame()
+    ensemble = vecshap.TreeEnsemble.from_model("model", new_labels=True)
+    expected = vecshap.TreeExplainer(ensemble)(pd.read_csv("rows.csv")).to_frame()
     assert_same(explain("model", content, "--new-labels", "kind")[0], expected)
     assert len(explain("model", content + "1,no\n")[0]) == 121
 

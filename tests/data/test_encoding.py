@@ -220,15 +220,25 @@ def test_labels_of_another_type_are_refused():
 def test_numbers_as_codes_and_as_labels():
     categories = {0: SIZES, 1: COLOURS}
     frame = pd.DataFrame({"size": [20, 30], "colour": ["red", "blue"]}, dtype="category")
-    for rows in frame, frame.to_numpy(), np.array([[2, 0], [0, 2]]), [[2.0, 0], [0, 2]]:
+    for rows in frame, frame.to_numpy(), np.array([[2, 0], [0, 2]]):
         assert encoded(rows, categories=categories).tolist() == [[2, 0], [0, 2]]
     assert encoded(frame.iloc[0], categories=categories).tolist() == [[2, 0]]
     assert encoded(frame.assign(colour=1), categories=categories).tolist() == [[2, 1], [0, 1]]
     assert np.isnan(encoded(frame.assign(size=NAN), categories=categories)[:, 0]).all()
-    # No size is also a code, so a plain number can be only one of the two.
+    # No size is also a code, so a column of the wrong kind shows itself.
     assert encoded(frame.astype({"size": int}), categories=categories).tolist() == [[2, 0], [0, 2]]
-    numbers = np.array([[20, 0], [2, 1], [40, 2], [-1, 2]])
-    assert_array_equal(encoded(numbers, categories=categories)[:, 0], [2, 2, NAN, -1])
+    with pytest.raises(InputTypeError, match="'size' holds 1 in row 1, and its plain numbers"):
+        encoded(frame.assign(size=[20, 1]), categories=categories)
+    for rows in np.array([[2], [20]]), [[2], [20]]:
+        with pytest.raises(InputError, match="holds 20 in row 1, but no such category code"):
+            encoded(rows, categories={0: SIZES})
+
+
+def test_the_callers_word_covers_objects_and_a_series():
+    frame = pd.DataFrame({"month": [1], "flag": [True]})
+    for rows in frame, frame.astype(object), frame.iloc[0]:
+        assert encoded(rows, categories={0: MONTHS}, numbers_are_codes=True).tolist() == [[1, 1]]
+        assert encoded(rows, categories={0: COLOURS}).tolist() == [[1, 1]]
 
 
 MONTHS = Categories((1, 2, 3), "labelled", "error")
@@ -245,7 +255,7 @@ def test_numbers_that_could_be_labels_or_codes_need_the_callers_word(make):
         return np.ravel(getattr(matrix, "values", matrix)).tolist()
 
     for labels in MONTHS, Categories(("01", "02", "3+"), "labelled", "error"):
-        with pytest.raises(InputTypeError, match=r"holds 1 in row 0, .* labels .* or their codes"):
+        with pytest.raises(InputTypeError, match=r"holds 1 in row 0, .* labels or their codes"):
             read(labels)
     assert read(numbers_are_codes=True) == [1, 2]
     assert read(numbers_are_codes=False) == [0, 1]
@@ -261,7 +271,10 @@ def test_beside_a_text_feature_a_list_holds_labels():
 
 def test_an_absent_sparse_entry_stays_missing_among_labels():
     rows = sparse.csr_array([[10.0], [0]])
-    assert_array_equal(encoded(rows, categories={0: SIZES}, absent="missing").values, [1, NAN])
+    assert_array_equal(
+        encoded(rows, categories={0: SIZES}, absent="missing", numbers_are_codes=False).values,
+        [1, NAN],
+    )
 
 
 def test_a_list_is_not_rounded_by_the_dtype_that_its_cells_suggest():

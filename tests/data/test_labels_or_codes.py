@@ -24,7 +24,7 @@ def test_the_caller_can_say_what_plain_numbers_are(library, tmp_path):
     rows, target = training_rows(LABELS["from one"], has_text=False, has_missing=True)
     model = FITS[library](rows, target)
     expected = TreeExplainer(model, rows[:9]).shap_values(rows)
-    with pytest.raises(InputTypeError, match=r"from_model\(model, codes=True\) or codes=False"):
+    with pytest.raises(InputTypeError, match=r"codes=False\) for labels, or codes=True for codes"):
         TreeExplainer(model, rows.to_numpy(float))
     for codes, numbers in (True, as_codes(rows)), (False, rows.to_numpy(float)):
         ensembles = [TreeEnsemble.from_model(model, codes=codes)]
@@ -52,12 +52,44 @@ def test_codes_for_a_model_that_does_not_say_which_columns_had_categories():
 
 
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
-def test_years_are_labels_in_a_background_too(library):
+def test_years_are_never_taken_for_codes_in_a_background(library):
     rows, target = training_rows(LABELS["years"], has_text=False, has_missing=True)
     model = FITS[library](rows, target)
     expected = TreeExplainer(model, rows).shap_values(rows)
-    for numbers in rows.to_numpy(float), as_codes(rows):
+    with pytest.raises(InputError, match=r"holds 202.* no such category code"):
+        TreeExplainer(model, rows.to_numpy(float))
+    for numbers in rows.astype(float), as_codes(rows):
         assert_allclose(TreeExplainer(model, numbers).shap_values(numbers), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("library", "kind", "mistake"),
+    [
+        ("catboost", "from one", lambda a: a.map("{:02d}".format)),
+        ("catboost", "booleans", lambda a: a.map(str).str.lower()),
+        ("catboost", "numerals", lambda a: a.astype(int)),
+        ("lightgbm", "text", lambda a: a.str.upper()),
+        ("histogram", "text", lambda a: " " + a.astype(str)),
+    ],
+)
+def test_a_column_of_mistyped_labels_is_refused(library, kind, mistake):
+    rows, target = training_rows(LABELS[kind], has_text=False, has_missing=False)
+    model = FITS[library](rows, target)
+    wrong = rows.assign(a=mistake(rows["a"]).astype(object).infer_objects())[rows["a"] != "10"]
+    with pytest.raises(InputError, match=r"'a' has no label .* where the model knows"):
+        TreeExplainer(model)(wrong[:9])
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "catboost", "histogram"])
+def test_new_labels_pass_in_a_few_rows_or_on_the_callers_word(library):
+    rows, target = training_rows(LABELS["text"], has_text=False, has_missing=False)
+    model = FITS[library](rows, target)
+    new = rows.assign(a=rows["a"].cat.rename_categories(list("pqrs")))
+    assert_allclose(TreeEnsemble.from_model(model).predict(new[:5]), model.predict(new[:5]))
+    with pytest.raises(InputError, match=r"'a' has no label .* new_labels=True"):
+        TreeExplainer(model)(new)
+    ensemble = TreeEnsemble.from_model(model, new_labels=True)
+    assert_allclose(ensemble.predict(new), model.predict(new))
 
 
 @pytest.fixture(scope="module")

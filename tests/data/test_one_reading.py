@@ -155,7 +155,8 @@ def may_refuse(library, kind, container):
     if library == "catboost":  # As in CatBoost, 1.0 is no label.
         return container == "array"
     is_ambiguous = kind in ("from one", "fractions") and library != "histogram"
-    return is_ambiguous and not declares_labels
+    is_not_codes = kind == "years" and library != "histogram" and container in HAVE_NO_NAMES
+    return (is_ambiguous and not declares_labels) or is_not_codes
 
 
 @pytest.mark.parametrize("has_text", [False, True], ids=["alone", "beside text"])

@@ -26,5 +26,7 @@ def test_catboost_spells_booleans_and_integers_as_digits():
     hashes = tuple(catboost_hashes([True, 2, "02", "red"]).tolist())
     texts = ["True", "False", "01", "2.0", "02", "red", "2.5", "9" * 5000]
     found = known_labels(texts, Categories(hashes, "catboost_hash", "other"))
-    assert found == ["1", None, "1", "2", "02", "red", None, None]
+    assert found == [None, None, "1", "2", "02", "red", None, None]
+    booleans = Categories(hashes[:1], "catboost_hash", "other")
+    assert known_labels(["True", "False"], booleans) == ["1", None]
     assert known_labels([], Categories(hashes, "catboost_hash", "other")) == []

@@ -28,6 +28,7 @@ class Job:
             options.model,
             missing=options.missing,
             codes=options.codes or None,
+            new_labels=True,  # The command judges the whole file, and not each batch.
             rounds=options.rounds,
             combinations=options.combinations,
         )

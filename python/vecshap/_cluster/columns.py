@@ -118,11 +118,12 @@ def _is_ambiguous(schema: Schema, categories: Categories) -> bool:
 
 def _check_unplaced(schema: Schema, features: Sequence[FrameColumn]) -> None:
     unplaced = schema.unplaced_categories
-    n_labelled = sum(each.holds != "numbers" for each in features)
-    if n_labelled < len(unplaced) and any(_is_ambiguous(schema, each) for each in unplaced):
+    numeric = [each.name for each in features if each.holds == "numbers"]
+    n_lacking = len(unplaced) - (len(features) - len(numeric))
+    if n_lacking > 0 and any(_is_ambiguous(schema, each) for each in unplaced):
         raise InputTypeError(
-            f"of the model's {len(unplaced)} category columns, {len(unplaced) - n_labelled} hold "
-            f"{_AMBIGUOUS} their names in categories=[...]"
+            f"{n_lacking} of the model's {len(unplaced)} category columns, among "
+            f"{abridged(numeric)}, hold {_AMBIGUOUS} their names in categories=[...]"
         )
 
 

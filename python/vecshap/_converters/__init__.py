@@ -141,7 +141,9 @@ class _Request:
         taken = {name: self._options.get(name) for name in library.options}
         self._untaken -= taken.keys()
         conversion = reader(source, **taken)
-        schema = replace(conversion.schema, numbers_are_codes=self._options.get("codes"))
+        schema = conversion.schema.as_told(
+            self._options.get("codes"), self._options.get("new_labels")
+        )
         conversion = replace(conversion, schema=schema)
         if taken.get("missing") is None and taken.get("rounds") is None:
             return conversion

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vecshap._converters.estimators import PREDICTIONS, is_a, look_up, overrides
+from vecshap._converters.estimators import PREDICTIONS, is_a, look_up, overrides, transforming_steps
 from vecshap._data.frames import ArrowTable, PandasTable, PolarsTable
 from vecshap._data.inputs import as_table
 from vecshap._data.schema import Derivation, Schema
@@ -14,7 +14,7 @@ from vecshap._data.table import Table
 
 # The estimators to which each of these hands its rows, unchanged.
 _READERS: dict[str, Callable[[Any], Sequence[Any]]] = {
-    "Pipeline": lambda model: [step for _, _, step in model._iter()][:1],
+    "Pipeline": lambda model: [step for _, step in transforming_steps(model, with_final=True)][:1],
     "FeatureUnion": lambda model: [part for _, part in model.transformer_list if part != "drop"],
     "FrozenEstimator": lambda model: [model.estimator],
     "BaseSearchCV": lambda model: [model.best_estimator_],

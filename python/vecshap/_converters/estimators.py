@@ -92,3 +92,8 @@ def scores_pairs_of_classes(model: Any, method: str) -> bool:
     """One against one, three classes give three outputs too, but each is for a pair of classes."""
     shape = getattr(last_step(model), "decision_function_shape", None)
     return method == "decision_function" and shape == "ovo"
+
+
+def transforming_steps(pipeline: Any, *, with_final: bool) -> list[tuple[str, Any]]:
+    """Not `steps`, which also lists "passthrough" and imbalanced-learn's samplers."""
+    return [(name, step) for _, name, step in pipeline._iter(with_final=with_final)]

@@ -17,8 +17,10 @@ from vecshap._data.columns import (
     kind_of,
     parsed,
 )
-from vecshap._data.meaning import column_type, meaning_of_numbers
-from vecshap._data.schema import Categories, NumberMeaning, Schema
+from vecshap._data.frame_codes import require_training_order
+from vecshap._data.meaning import Meaning, column_type, meaning_of_numbers
+from vecshap._data.new_labels import refuse_if_mistaken
+from vecshap._data.schema import Categories, Schema
 from vecshap._data.spelling import known_labels
 from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError, VecshapError
@@ -26,7 +28,10 @@ from vecshap._errors import InputError, InputTypeError, VecshapError
 Encoded = NDArray[np.float64]
 
 NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
-SAY_WHICH = "say which with TreeEnsemble.from_model(model, codes=True) or codes=False"
+_SAY_WHICH = (
+    "use TreeEnsemble.from_model(model, codes=False) for labels, or codes=True for codes. A pandas "
+    "column of category dtype always holds labels"
+)
 
 
 class Place:
@@ -59,39 +64,13 @@ def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> Encoded:
     declared = place.table.categorical(place.position)
     reason = "but the model reads it as a real number"
     if place.position in schema.uses_frame_codes:
-        _require_training_order(declared, schema, place)
+        require_training_order(declared, schema, place.position, str(place))
         if declared:
             return np.where(declared.codes < 0, np.nan, declared.codes)
         reason = NO_LABELS
     elif declared and not schema.allows_category_as_number:
         raise InputTypeError(f"{place} has a category dtype, but the model reads it as a number")
     return _translate(column, lambda label: _as_float(label, reason), place)
-
-
-def _require_training_order(declared: Labels | None, schema: Schema, place: Place) -> None:
-    """Refuse a category column whose own codes cannot be those of training."""
-    labels = declared.labels.tolist() if declared else []
-    if (cut := schema.cut_labels.get(place.position)) is not None:
-        if not (declared and cut.could_be(labels)):
-            raise InputError(
-                f"{place}: the model stores its category names cut short, so the column must list "
-                "the training categories in the training order, or hold codes"
-            )
-        return
-    if not declared or not (declared.codes >= 0).any():
-        return
-    # Any split needs two categories, even if its set holds only the first.
-    n_needed = schema.code_counts.get(place.position, 0)
-    if n_needed and len(labels) < (n_needed := max(n_needed, 2)):
-        cause = f"lists only {len(labels)} of the {n_needed} or more categories of training"
-    elif not declared.has_chosen_order and (None in labels or labels != sorted(labels)):
-        cause = "is an Arrow dictionary, which may list its labels in order of first appearance"
-    else:
-        return
-    raise InputError(
-        f"{place} {cause}, and the model stores no labels to match them by: give it the training "
-        "frame's category dtype (in Arrow, an ordered dictionary), or pass the training codes"
-    )
 
 
 def category_codes(
@@ -102,6 +81,16 @@ def category_codes(
     if meaning == "codes" and isinstance(column, Numbers):
         return None
     labels = _as_labels(column, categories, place.table)
+    codes = _look_up(labels, categories, meaning, place)
+    # Later slices are not judged: in a table sorted by date, they may well be all new.
+    is_judged = categories.values and not (schema.allows_new_labels or place.table.first_row)
+    may_hide_mistakes = meaning in ("labels", "checked labels") and categories.unknown != "error"
+    if is_judged and may_hide_mistakes and not (codes < len(categories.values)).any():
+        refuse_if_mistaken(labels, categories, str(place))
+    return codes
+
+
+def _look_up(labels: Labels, categories: Categories, meaning: Meaning, place: Place) -> Encoded:
     is_hashed = categories.lookup == "catboost_hash"
     is_plain = meaning == "labels" and not (is_hashed and labels.codes.min(initial=0) < 0)
     if is_plain and (codes := _codes_of_all(labels.labels, categories)) is not None:
@@ -183,18 +172,18 @@ def _as_float(label: Any, reason: str) -> float:
         raise _RefusedLabel(InputError, "which no float can hold") from None
 
 
-def _code(label: Any, categories: Categories, meaning: NumberMeaning) -> float:
+def _code(label: Any, categories: Categories, meaning: Meaning) -> float:
     code = categories.code_of.get(label) if type(label).__hash__ is not None else None
     if meaning != "labels" and is_real(type(label)):
-        if meaning == "ambiguous":
-            raise _RefusedLabel(
-                InputTypeError,
-                "and its plain numbers could be the labels that the model was trained on or their "
-                f"codes: pass labels in a frame's column of category dtype, or {SAY_WHICH}",
-            )
         number = _as_float(label, "")
-        if meaning == "codes" or (code is None and number < len(categories.values)):
+        could_be_code = code is None and number < len(categories.values)
+        if meaning == "codes" or (meaning == "checked codes" and could_be_code):
             return number
+        if meaning == "checked codes":
+            raise _RefusedLabel(InputError, f"but no such category code exists: {_SAY_WHICH}")
+        if meaning == "ambiguous" or could_be_code:
+            reason = f"and its plain numbers could be training labels or their codes: {_SAY_WHICH}"
+            raise _RefusedLabel(InputTypeError, reason)
     if code is not None:
         return code
     if categories.values and kind_of(type(label)) not in categories.kinds:

@@ -144,7 +144,7 @@ def _place_categories(
         return dict(zip(labelled, unplaced, strict=True))
     are_codes = schema.numbers_are_codes
     if are_codes is None:
-        are_codes = all(each.plain_numbers == "codes" for each in unplaced)
+        are_codes = all(each.overlap == "harmless" for each in unplaced)
     if schema.categories or (are_codes and not labelled):
         return schema.categories
     found = ", ".join(str(Place(table, position, schema.names)) for position in labelled)
@@ -164,7 +164,7 @@ def _encode_sparse(schema: Schema, table: Table, dtype: FloatType) -> SparseRows
     looked_up = {
         j: categories
         for j, categories in _place_categories(schema, table, {}).items()
-        if meaning_of_numbers(schema, categories, "numbers") != "codes"
+        if meaning_of_numbers(schema, categories, "array") != "codes"
     }
     if looked_up:
         rows = _recode_sparse(schema, table, looked_up, dtype)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, get_args
 
@@ -16,9 +16,6 @@ Label = str | int | float | bool
 
 Lookup = Literal["labelled", "all", "catboost_hash"]
 Unknown = Literal["missing", "error", "other"]
-NumberMeaning = Literal["labels", "codes", "either", "ambiguous"]
-"""What a number in a categorical feature stands for. `either`: no label could be taken for a code,
-so both are accepted. `ambiguous`: some could, so numbers are refused."""
 Absent = Literal["zero", "missing", "error"]
 Precision = Literal["float32", "float64", "float32_for_arrays"]
 
@@ -48,15 +45,15 @@ class Categories:
         return "numbers" in self.kinds and self.values != tuple(range(len(self.values)))
 
     @cached_property
-    def plain_numbers(self) -> NumberMeaning:
-        """What a number stands for, judging by these labels alone. Numerals count as numbers,
-        since reading a file turns "1" into 1."""
+    def overlap(self) -> Literal["harmless", "none", "some"]:
+        """Between the numeric labels and the codes. It is harmless if each such label is its own
+        code, or there are none. Numerals count, since reading a file turns "1" into 1."""
         values: list[Any] = [parsed(x) if isinstance(x, str) else x for x in self.values]
         numbers = {code: value for code, value in enumerate(values) if is_real(type(value))}
         if all(code == value for code, value in numbers.items()):
-            return "codes"
+            return "harmless"
         is_in_range = (0 <= value < len(self.values) for value in numbers.values())
-        return "ambiguous" if any(is_in_range) else "either"
+        return "some" if any(is_in_range) else "none"
 
     @cached_property
     def last_lookup(self) -> list[tuple[Any, Any]]:
@@ -134,6 +131,7 @@ _SETTINGS: dict[str, tuple[Any, ...]] = {
     "allows_category_as_number": (False, True),
     "spaces_as_underscores": (False, True),
     "numbers_are_codes": (False, True),
+    "allows_new_labels": (False, True),
 }
 
 
@@ -159,6 +157,8 @@ class Schema:
     """For `uses_frame_codes`, how many categories the splits imply. It is not saved."""
     numbers_are_codes: bool | None = None
     """The caller's word on what plain numbers mean in features with `labelled` categories."""
+    allows_new_labels: bool | None = None
+    """The caller's word that a column may hold nothing but labels that the model does not know."""
     absent: Absent = "zero"
     """What an entry that a sparse matrix leaves out stands for."""
     sparse_dummies: tuple[int, ...] = ()
@@ -194,6 +194,14 @@ class Schema:
             names.insert(position, name)
         return tuple(names)
 
+    def as_told(self, codes: bool | None, new_labels: bool | None) -> "Schema":
+        """With what the caller has said about the rows, if anything."""
+        return replace(
+            self,
+            numbers_are_codes=self.numbers_are_codes if codes is None else codes,
+            allows_new_labels=new_labels or self.allows_new_labels,
+        )
+
     def names_only(self) -> "Schema":
         """The same features, as plain numbers."""
         spelling = self.spaces_as_underscores
@@ -210,10 +218,10 @@ class Schema:
 
     @cached_property
     def lists_hold_labels(self) -> bool:
-        """Whether to read all of a list as labels. A feature with ambiguous numbers needs that,
-        and one with text labels makes it safe, since it then refuses a list of codes."""
+        """Whether to read all of a list as labels. Numeric labels need that, and a feature with
+        text labels makes it safe, since it then refuses a list of codes."""
         every = [*self.categories.values(), *self.unplaced_categories]
-        clear = [each for each in every if each.plain_numbers != "ambiguous"]
+        clear = [each for each in every if not (each.resemble_codes or each.overlap == "some")]
         return len(clear) < len(every) and any(each.kinds == {"text"} for each in clear)
 
     @property

@@ -13,6 +13,8 @@ def known_labels(texts: Sequence[str], categories: Categories) -> list[Any]:
     possible, and otherwise its parsed value: "True" is True, and "01" is 1."""
     code_of = categories.code_of
     values = list(map(parsed, texts))
+    if any(isinstance(value, bool) for value in values) and not _could_be_booleans(categories):
+        values = [t if isinstance(v, bool) else v for t, v in zip(texts, values, strict=True)]
     if categories.lookup != "catboost_hash":
         codes = (
             code_of.get(text, code_of.get(value)) for text, value in zip(texts, values, strict=True)
@@ -29,3 +31,8 @@ def known_labels(texts: Sequence[str], categories: Categories) -> list[Any]:
             if hashed in code_of:
                 found[at] = spellings[at]
     return found
+
+
+def _could_be_booleans(categories: Categories) -> bool:
+    is_hashed = categories.lookup == "catboost_hash"
+    return set(categories.values) <= set(catboost_hashes([0, 1]).tolist() if is_hashed else [0, 1])

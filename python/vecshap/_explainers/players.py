@@ -117,7 +117,7 @@ class Players:
             if isinstance(members, str) or not isinstance(members, Iterable):
                 raise InputTypeError(f"group {group!r} must be a list of columns, not {members!r}")
             n_before = len(group_of)
-            for member in members:
+            for member in filter(self._is_read, members):
                 feature = self._find(member, feature_of, group)
                 if feature in group_of:
                     raise InputError(
@@ -126,7 +126,8 @@ class Players:
                     )
                 group_of[feature] = group
             if len(group_of) == n_before:
-                raise InputError(f"group {group!r} is empty")
+                dropped = " but for columns that the model drops" if self.schema.dropped else ""
+                raise InputError(f"group {group!r} is empty{dropped}")
         resolved: dict[str, list[int]] = {str(group): [] for group in groups}
         for feature, group in group_of.items():
             resolved[str(group)].append(feature)
@@ -135,9 +136,13 @@ class Players:
                 raise InputError(f"group {group!r} has the name of a column that is in no group")
         return resolved
 
+    def _is_read(self, member: Any) -> bool:
+        dropped = self.schema.dropped
+        return not (member in dropped if is_position(member, 2**63) else member in dropped.values())
+
     def _find(self, member: Any, feature_of: Mapping[str, int], group: str) -> int:
         dropped = self.schema.dropped
-        if is_position(member, self.schema.n_features + len(dropped)) and member not in dropped:
+        if is_position(member, self.schema.n_features + len(dropped)):
             return int(member) - sum(position < int(member) for position in dropped)
         if isinstance(member, str):
             stored = self.schema.as_stored(member)

@@ -25,7 +25,9 @@ def check_conversion(conversion: Conversion, trees: _core.Ensemble | None = None
     trees = trees or conversion.arrays.validated()
     rows, answer = conversion.probe(_probe_rows(trees, conversion.schema))
     table = as_table(rows)
-    schema = replace(conversion.schema, numbers_are_codes=True, sparse_dummies=())
+    schema = replace(
+        conversion.schema, numbers_are_codes=True, allows_new_labels=True, sparse_dummies=()
+    )
     table = table.select(match_columns(schema, table))
     ours = trees.predict(encode(schema, table), (1, None))
     theirs = np.asarray(answer, dtype=np.float64)

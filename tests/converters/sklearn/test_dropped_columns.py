@@ -76,3 +76,11 @@ def test_a_column_that_any_member_reads_is_required():
     explainer = vecshap.TreeExplainer(VotingRegressor(members).fit(FRAME, Y))
     with pytest.raises(vecshap.InputError, match="lack column 'id'"):
         explainer(ROWS.drop(columns="id"))
+
+
+@pytest.mark.parametrize("members", [["a", "id", "b"], [0, 1, 2]])
+def test_a_group_may_name_a_dropped_column(members):
+    model = MODELS["by name"].fit(FRAME, Y)
+    expected = vecshap.TreeExplainer(model, groups={"g": ["a", "b"]}).shap_values(ROWS)
+    values = vecshap.TreeExplainer(model, groups={"g": members}).shap_values(ROWS)
+    np.testing.assert_array_equal(values, expected)

@@ -101,6 +101,7 @@ def _shared_schema(naming: Schema, members: Sequence[Member]) -> Schema | None:
         sparse_dummies=tuple(sorted(dummies)),
         absent="error" if "error" in absent else absent.pop(),
         precision=precisions.pop() if len(precisions) == 1 else "float64",
+        allows_new_labels=schemas[0].allows_new_labels,
         allows_nan=all(schema.allows_nan for schema in schemas),
         allows_infinity=all(schema.allows_infinity for schema in schemas),
         allows_category_as_number=all(schema.allows_category_as_number for schema in schemas),

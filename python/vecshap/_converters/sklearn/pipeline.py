@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from vecshap._converters.estimators import require_fitted, require_own_prediction
+from vecshap._converters.estimators import (
+    require_fitted,
+    require_own_prediction,
+    transforming_steps,
+)
 from vecshap._converters.sklearn.inputs import column_sources, feature_names
 from vecshap._converters.sklearn.missing_labels import (
     LabelTypes,
@@ -22,7 +26,6 @@ from vecshap._converters.sklearn.pipeline_lineage import (
     first_reader,
     runs_custom_code,
     trace,
-    transforming_steps,
     untraceable,
 )
 from vecshap._data.categories import Place

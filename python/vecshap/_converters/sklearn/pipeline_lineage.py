@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vecshap._converters.estimators import is_a, look_up, overrides, require_fitted
+from vecshap._converters.estimators import (
+    is_a,
+    look_up,
+    overrides,
+    require_fitted,
+    transforming_steps,
+)
 from vecshap._converters.sklearn.missing_labels import LabelTypes, types_of
 from vecshap._errors import ModelError, UnsupportedModelError
 
@@ -87,10 +93,6 @@ _MIXING_CLASSES = dict.fromkeys(
 
 def thaw(step: Any) -> Any:
     return thaw(step.estimator) if is_a(step, "FrozenEstimator") else step
-
-
-def transforming_steps(pipeline: Any, *, with_final: bool) -> list[Step]:
-    return [(name, step) for _, name, step in pipeline._iter(with_final=with_final)]
 
 
 def runs_custom_code(step: Any) -> bool:
