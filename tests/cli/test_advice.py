@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 import vecshap
 from support.models.command import assert_same, customers, saved
@@ -103,8 +103,62 @@ def test_a_report_that_is_short_of_memory(case, capsys, monkeypatch):
     Path("rows.csv").write_text(saved(case.rows), "utf-8")
     command = ["report", case.path, "rows.csv", "-o", "report.html"]
     assert main(command) == 1
-    assert capsys.readouterr().err.endswith("For a report, lower --max-rows.\n")
+    assert capsys.readouterr().err.endswith(". Lower --max-rows.\n")
     assert main([*command, "--max-rows", "5"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "ways"),
+    [
+        ([], "Choose one output with --class"),
+        (
+            ["--background=rows.csv"],
+            "Choose one output with --class, or give a smaller --background",
+        ),
+        (["--class=1"], "Run it where more memory is free"),
+    ],
+)
+def test_a_lack_of_memory_names_only_what_would_help(explain, numbers, monkeypatch, options, ways):
+    def failing(*_, **__):
+        raise MemoryError
+
+    rows = numbers[0]
+    forest = RandomForestClassifier(1, max_depth=2, random_state=0).fit(rows, rows.index % 3)
+    vecshap.TreeEnsemble.from_model(forest).save("m")
+    for place in "_cli.explain.result_columns", "_explainers.tree.solver.TreeSolver.solve":
+        monkeypatch.setattr(f"vecshap.{place}", failing)
+        assert explain("m", saved(rows), *options)[1].endswith(f"memory for this job. {ways}.\n")
+
+
+def test_a_model_without_covers(explain):
+    nodes = {"left": [1, -1, -1], "right": [2, -1, -1], "column": [0] * 3, "value": [0, 1, 0]}
+    vecshap.TreeEnsemble.from_arrays(
+        n_columns=2,
+        base_value=[0.0],
+        tree_offsets=[0, 3],
+        threshold=[0.5, 0, 0],
+        cover=None,
+        **nodes,
+    ).save("m")
+    content = "a,b\n0,0\n1,0\n"
+    assert "pass --background" in explain("m", content)[1]
+    assert explain("m", content, "--background=rows.csv")[0]["shap_a"].tolist() == [0.5, -0.5]
+
+
+@pytest.mark.parametrize("classes", [["bad", "good"], [1, 2]])
+def test_either_class_of_a_binary_booster(explain, numbers, capsys, classes):
+    rows, target = numbers
+    model = HistGradientBoostingClassifier(max_iter=3).fit(rows, np.take(classes, target > 5))
+    vecshap.TreeEnsemble.from_model(model).save("m")
+    assert main(["info", "m"]) == 0
+    assert f"1, for class {classes[1]!r} against {classes[0]!r}" in capsys.readouterr().out
+    linked = "--background=rows.csv", "--model-output=probability"
+    for at, label in enumerate(classes):
+        margins = explain("m", saved(rows), f"--class={label}")[0].sum(axis=1)
+        np.testing.assert_allclose(margins, (2 * at - 1) * model.decision_function(rows))
+        shares = explain("m", saved(rows), f"--class={label}", *linked)[0].sum(axis=1)
+        np.testing.assert_allclose(shares, model.predict_proba(rows)[:, at])
+    assert f"has '{classes[0]}', '{classes[1]}'" in explain("m", saved(rows), "--class=0")[1]
 
 
 def test_a_report_of_too_many_classes_or_rows(numbers, capsys):

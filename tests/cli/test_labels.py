@@ -67,6 +67,26 @@ def test_a_csv_gives_the_result_of_pandas(explain, library, labels):
     assert_same(written, expected)
 
 
+@pytest.mark.parametrize("library", ["lightgbm", "catboost", "sklearn"])
+def test_named_words_are_boolean_labels(explain, library):
+    expected = trained(library, pd.read_csv(io.StringIO(typed_by_hand([True, False]))))
+    content = typed_by_hand(["VRAI", "FAUX"])
+    assert "--true and --false" in explain("model", content)[1]
+    assert_same(explain("model", content, "--true=VRAI", "--false=FAUX")[0], expected)
+
+
+@pytest.mark.parametrize("labels", [["a", "", "b"], ["a", "b", "c"]])
+def test_a_null_is_catboost_s_empty_label(explain, labels):
+    trained("catboost", pd.read_csv(io.StringIO(typed_by_hand(labels))).fillna(""))
+    rows = pd.DataFrame({"x": 1, "kind": ["a", None, "b", "NA"]})
+    expected = vecshap.TreeExplainer("model")(rows.fillna("")).to_frame()
+    options = [] if "" in labels else ["--new-labels", "kind"]
+    for content in rows, rows.to_json(orient="records", lines=True):
+        if options:
+            assert "--new-labels kind" in explain("model", content, name="rows.jsonl")[1]
+        assert_same(explain("model", content, *options, name="rows.jsonl")[0], expected)
+
+
 def test_reasons_show_catboost_s_booleans_as_booleans(explain):
     content = typed_by_hand(["True", "False"])
     trained("catboost", pd.read_csv(io.StringIO(content)))

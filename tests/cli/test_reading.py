@@ -27,7 +27,12 @@ def with_grouping(rows, mark):
     return rows.assign(**{"net income": grouped})
 
 
+def in_german(rows):
+    return saved(rows, sep=";", decimal=",").replace("True", "WAHR").replace("False", "FALSCH")
+
+
 SAME = {
+    "named booleans": (in_german, ["--true=wahr", "--false=FALSCH"]),
     "semicolons": (lambda r: saved(r, sep=";"), []),
     "tabs": (lambda r: saved(r, sep="\t"), []),
     "named tab": (lambda r: saved(r, sep="\t"), ["--delimiter", "\\t"]),
@@ -128,7 +133,10 @@ REFUSED = {
         lambda r: saved(with_grouping(r, ".").assign(ratio=1), sep=";"),
         "decimals or thousands",
     ),
-    "percent": (lambda r: with_line(r, 2, "1,5%,NA,1,True"), "'5%' in row 2.*--na="),
+    "percent": (lambda r: with_line(r, 2, "1,5%,NA,1,True"), "'5%' in row 2.*Write the number"),
+    "date": (lambda r: with_line(r, 2, "1,2024-05-01,NA,1,True"), "row 2.*Write the number"),
+    "word among numbers": (lambda r: with_line(r, 2, "1,k.A.,NA,1,True"), "pass --na=k.A."),
+    "only words": (in_german, "Write the number.*--true and --false"),
     "label's case": (lambda r: saved(r).replace("North", "NORTH"), "knows as 'North'"),
     "label's full stop": (lambda r: saved(r).replace("North", "North."), "knows as 'North'"),
     "totals": (
@@ -181,6 +189,57 @@ def test_no_row_is_lost_or_shifted_between_blocks(case, explain, seed):
     assert written is not None, said
     assert written.pop("id").tolist() == ids
     assert_same(written, case.expected(rows))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_na_may_not_take_every_value_of_a_feature(case, explain):
+    content, options = in_german(case.rows), ["--na=WAHR", "--na=FALSCH"]
+    assert "no value in column 'member'" in explain(case.path, content, *options)[1]
+    assert "column 'plan'" in explain(case.path, saved(case.rows.assign(plan="-")), "--na=-")[1]
+    assert "go together" in explain(case.path, content, "--true=WAHR")[1]
+    assert "only one of" in explain(case.path, content, *options, "--true=WAHR", "--false=x")[1]
+    # One late value is enough, and a column that was missing anyway is no fault of --na.
+    for last, spelling in (0.5, "-"), (np.nan, "NaN"), (np.nan, ""):
+        rows = case.rows.assign(ratio=[np.nan] * 19 + [last])
+        written, _ = explain(case.path, saved(rows, na_rep=spelling), "--na=-")
+        assert_same(written, case.expected(rows))
+
+
+@pytest.mark.parametrize("block_chars", [1, 1000])
+def test_a_footnote_is_no_row(case, explain, monkeypatch, block_chars):
+    monkeypatch.setattr(csv_file, "_BLOCK_CHARS", block_chars)
+    rows = case.rows.assign(id="x")[["id", *case.rows]]
+    content = saved(rows) + "y,,,,,\n,,,,,\nSource: Office,,,,,\nMay,,,,,\n"
+    assert re.search("only 'Source: Office'.*--empty-rows skip", explain(case.path, content)[1])
+    for choice, last in ("skip", []), ("explain", ["", "Source: Office", "May"]):
+        written, _ = explain(case.path, content, "--keep=id", "--empty-rows", choice)
+        assert written["id"].fillna("").tolist() == ["x"] * 20 + ["y", *last]
+    assert len(explain(case.path, with_line(rows, 3, ",,,,,") + "y,,,,,\n")[0]) == 21
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--sheet=x",
+        "--delimiter=;",
+        "--encoding=ascii",
+        "--skip=1",
+        "--no-header",
+        "--empty-rows=skip",
+    ],
+)
+def test_an_option_for_another_kind_of_file_is_refused(case, explain, option):
+    content = saved(case.rows) if "sheet" in option else case.rows
+    assert (
+        f"{option.split('=')[0]} does nothing for rows." in explain(case.path, content, option)[1]
+    )
+
+
+def test_an_option_may_be_for_the_background_alone(case, explain):
+    pytest.importorskip("openpyxl")
+    case.rows.to_excel("b.xlsx", sheet_name="May")
+    assert len(explain(case.path, case.rows, "--background=b.xlsx", "--sheet=May")[0]) == 20
+    assert "but it has 'May'" in explain(case.path, None, "--sheet=June", name="b.xlsx")[1]
 
 
 def test_a_late_letter_of_a_code_page_asks_for_the_encoding(case, explain, monkeypatch):

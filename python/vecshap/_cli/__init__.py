@@ -11,6 +11,7 @@ from vecshap._cli.messages import say
 from vecshap._errors import VecshapError
 from vecshap._explanation.tables import DIRECTIONS
 from vecshap._support.advice import advising_the_command
+from vecshap._support.allocation import reports_memory
 from vecshap._support.extras import require
 from vecshap._system.signals import INTERRUPTED, exiting_on_termination
 
@@ -44,15 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with exiting_on_termination(), advising_the_command():
             if options.command != "info":
                 require("pyarrow", "cli")
-            importlib.import_module(f"vecshap._cli.{options.command}").run(options)
+            reports_memory(importlib.import_module(f"vecshap._cli.{options.command}").run)(options)
     except KeyboardInterrupt:
         say("error", "interrupted")
         return INTERRUPTED
     except (VecshapError, OSError) as error:
         say("error", str(error))
-        return 1
-    except MemoryError:
-        say("error", "there is not enough memory: give a smaller --background or --max-rows")
         return 1
     return 0
 
@@ -71,6 +69,12 @@ def _delimiter(text: str) -> str:
     if not text or set(text).intersection('"\r\n\0'):
         raise argparse.ArgumentTypeError(f"{text!r} cannot separate fields")
     return text.replace(r"\t", "\t")
+
+
+def _word(text: str) -> str:
+    if not text.strip().isalpha():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a word")
+    return text
 
 
 def _encoding(name: str) -> str:
@@ -164,10 +168,12 @@ def _add_reading_options(command: argparse.ArgumentParser) -> None:
     add("--skip", type=_count, default=0, metavar="N", help="ignore the first N lines")
     add("--no-header", action="store_true", help="the file holds only the features, in order")
     add("--na", action="append", default=[], metavar="TEXT", help="another spelling of missing")
+    add("--true", action="append", default=[], type=_word, metavar="WORD", help="such as WAHR")
+    add("--false", action="append", default=[], type=_word, metavar="WORD", help="such as FALSCH")
     add(
         "--empty-rows",
         choices=["skip", "explain"],
-        help="what to do with a row of nothing but delimiters",
+        help="what to do with a row of nothing but delimiters, and a note below it",
     )
     add("--codes", action="store_true", help="categorical columns hold codes, not labels")
     add(

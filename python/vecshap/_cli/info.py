@@ -7,6 +7,7 @@ from typing import Any
 
 from vecshap import __version__, build_info
 from vecshap._ensemble import TreeEnsemble
+from vecshap._explainers.tree.model_output import ModelOutput
 from vecshap._support.wording import abridged
 
 
@@ -29,12 +30,15 @@ def _summary(ensemble: TreeEnsemble) -> dict[str, Any]:
     schema, labels = ensemble._schema, ensemble._labels
     names = schema.names or range(schema.n_features)
     categorical = [names[j] for j in sorted({*schema.categories, *schema.uses_frame_codes})]
+    outputs = _counted(ensemble.n_outputs, labels.output_names)
+    if classes := ModelOutput.of(ensemble, "raw").classes:
+        outputs += f", for class {classes[1]!r} against {classes[0]!r}"
     return {
         "trees": ensemble.n_trees,
         "leaves": ensemble._trees.n_leaves,
         "features": _counted(schema.n_features, schema.names),
         "categorical": _counted(len(categorical), categorical),
-        "outputs": _counted(ensemble.n_outputs, labels.output_names),
+        "outputs": outputs,
         "link": ensemble._trees.link.name,
         "units": labels.units,
     }

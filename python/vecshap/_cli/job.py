@@ -9,19 +9,22 @@ import numpy as np
 import pyarrow as pa
 
 from vecshap._cli.rows import Batch, RowFile, naming
-from vecshap._core import Link
+from vecshap._cli.sources import refuse_idle_options
 from vecshap._data.encoding import encode
 from vecshap._data.table import Table
 from vecshap._ensemble import TreeEnsemble
-from vecshap._errors import InputError
+from vecshap._errors import InputError, ModelError
 from vecshap._explainers.tree.explainer import TreeExplainer
+from vecshap._explainers.tree.model_output import ModelOutput
 from vecshap._explanation.explanation import Explanation
+from vecshap._support.advice import offer_to_save_memory
 from vecshap._support.wording import abridged
 
 
 class Job:
     def __init__(self, options: Namespace, keep: Sequence[str], *, shows_progress: bool) -> None:
         _refuse_overwriting(options.output, [options.model, options.data, options.background])
+        refuse_idle_options(options)
         if options.model_output != "raw" and options.background is None:
             raise InputError(f"--model-output {options.model_output} needs a --background")
         self._ensemble = ensemble = TreeEnsemble.from_model(
@@ -33,18 +36,28 @@ class Job:
             combinations=options.combinations,
         )
         output = _output_position(ensemble, options.class_name)
+        offer_to_save_memory(*_ways_to_save_memory(ensemble, options))
         with naming(options.data):
             self.rows = RowFile(options.data, ensemble, options, keep)
-        self._explainer = TreeExplainer(
-            ensemble,
-            None if options.background is None else self._background(options, keep),
-            options.model_output,
-            outputs=output,
-            # The pairs of one batch say nothing of the whole job, whose progress is shown.
-            max_pairs=2**62,
-            n_threads=options.threads,
-            progress="auto" if shows_progress else False,
-        )
+        background = None if options.background is None else self._background(options, keep)
+        try:
+            self._explainer = TreeExplainer(
+                ensemble,
+                background,
+                options.model_output,
+                outputs=output,
+                # The pairs of one batch say nothing of the whole job, whose progress is shown.
+                max_pairs=2**62,
+                n_threads=options.threads,
+                progress="auto" if shows_progress else False,
+            )
+        except ModelError as error:
+            if "stores no covers" not in str(error):  # The core advises only Python's users.
+                raise
+            raise ModelError(
+                "the model stores no covers, so it needs rows to compare with: pass --background "
+                "with a file of them"
+            ) from error
 
     def _background(self, options: Namespace, keep: Sequence[str]) -> Any:
         with naming(options.background):
@@ -73,18 +86,22 @@ def _refuse_overwriting(output: str, inputs: Sequence[str | None]) -> None:
             raise InputError(f"the output would replace the input {path}: give -o another file")
 
 
+def _ways_to_save_memory(ensemble: TreeEnsemble, options: Namespace) -> list[str]:
+    applies = {
+        "choose one output with --class": ensemble.n_outputs > 1 and options.class_name is None,
+        "lower --max-rows": "max_rows" in options,
+        "give a smaller --background": options.background is not None,
+    }
+    return [way for way in applies if applies[way]]
+
+
 def _output_position(ensemble: TreeEnsemble, label: str | None) -> int | None:
     if label is None:
         return None
-    labels = ensemble._labels
-    if ensemble.n_outputs > 1:
-        names = list(map(str, labels.output_names or range(ensemble.n_outputs)))
-        if label not in names:
-            raise InputError(f"--class is {label!r}, but the model has {abridged(names, 20)}")
-        return names.index(label)
-    if labels.classes is None and ensemble._trees.link != Link.logistic:
+    output = ModelOutput.of(ensemble, "raw")
+    if output.count == 1 and output.classes is None:
         raise InputError(f"--class is {label!r}, but the model has one output and no classes")
-    explained = str((labels.classes or [1])[-1])
-    if label != explained:
-        raise InputError(f"--class is {label!r}, but the model's one output is for {explained!r}")
-    return None
+    names = list(map(str, output.classes or output.names or range(output.count)))
+    if label not in names:
+        raise InputError(f"--class is {label!r}, but the model has {abridged(names, 20)}")
+    return names.index(label)

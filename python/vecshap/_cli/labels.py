@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecshap._cli.messages import RefusedCell
-from vecshap._cli.numbers import NumberReader
+from vecshap._cli.numbers import FOR_BOOLEANS, NumberReader
 from vecshap._cli.sources.base import Source
 from vecshap._data.columns import is_missing, kind_of, parsed
 from vecshap._data.schema import Categories
@@ -65,8 +65,8 @@ class LabelReader:
         self.holds_numbers = not self._is_hashed and kinds == {"numbers"}
         self._type = pa.array(self._labels).type if self.holds_numbers else pa.string()
         [empty] = known_labels([""], categories)
-        self._empty = empty if source.null_may_be_empty_text else None
-        """What a missing value is read as: the label "", or None."""
+        self._empty = empty if source.null_may_be_empty_text or self._is_hashed else None
+        """What a missing value is read as: the label "", or None. CatBoost has no other."""
         self._has_known = False
         self._unknown: list[Any] = []
         """The first two labels in the file that the model does not know."""
@@ -102,6 +102,7 @@ class LabelReader:
             raise InputError(
                 f"column {self._name!r} holds labels such as {abridged(self._unknown)}, and none "
                 f"is known to the model{known}: write them as in training{self._way_on}"
+                f"{self._for_booleans}"
             )
 
     @property
@@ -110,11 +111,20 @@ class LabelReader:
             return ""
         return f", or to read labels as they are, pass --new-labels {shlex.quote(self._name)}"
 
+    @property
+    def _for_booleans(self) -> str:
+        booleans = known_labels(["True", "False"], self._categories)
+        n_booleans = sum(label is not None for label in booleans)
+        return f". {FOR_BOOLEANS}" if n_booleans == len(self._labels) else ""
+
+    def _as_boolean(self, text: str) -> str:
+        return str(self._numbers.booleans.get(text.lower(), text))
+
     def _known(self, texts: list[str | None]) -> list[Any]:
-        """Each text's label, as it is typed or else without its stray spaces, or None."""
+        """Each text's label, as typed, or else without stray spaces or as a boolean, or None."""
         labels: list[Any] = [None] * len(texts)
         forms = {code: text for code, text in enumerate(texts) if text is not None}
-        for respell in str, str.strip, _tidied:
+        for respell in str, str.strip, _tidied, self._as_boolean:
             forms = {code: respell(form) for code, form in forms.items() if labels[code] is None}
             found = known_labels(list(forms.values()), self._categories)
             for code, label in zip(forms, found, strict=True):
@@ -148,7 +158,8 @@ class LabelReader:
             return self._missing()
         if not self._is_hashed and text.strip().lower() in self._numbers.missing:
             return self._empty
-        if self._empty is not None and text.strip() in _MISSING_TO_PANDAS:
+        is_filled = self._empty is not None and self._source.null_may_be_empty_text
+        if is_filled and text.strip() in _MISSING_TO_PANDAS:
             return self._empty
         if (encoding := self._source.guessed_encoding) and not text.isascii():
             raise _RefusedLabel(
@@ -162,7 +173,7 @@ class LabelReader:
         return self._noted(self._new_number(text) if self.holds_numbers else self._new_text(text))
 
     def _missing(self) -> str | None:
-        if self._is_hashed and self._empty is None and self._source.null_may_be_empty_text:
+        if self._is_hashed and self._empty is None:
             if not self._accepts_new:
                 raise _RefusedLabel(
                     "but CatBoost allows no missing category: fill it in as the training data "
@@ -184,7 +195,7 @@ class LabelReader:
         with suppress(pa.ArrowException, OverflowError):
             if (label := pa.scalar(number).cast(self._type).as_py()) == number:
                 return label
-        raise _RefusedLabel(self._of_another_kind)
+        raise _RefusedLabel(self._of_another_kind + self._for_booleans)
 
     @property
     def _of_another_kind(self) -> str:

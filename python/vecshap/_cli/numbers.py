@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 
 from vecshap._cli.messages import RefusedCell
 from vecshap._cli.sources.base import STORED_POINT
+from vecshap._errors import InputError
 
-_MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "\\n", "?")
+FOR_BOOLEANS = "If it holds words for yes and no, name them with --true and --false"
+USUAL_MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "\\n", "?")
 _PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _OTHER_MARK = {".": ",", ",": "."}
 # Between thousands, these mean the same in every country.
@@ -43,6 +45,10 @@ def _may_hold(texts: Any, characters: bytes) -> bool:
     return any(character in content for character in characters)
 
 
+def lowered(texts: Any) -> Any:
+    return pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+
+
 def with_plain_points(texts: Any) -> Any:
     is_needed = _may_hold(texts, STORED_POINT.encode())
     return pc.replace_substring(texts, STORED_POINT, ".") if is_needed else texts
@@ -53,8 +59,15 @@ class NumberReader:
         self._decimal: str | None = options.decimal
         self._may_group_with_points = may_group_with_points
         self._evidence = ""
-        self.missing = frozenset([*_MISSING, *(each.strip().lower() for each in options.na)])
+        self.missing = frozenset([*USUAL_MISSING, *(each.strip().lower() for each in options.na)])
         self._missing_numbers = [float(each) for each in self.missing if re.fullmatch(_PLAIN, each)]
+        if bool(options.true) != bool(options.false):
+            raise InputError("--true and --false go together: name a word for each")
+        self.booleans = {"true": True, "false": False}
+        for truth, words in (True, options.true), (False, options.false):
+            for word in lowered(pa.array(words, pa.string())).to_pylist():
+                if word in self.missing or self.booleans.setdefault(word, truth) != truth:
+                    raise InputError(f"{word!r} can be only one of true, false and missing")
 
     def settle_decimal_mark(self, columns: Mapping[int, Any]) -> None:
         """Take the mark from the first cell that only one mark fits, such as 0.5 or 3108,29. Until
@@ -87,9 +100,10 @@ class NumberReader:
             if not _may_hold(texts, b"."):
                 return pc.replace_substring(texts, ",", ".").cast(pa.float64())
         cells = self.in_plain_form(texts)
-        row = pc.index(pc.match_substring_regex(cells, f"^{_PLAIN}$"), False).as_py()
-        if row >= 0:
-            raise RefusedCell(feature, row, self._why_refused(texts[row].as_py().strip()))
+        is_plain = pc.match_substring_regex(cells, f"^{_PLAIN}$")
+        if (row := pc.index(is_plain, False).as_py()) >= 0:
+            reason = self._why_refused(texts[row].as_py().strip(), is_plain.true_count > 0)
+            raise RefusedCell(feature, row, reason)
         return cells.cast(pa.float64())
 
     def with_nulls(self, numbers: Any) -> Any:
@@ -102,10 +116,10 @@ class NumberReader:
 
     def in_plain_form(self, texts: Any) -> Any:
         """Numbers as Python writes them, and null for what is missing."""
-        cells = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+        cells = lowered(texts)
         cells = pc.if_else(pc.is_in(cells, pa.array(sorted(self.missing))), None, cells)
-        for word, digit in ("true", "1"), ("false", "0"):
-            cells = pc.if_else(pc.equal(cells, word), digit, cells)
+        for word, truth in self.booleans.items():
+            cells = pc.if_else(pc.equal(cells, word), f"{truth:d}", cells)
         if _may_hold(cells, "\N{MINUS SIGN}".encode()):
             cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
         if _may_hold(cells, _SPACERS.encode()):
@@ -125,10 +139,13 @@ class NumberReader:
             cells = pc.if_else(is_grouped, pc.replace_substring(cells, mark, ""), spoilt)
         return cells if self._decimal == "." else pc.replace_substring(cells, ",", ".")
 
-    def _why_refused(self, text: str) -> str:
+    def _why_refused(self, text: str, is_among_numbers: bool) -> str:
         if self._decimal and re.fullmatch(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?", text.lower()):
             return f"which is no number with the decimal mark {self._decimal!r}{self._evidence}"
-        return (
-            "which is not a plain number, though the model reads this column as one. If it "
-            f"stands for a missing value, pass --na={shlex.quote(text[:100])}"
-        )
+        way_on = "Write the number that the model was trained on, or leave a missing value empty"
+        # A date or 5% is a value, whereas a spreadsheet's #DIV/0! is none.
+        if is_among_numbers and (text.startswith("#") or not re.search(r"\d", text)):
+            way_on = f"If it stands for a missing value, pass --na={shlex.quote(text[:100])}"
+        elif text.isalpha():
+            way_on += f". {FOR_BOOLEANS}"
+        return f"which is not a plain number, though the model reads this column as one. {way_on}"

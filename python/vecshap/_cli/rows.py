@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vecshap._cli.emptied import EmptiedColumns
 from vecshap._cli.header import Header, find_columns
 from vecshap._cli.labels import LabelReader
 from vecshap._cli.messages import RefusedCell, say
@@ -67,7 +68,7 @@ class RowFile:
         """For each of the model's features, its column in the file."""
         self.names = [name for _, name in features]
         self.n_rows = source.n_rows
-        source.holds_only_features = sum(map(bool, source.names)) <= len(features)
+        source.feature_columns = self.columns
         self._numbers = NumberReader(options, source.may_group_with_points)
         with_new_labels = find_columns(self.names, options.new_labels, "--new-labels").values()
         self._labels = {
@@ -82,6 +83,7 @@ class RowFile:
             for feature, categories in self._labelled_features(options).items()
             if categories.values or categories.lookup == "catboost_hash"
         }
+        self._emptied = EmptiedColumns(self.names if options.na else [])
         self._has_noted_encoding = False
         if not options.codes:
             self._refuse_lost_labels()
@@ -129,11 +131,13 @@ class RowFile:
             except RefusedCell as cell:
                 raise self._refusal(cell, self._as_shown(given[cell.feature]), first_row) from None
             self._note_guessed_text(kept)
+            self._emptied.add(given, features)
             if self._source.may_have_totals:
                 totals.add([each for each in features.columns if pa.types.is_floating(each.type)])
             yield Batch(features, kept, first_row)
             first_row += features.num_rows
         totals.refuse(first_row - 1)
+        self._emptied.refuse()
         for labels in self._labels.values():
             labels.refuse_if_none_known()
 

@@ -15,7 +15,7 @@ from vecshap._explainers.layout import Layout
 from vecshap._explainers.players import Players
 from vecshap._explanation.explanation import Explanation
 from vecshap._explanation.rounding import Rounding
-from vecshap._support.advice import advice
+from vecshap._support.advice import memory_advice
 from vecshap._support.allocation import FLOAT64, allocate, reports_memory
 from vecshap._support.running import RunSettings
 
@@ -72,9 +72,7 @@ class Solver(ABC):
 
     def empty_result(self, n_rows: int, size: int, interactions: bool) -> Floats:
         if not interactions:
-            fewer_rows = advice(
-                "Use iter_explain on batches of rows.", command="For a report, lower --max-rows."
-            )
+            fewer_rows = memory_advice("Use iter_explain on batches of rows.")
             return allocate((n_rows, size, self.n_outputs), fewer_rows, self.dtype)
         return allocate(
             (n_rows, size, size, self.n_outputs),

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _IS_FOR_COMMAND = ContextVar("is_for_command", default=False)
+_WAYS_TO_SAVE_MEMORY = ContextVar[tuple[str, ...]]("ways_to_save_memory", default=())
 
 SAVE_IN_PYTHON = (
     "load it in Python, and give the command the file that "
@@ -16,16 +17,28 @@ SAVE_IN_PYTHON = (
 @contextmanager
 def advising_the_command() -> Iterator[None]:
     """Errors that are raised in the block are read by a user of the `vecshap` command."""
-    token = _IS_FOR_COMMAND.set(True)
+    token, ways = _IS_FOR_COMMAND.set(True), _WAYS_TO_SAVE_MEMORY.set(())
     try:
         yield
     finally:
         _IS_FOR_COMMAND.reset(token)
+        _WAYS_TO_SAVE_MEMORY.reset(ways)
 
 
 def advice(python: str, *, command: str) -> str:
     """Call this as the error is raised, not on import."""
     return command if _IS_FOR_COMMAND.get() else python
+
+
+def offer_to_save_memory(*ways: str) -> None:
+    """Only the command knows which of its options would make its job smaller."""
+    _WAYS_TO_SAVE_MEMORY.set(ways)
+
+
+def memory_advice(python: str) -> str:
+    """A sentence to end an error about a lack of memory."""
+    ways = ", or ".join(_WAYS_TO_SAVE_MEMORY.get()) or "run it where more memory is free"
+    return advice(python, command=f"{ways[0].upper()}{ways[1:]}.")
 
 
 def option(name: str, value: object = None) -> str:

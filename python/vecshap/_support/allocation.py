@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecshap._errors import TooLargeError
-from vecshap._support.advice import advice as worded
+from vecshap._support.advice import memory_advice
 from vecshap._system.memory import available_memory
 
 FLOAT64 = np.dtype(np.float64)
@@ -48,11 +48,8 @@ def reports_memory(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, 
             raise
         except MemoryError as error:
             raise TooLargeError(
-                "there is not enough memory for this job: "
-                + worded(
-                    "take fewer rows at a time, or a smaller background",
-                    command="give a smaller --background, or for a report, lower --max-rows",
-                )
+                "there is not enough memory for this job. "
+                + memory_advice("Take fewer rows at a time, or a smaller background.")
             ) from error
 
     return reporting

@@ -22,8 +22,8 @@ class Source(ABC):
     may_have_totals = False
     guessed_encoding: str | None = None
     """The file's encoding, if its bytes would fit others as well."""
-    holds_only_features = False
-    """Then no other column, such as an id, tells an empty row from one of missing values."""
+    feature_columns: list[int]
+    """Set before the rows are read."""
 
     @abstractmethod
     def batches(self, columns: list[int], size: int) -> Iterator[list[Any]]:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,6 +23,7 @@ class Grid(Source):
 
     def __init__(self, head: Sequence[Sequence[str]], header: Header, options: Namespace) -> None:
         self._empty_rows = options.empty_rows
+        self._is_below_empty_row = False
         head = [[cell.strip().replace(STORED_POINT, ".") for cell in row] for row in head]
         if not any(map(any, head)):
             raise InputError("it is empty")
@@ -63,24 +65,38 @@ class Grid(Source):
         yield as_arrays(held)
 
     def _without_empty_rows(self, table: Any, n_before: int) -> Any:
-        is_empty = None if self._empty_rows == "explain" else _empty_rows(table)
-        if is_empty is None:
+        """An empty row, and the rows without features right below it, such as a footnote."""
+        if self._empty_rows == "explain" or not len(table):
             return table
-        if self._empty_rows is None and self.holds_only_features:
+        is_empty, rows = _are_empty(table), np.arange(len(table))
+        has_features = ~_are_empty(table.select(self.feature_columns))
+        last_empty = np.where(is_empty, rows, -1 if self._is_below_empty_row else -2)
+        last_data = np.where(has_features, rows, -2)
+        is_aside = np.maximum.accumulate(last_empty) > np.maximum.accumulate(last_data)
+        self._is_below_empty_row = is_aside[-1]
+        # Only another column, such as an id, tells an empty row from one of missing values.
+        has_other_columns = sum(map(bool, self.names)) > len(self.feature_columns)
+        is_doubtful = is_aside & ~(is_empty & has_other_columns)
+        if self._empty_rows is None and is_doubtful.any():
+            at = int(is_doubtful.argmax())
+            text = "".join(column[at].as_py() or "" for column in table.columns).strip()
+            doubt = (
+                f"a row below an empty one holds only {text[:100]!r}, which may be a note"
+                if text
+                else f"row {n_before + at + 1} is empty, which may be a spacer"
+            )
             raise InputError(
-                f"row {n_before + pc.index(is_empty, True).as_py() + 1} is empty, which may be a "
-                "spacer or a row whose features are all missing: pass --empty-rows skip or "
+                f"{doubt} or a row whose features are all missing: pass --empty-rows skip or "
                 "--empty-rows explain"
             )
-        return table.filter(pc.invert(is_empty))
+        return table.filter(~is_aside) if is_aside.any() else table
 
 
-def _empty_rows(table: Any) -> Any:
-    """A mask of the rows that hold nothing but spaces, or None if there are none."""
-    is_empty = pa.scalar(True)
+def _are_empty(table: Any) -> Any:
+    """A mask of the rows that hold nothing but spaces."""
+    is_empty = np.ones(len(table), bool)
     for column in table.itercolumns():
-        is_blank = pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
-        is_empty = pc.and_(is_empty, is_blank)
-        if not pc.any(is_empty).as_py():
-            return None
+        is_empty &= pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
+        if not is_empty.any():
+            break
     return is_empty

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from vecshap._cli.header import Header
+from vecshap._cli.sources import kind_of_file
 from vecshap._cli.sources.base import as_stored_number
 from vecshap._cli.sources.grid import HEAD_ROWS, Grid
 from vecshap._errors import InputError
@@ -34,7 +35,11 @@ class Reader(Grid):
         """The one that `--sheet` names, or else the only one that names the most features."""
         names, wanted = workbook.sheet_names, self._options.sheet
         load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
-        if len(names) == 1:
+        kinds = {
+            kind_of_file(path or "") for path in (self._options.data, self._options.background)
+        }
+        # Of two workbooks, `--sheet` may be meant for the other.
+        if len(names) == 1 and (wanted is None or kinds == {"workbook"}):
             return load(names[0])
         if wanted is not None:
             if wanted not in names:

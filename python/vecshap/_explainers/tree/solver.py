@@ -23,6 +23,7 @@ from vecshap._explainers.tree.model_output import ModelOutput, loss_targets
 from vecshap._explainers.tree.rounding import TreeRounding
 from vecshap._explanation.indexing import pick
 from vecshap._explanation.rounding import Rounding
+from vecshap._support.advice import memory_advice
 from vecshap._support.allocation import FLOAT64, require_memory
 from vecshap._support.arguments import require_count
 from vecshap._support.running import Run, RunSettings
@@ -79,7 +80,7 @@ class TreeSolver(Solver):
                 require_memory(
                     f"a background of {table.n_rows:,} rows, which is kept dense,",
                     table.n_rows * trees.bytes_per_background_row,
-                    "Take a smaller one with vecshap.sample.",
+                    memory_advice("Take a smaller one with vecshap.sample."),
                 )
                 self._background = copy.deepcopy(rows)  # Pickling needs it as it is now.
             else:
