@@ -143,6 +143,8 @@ def test_a_linear_kernel(model, y, container):
 
 def test_votes_among_linear_scores_are_not_linear():
     model = svm.SVC(kernel="linear").fit(X, CLASSES)
-    with pytest.raises(vecshap.UnsupportedModelError, match="Explainer"):
+    with pytest.raises(vecshap.UnsupportedModelError, match=r'votes.*_shape="ovo"'):
         vecshap.LinearExplainer(model, X)
     assert isinstance(vecshap.Explainer(model, X), vecshap.ExactExplainer)
+    e = vecshap.LinearExplainer(model.set_params(decision_function_shape="ovo"), X)(X)
+    assert_close(e.base_values + e.values.sum(axis=1), model.decision_function(X), 100)

@@ -34,6 +34,21 @@ def test_a_row_has_the_same_reasons_at_any_batch_size(booster, dtype):
     assert first.is_null().to_pylist()[:2] == [True, False]
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("factor", [100, -1e-9, np.linspace(1e6, 1, 50)[:, None]])
+def test_rescaled_values_keep_their_reasons(booster, factor, dtype):
+    e = TreeExplainer(booster, X[:1], dtype=dtype)(X)[:50]
+    e.explained_class = "good"
+    expected = reasons(e)
+    assert e.values[0].any()
+    assert not reasons(e[0])
+    e.values = factor * e.values
+    assert reasons(e) == expected
+    assert e.explained_class == ("good" if np.min(factor) > 0 else None)
+    e.values = np.ones(e.shape)
+    assert len(reasons(e)) == e.values.size
+
+
 def test_the_bound_survives_selecting_and_summing_where_all_is_noise(booster):
     trees = TreeExplainer(booster, X[:1])
     e = trees(X, base_margin=np.full(len(X), -trees.expected_value))

@@ -86,10 +86,17 @@ def _units(model: Any) -> str | None:
     """None unless the model's raw output is linear."""
     if getattr(model, "kernel", None) != "linear":
         return look_up(_UNITS, model)
-    # With more than two classes, an SVC's default output counts the votes of its linear scores.
-    is_binary = len(getattr(model, "classes_", ())) <= 2
-    is_direct = is_binary or scores_pairs_of_classes(model, "decision_function")
-    return look_up(_SVM_UNITS, model) if is_direct else None
+    return None if _counts_votes(model) else look_up(_SVM_UNITS, model)
+
+
+def _counts_votes(model: Any) -> bool:
+    """With more than two classes, an SVC's default output counts the votes of its linear scores."""
+    return (
+        getattr(model, "kernel", None) == "linear"
+        and look_up(_SVM_UNITS, model) is not None
+        and len(getattr(model, "classes_", ())) > 2
+        and not scores_pairs_of_classes(model, "decision_function")
+    )
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,12 @@ def _best_estimator(model: Any) -> Any:
 
 def _read(model: Any) -> _LinearModel:
     if not is_linear(model):
+        if _counts_votes(_best_estimator(model)):
+            raise UnsupportedModelError(
+                f"with over two classes, this {type(model).__name__}'s output counts the votes of "
+                'its linear scores. Set decision_function_shape="ovo" to explain the score of each '
+                "pair of classes, or use vecshap.Explainer(model, data) for the votes."
+            )
         raise UnsupportedModelError(
             f"this {type(model).__name__} is neither (coef, intercept) nor a linear model of "
             "scikit-learn. Use vecshap.Explainer(model, data), which explains any model."

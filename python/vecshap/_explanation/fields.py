@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
 from vecshap._explanation.groups import Group
-from vecshap._explanation.rounding import DOUBLE_ERROR, Floats, Rounding, error_of
+from vecshap._explanation.rounding import DOUBLE_ERROR, Floats, Rounding, error_of, scale_factors
 from vecshap._explanation.validation import (
     as_base_values,
     as_data,
@@ -229,7 +229,12 @@ class ExplanationFields:
     def __setattr__(self, name: str, given: Any) -> None:
         match name:
             case "values":
-                self._assign_values(as_shap_values(given)[()])
+                values = as_shap_values(given)[()]
+                # After `e.values *= 100`, the old values are gone, and with them the factor.
+                if values.shape == self.shape and not np.may_share_memory(values, self.values):
+                    self._assign_rescaled(values)
+                else:
+                    self._assign_values(values)
             case "base_values":
                 self._assign_base_values(given)
             case "output_names":
@@ -266,6 +271,16 @@ class ExplanationFields:
             self._set(error_std=None, _given_rounding=None)
         vars(self).pop("rounding_error", None)
         self._set(values=values)
+
+    def _assign_rescaled(self, values: Floats) -> None:
+        """A row that is a multiple of the old one has that multiple of its rounding error."""
+        factors = scale_factors(self.values, values, self.axes)
+        error = np.nan_to_num(np.abs(factors) * self.rounding_error)
+        self._assign_values(values)
+        if error.any():
+            self._set(_given_rounding=Rounding(error, error_of(values.dtype)))
+        if (factors < 0).any():
+            self._set(explained_class=None)
 
     def _drop_output_axis(self, output: int | None) -> None:
         """`output` is the one that remains, or None for a combination of them."""

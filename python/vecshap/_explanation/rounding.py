@@ -43,5 +43,17 @@ def without_noise(values: Floats, bound: Floats | float) -> Floats:
     return np.where(np.abs(values) <= bound, 0.0, values)
 
 
+def scale_factors(old: Floats, new: Floats, axes: tuple[str, ...]) -> Floats:
+    """What the values of each row and output were multiplied by, or NaN if by no one number."""
+    features = _feature_axes(axes)
+    with np.errstate(all="ignore"):
+        old_size, new_size = (np.abs(x).max(features, initial=0, keepdims=True) for x in (old, new))
+        sign = np.sign((np.sign(old) * new).sum(features, keepdims=True))
+        factors = sign * new_size / np.where(old_size, old_size, 1).astype(np.float64)
+        tolerance = max(error_of(old.dtype), error_of(new.dtype)) * new_size
+        fits = (np.abs(new - factors * old) <= tolerance).all(features, keepdims=True)
+    return np.where(fits, factors, np.nan).squeeze(features)
+
+
 def _feature_axes(axes: tuple[str, ...]) -> tuple[int, ...]:
     return tuple(at for at, axis in enumerate(axes) if axis == "feature")

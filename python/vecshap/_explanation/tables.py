@@ -12,11 +12,12 @@ from vecshap._data.columns import REAL_KINDS, is_missing
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
 from vecshap._explanation.fields import ExplanationFields
-from vecshap._explanation.groups import Group
+from vecshap._explanation.groups import MAX_LISTED_MEMBERS, Group
 from vecshap._explanation.rounding import Floats, without_noise
 from vecshap._explanation.validation import is_absent
 from vecshap._support.arguments import require_count
 from vecshap._support.extras import require
+from vecshap._support.wording import rounded
 
 DIRECTIONS = {"up": np.positive, "down": np.negative, "both": np.abs}
 
@@ -170,8 +171,9 @@ def display_table(e: ExplanationFields) -> Any:
 
 
 def _member_text(cell: Any) -> str:
-    text = _text_of(cell)
-    return "missing" if text is None else text
+    if is_absent(cell):
+        return "missing"
+    return rounded(float(cell)) if isinstance(cell, float | np.floating) else str(cell)
 
 
 def _as_text(cells: Iterable[Any]) -> NDArray[np.object_]:
@@ -218,9 +220,23 @@ def _kept_columns(e: ExplanationFields, keep: list[str]) -> dict[str, Any]:
     if keep and e._shown_data is None:
         raise InputError("`keep` names columns of `data`, and this Explanation has no `data`")
     position_of = {name: j for j, name in reversed(list(enumerate(e.feature_names)))}
-    for name in set(keep).difference(position_of):
-        raise InputError(f"`keep` names {name!r}, which is not a column of `data`")
-    return {name: _kept_column(e, position_of[name]) for name in keep}
+    return {
+        name: _kept_column(e, position_of[name]) if name in position_of else _kept_member(e, name)
+        for name in keep
+    }
+
+
+def _kept_member(e: ExplanationFields, name: str) -> Any:
+    for group_name, group in e.groups.items():
+        if name not in group.names:
+            continue
+        if group.data is None:
+            raise InputError(
+                f"`keep` names {name!r} of the group {group_name!r}, but a group of over "
+                f"{MAX_LISTED_MEMBERS} holds no values: add that column from the explained frame"
+            )
+        return _inferred(np.atleast_2d(group.data)[:, group.names.index(name)])
+    raise InputError(f"`keep` names {name!r}, which is not a column of `data`")
 
 
 def _kept_column(e: ExplanationFields, position: int) -> Any:

@@ -65,6 +65,11 @@ def test_chosen_outputs_are_those_of_the_whole(kind, outputs, width, link, optio
         assert_same(chosen(ROWS, None, True), whole(ROWS, None, True)[..., outputs])
 
 
+def test_a_list_of_one_output_gives_no_axis():
+    model = model_of(1, "softmax")
+    assert_same(TreeExplainer(model, outputs=[1])(ROWS), TreeExplainer(model)(ROWS)[..., 1])
+
+
 def test_chosen_outputs_in_single_precision():
     model = model_of(1, "identity")
     whole, chosen = (TreeExplainer(model, outputs=k, dtype="float32")(ROWS) for k in (None, [3, 1]))

@@ -13,6 +13,7 @@ from matplotlib import font_manager, rcParams
 from numpy.typing import ArrayLike
 
 from vecshap._explanation.validation import is_absent
+from vecshap._support.wording import rounded
 from vecshap.plots._parts.times import as_python_time
 
 MISSING = "missing"
@@ -94,15 +95,18 @@ def fitted(text: str, width: int = 34, max_lines: int = 3) -> str:
 
 
 def amounts(values: ArrayLike, *, signed: bool = False, like: ArrayLike | None = None) -> list[str]:
-    """Formats all alike, with three significant digits in the largest of `like` (or `values`)."""
+    """Formats all alike, with three significant digits in the largest of `like` (or `values`).
+    Without `like`, a number that would read as zero gets one significant digit."""
     numbers = np.ravel(values)
     largest = float(np.abs(numbers if like is None else np.ravel(like)).max(initial=0))
     digits = math.floor(math.log10(largest)) + 1 if largest else 1
     spec = f",.{max(3 - digits, 0)}f" if -4 <= digits <= 12 else ".3g"
-    return [
-        format(number, "+" * signed + spec).replace("-", _MINUS) if number else "0"
-        for number in numbers.tolist()
-    ]
+
+    def text(number: float) -> str:
+        is_lost = like is None and not format(abs(number), spec).strip("0.")
+        return format(number, "+" * signed + (".1g" if is_lost else spec)).replace("-", _MINUS)
+
+    return [text(number) if number else "0" for number in numbers.tolist()]
 
 
 def cell(value: Any) -> str:
@@ -110,7 +114,7 @@ def cell(value: Any) -> str:
     if is_absent(value):
         return MISSING
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.6g}"
+        return rounded(float(value))
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = as_python_time(value)
     if isinstance(value, datetime):
