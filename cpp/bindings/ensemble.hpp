@@ -66,6 +66,7 @@ inline void bind_ensemble(py::module_& module) {
       .def_property_readonly("n_leaves", &Ensemble::n_leaves)
       .def_property_readonly("output_bound", &Ensemble::output_bound)
       .def_property_readonly("bytes_per_background_row", &Ensemble::bytes_per_background_row)
+      .def_property_readonly("has_covers", &Ensemble::has_covers)
       .def_property_readonly("n_rounds", &Ensemble::n_rounds)
       .def_property_readonly("base_value",
                              [](const Ensemble& self) {

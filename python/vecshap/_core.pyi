@@ -40,6 +40,7 @@ class Ensemble:
     n_trees: int
     n_leaves: int
     n_rounds: int
+    has_covers: bool
     link: Link
     base_value: _Floats
     output_bound: float

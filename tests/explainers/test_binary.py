@@ -89,3 +89,9 @@ def test_plots_and_the_report_name_the_class(booster, tmp_path):
         vecshap.report(e, path, output="bad")
     e.explained_class = 1
     assert plots.bar(e, show=False).get_xlabel().endswith("(log-odds of class 1)")
+
+
+def test_values_that_are_negated_in_place_no_longer_name_a_class():
+    e = vecshap.Explanation(np.ones((2, 3)), explained_class="good")
+    e.values *= -1
+    assert e.explained_class is None

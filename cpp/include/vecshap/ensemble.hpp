@@ -109,6 +109,7 @@ class VECSHAP_API Ensemble {
   std::size_t n_leaves() const;
   /// 0 if the trees have no rounds.
   std::size_t n_rounds() const;
+  bool has_covers() const;
   Span<double> base_value() const;
   /// No raw output is larger in magnitude.
   double output_bound() const;

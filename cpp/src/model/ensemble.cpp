@@ -45,6 +45,8 @@ void Ensemble::code_counts(int32_t* out) const {
   }
 }
 
+bool Ensemble::has_covers() const { return model_->has_covers; }
+
 size_t Ensemble::n_rounds() const {
   int64_t last = -1;
   for (const Tree& tree : model_->trees) last = std::max<int64_t>(last, tree.round);

@@ -40,24 +40,21 @@ class Job:
         with naming(options.data):
             self.rows = RowFile(options.data, ensemble, options, keep)
         background = None if options.background is None else self._background(options, keep)
-        try:
-            self._explainer = TreeExplainer(
-                ensemble,
-                background,
-                options.model_output,
-                outputs=output,
-                # The pairs of one batch say nothing of the whole job, whose progress is shown.
-                max_pairs=2**62,
-                n_threads=options.threads,
-                progress="auto" if shows_progress else False,
-            )
-        except ModelError as error:
-            if "stores no covers" not in str(error):  # The core advises only Python's users.
-                raise
+        if background is None and not ensemble._trees.has_covers:
             raise ModelError(
                 "the model stores no covers, so it needs rows to compare with: pass --background "
                 "with a file of them"
-            ) from error
+            )
+        self._explainer = TreeExplainer(
+            ensemble,
+            background,
+            options.model_output,
+            outputs=output,
+            # The pairs of one batch say nothing of the whole job, whose progress is shown.
+            max_pairs=2**62,
+            n_threads=options.threads,
+            progress="auto" if shows_progress else False,
+        )
 
     def _background(self, options: Namespace, keep: Sequence[str]) -> Any:
         with naming(options.background):

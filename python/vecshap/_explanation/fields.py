@@ -276,10 +276,12 @@ class ExplanationFields:
         """A row that is a multiple of the old one has that multiple of its rounding error."""
         factors = scale_factors(self.values, values, self.axes)
         error = np.nan_to_num(np.abs(factors) * self.rounding_error)
+        # After `e.values *= k` the old values are gone, and with them the sign of k.
+        may_be_negated = (factors < 0).any() or np.may_share_memory(values, self.values)
         self._assign_values(values)
         if error.any():
             self._set(_given_rounding=Rounding(error, error_of(values.dtype)))
-        if (factors < 0).any():
+        if may_be_negated:
             self._set(explained_class=None)
 
     def _drop_output_axis(self, output: int | None) -> None:
