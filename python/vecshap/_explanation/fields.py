@@ -230,11 +230,14 @@ class ExplanationFields:
         match name:
             case "values":
                 values = as_shap_values(given)[()]
-                # After `e.values *= 100`, the old values are gone, and with them the factor.
-                if values.shape == self.shape and not np.may_share_memory(values, self.values):
-                    self._assign_rescaled(values)
-                else:
+                # After `e.values *= 100`, the old values are gone, and with them the factor's sign.
+                if values.shape != self.shape:
                     self._assign_values(values)
+                elif np.may_share_memory(values, self.values):
+                    self._assign_values(values)
+                    self._set(explained_class=None)
+                else:
+                    self._assign_rescaled(values)
             case "base_values":
                 self._assign_base_values(given)
             case "output_names":
@@ -276,12 +279,10 @@ class ExplanationFields:
         """A row that is a multiple of the old one has that multiple of its rounding error."""
         factors = scale_factors(self.values, values, self.axes)
         error = np.nan_to_num(np.abs(factors) * self.rounding_error)
-        # After `e.values *= k` the old values are gone, and with them the sign of k.
-        may_be_negated = (factors < 0).any() or np.may_share_memory(values, self.values)
         self._assign_values(values)
         if error.any():
             self._set(_given_rounding=Rounding(error, error_of(values.dtype)))
-        if may_be_negated:
+        if (factors < 0).any():
             self._set(explained_class=None)
 
     def _drop_output_axis(self, output: int | None) -> None:
