@@ -1,8 +1,10 @@
 """A row has the same values in any company and any container, and they sum to its library's own
 prediction. Where a container cannot say what a number means, the row is refused instead."""
 
+import io
 import re
 import zlib
+from contextlib import redirect_stderr
 from functools import cache
 from typing import NamedTuple
 
@@ -107,8 +109,10 @@ def in_a_file(suffix, write):
         model, given, out = (str(folder / name) for name in ("m", f"rows{suffix}", "out.parquet"))
         explainer.model.save(model)
         write(rows, given)
-        if main(["explain", model, given, "-o", out, "--empty-rows", "explain"]):
-            raise vecshap.InputError("the command refused column 'a'")
+        options = ["--empty-rows", "explain"] if suffix == ".csv" else []
+        with redirect_stderr(io.StringIO()) as said:
+            if main(["explain", model, given, "-o", out, *options]):
+                raise vecshap.InputError(said.getvalue())
         return pd.read_parquet(out)[[f"shap_{name}" for name in rows]].to_numpy()
 
     return explain
@@ -186,7 +190,7 @@ def test_a_row_has_one_explanation(library, kind, has_text, tmp_path):
                 values = explain(explainer, rows.iloc[batch][names], tmp_path)
             except (vecshap.InputError, vecshap.InputTypeError) as error:
                 if not (
-                    may_refuse(library, kind, container) and re.search("column|step", str(error))
+                    may_refuse(library, kind, container) and re.search("column|step|'a'", str(error))
                 ):
                     faults.append(f"{container}, {len(batch)} rows: {error}")
                 continue
