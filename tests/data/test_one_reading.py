@@ -190,7 +190,8 @@ def test_a_row_has_one_explanation(library, kind, has_text, tmp_path):
                 values = explain(explainer, rows.iloc[batch][names], tmp_path)
             except (vecshap.InputError, vecshap.InputTypeError) as error:
                 if not (
-                    may_refuse(library, kind, container) and re.search("column|step|'a'", str(error))
+                    may_refuse(library, kind, container)
+                    and re.search("column|step|'a'", str(error))
                 ):
                     faults.append(f"{container}, {len(batch)} rows: {error}")
                 continue
