@@ -31,6 +31,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # A parent project that chose no build type would otherwise get unoptimised kernels.
 add_compile_options($<$<CONFIG:>:-O3> -Wall -Wextra $<$<BOOL:${VECSHAP_WERROR}>:-Werror>)
+# The speed of the short inner loops otherwise varies by a quarter with where the linker puts them.
+add_compile_options(-falign-functions=64)
 
 add_library(vecshap)
 add_library(vecshap::vecshap ALIAS vecshap)

@@ -12,10 +12,6 @@ set(vecshap_sources
 list(TRANSFORM vecshap_sources REPLACE ".+" "cpp/src/\\0.cpp")
 target_sources(vecshap PRIVATE ${vecshap_sources})
 
-# The speed of these short loops otherwise varies by a fifth with where the linker puts them.
-set_source_files_properties(cpp/src/enumeration/tree_payoffs.cpp PROPERTIES COMPILE_OPTIONS
-                                                                            -falign-loops=64)
-
 # The kernels are one source, compiled once for each instruction set.
 function(vecshap_add_kernels isa)
   set(target vecshap_${isa})

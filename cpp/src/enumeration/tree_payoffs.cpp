@@ -98,8 +98,14 @@ class TreePayoffs : public PayoffSource {
       const SubsetOffset offset(low_players_, table.players, width_);
       for (size_t k = 0; k < width_; ++k) {
         const double* payoff = &stack_[table.start + k];
-        for (size_t c = 0; c < size; payoff += offset.step_to(++c))
-          raw_[c * n_outputs + tree.output + k] += *payoff;
+        double* sum = &raw_[tree.output + k];
+        if (size == 1) *sum += *payoff;
+        // Two coalitions at a time: the step to an odd one is always the same.
+        const ptrdiff_t to_odd = offset.step_to(1);
+        for (size_t c = 0; c + 1 < size; payoff += to_odd + offset.step_to(c += 2)) {
+          sum[c * n_outputs] += *payoff;
+          sum[(c + 1) * n_outputs] += payoff[to_odd];
+        }
       }
       worker_.spend(3.0 * size * width_ + 50);
     }
