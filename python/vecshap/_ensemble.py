@@ -245,9 +245,9 @@ class TreeEnsemble:
             )
         if options["rounds"] == "best":
             raise no_best_round()
-        schema = self._schema.as_told(options["codes"], options["new_labels"])
         if options["codes"] is None and not options["new_labels"]:
             return self
+        schema = self._schema.as_told(options["codes"], options["new_labels"])
         if schema.derivation is not None:
             raise InputError("`codes` and `new_labels` need the original Pipeline or committee")
         return type(self)(self._trees, schema, self._labels)

@@ -27,7 +27,7 @@ from vecshap._errors import InputError, InputTypeError, VecshapError
 
 Encoded = NDArray[np.float64]
 
-NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
+_NO_LABELS = "but the model stores no category names for it: pass the training codes as numbers"
 _SAY_WHICH = (
     "use TreeEnsemble.from_model(model, codes=False) for labels, or codes=True for codes. A pandas "
     "column of category dtype always holds labels"
@@ -67,7 +67,7 @@ def labels_as_numbers(column: Labels, schema: Schema, place: Place) -> Encoded:
         require_training_order(declared, schema, place.position, str(place))
         if declared:
             return np.where(declared.codes < 0, np.nan, declared.codes)
-        reason = NO_LABELS
+        reason = _NO_LABELS
     elif declared and not schema.allows_category_as_number:
         raise InputTypeError(f"{place} has a category dtype, but the model reads it as a number")
     return _translate(column, lambda label: _as_float(label, reason), place)
@@ -191,7 +191,7 @@ def _code(label: Any, categories: Categories, meaning: Meaning) -> float:
         reason = f"but the model's categories for it are {kinds}, such as {categories.values[0]!r}"
         raise _RefusedLabel(InputTypeError, reason)
     if categories.unknown == "error" and not categories.values:
-        raise _RefusedLabel(InputError, NO_LABELS)
+        raise _RefusedLabel(InputError, _NO_LABELS)
     if categories.unknown == "error":
         raise _RefusedLabel(InputError, "a category that the model was not trained on")
     return np.nan if categories.unknown == "missing" else len(categories.values)

@@ -69,6 +69,13 @@ def is_missing(label: Any) -> bool:
     return label is None or type(label).__name__ == "NAType"
 
 
+def is_absent(cell: Any) -> bool:
+    """Whether a cell is missing, as NaT also is."""
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return bool(np.isnat(cell))
+    return is_missing(cell) or type(cell).__name__ == "NaTType"
+
+
 def is_real(label_type: type) -> bool:
     is_other = issubclass(label_type, complex | np.complexfloating | np.timedelta64)
     return kind_of(label_type) == "numbers" and not is_other

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vecshap._data.categories import Place
 from vecshap._data.columns import Numbers
 from vecshap._data.schema import Schema
 from vecshap._data.table import Table
@@ -20,9 +21,8 @@ def refuse_dense_zeros(schema: Schema, table: Table) -> Schema:
         return schema
     for position in () if table.is_sparse else schema.sparse_dummies:
         if _has_zeros_and_nothing_missing(table, position):
-            names = table.names or schema.names
             raise InputError(
-                f"column {names[position] if names else position!r} holds zeros and no missing "
+                f"{Place(table, position, schema.names)} holds zeros and no missing "
                 "value, but XGBoost's splits on it only tell missing from present, as after "
                 "training on sparse rows. So 0 would count as 1. "
                 + advice(

@@ -188,7 +188,9 @@ def _recode_sparse(
     for position, categories in looked_up.items():
         is_absent = np.full(table.n_rows, schema.absent == "missing")
         is_absent[entries.row[entries.col == position]] = False
-        column = Numbers(table.select([position]).native.toarray()[:, 0], is_absent)
+        stored = table.column(position)
+        assert isinstance(stored, Numbers)
+        column = Numbers(stored.values, is_absent)
         place = Place(table, position, schema.names)
         values.append(np.asarray(category_codes(column, categories, schema, place)))
         rows.append(np.arange(table.n_rows))

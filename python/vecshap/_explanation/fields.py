@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from vecshap._data.columns import is_absent
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
 from vecshap._explanation.groups import Group
@@ -21,7 +22,6 @@ from vecshap._explanation.validation import (
     as_values,
     checked_axes,
     infer_axes,
-    is_absent,
     require_same_order,
     require_shape,
 )

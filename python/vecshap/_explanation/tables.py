@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import REAL_KINDS, is_missing
+from vecshap._data.columns import REAL_KINDS, is_absent, is_missing
 from vecshap._data.schema import Label
 from vecshap._errors import InputError
 from vecshap._explanation.fields import ExplanationFields
 from vecshap._explanation.groups import MAX_LISTED_MEMBERS, Group
 from vecshap._explanation.rounding import Floats, without_noise
-from vecshap._explanation.validation import is_absent
 from vecshap._support.arguments import require_count
 from vecshap._support.extras import require
 from vecshap._support.wording import rounded

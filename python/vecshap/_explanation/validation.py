@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import is_missing
 from vecshap._data.inputs import as_table
 from vecshap._data.table import Table
 from vecshap._errors import InputError, InputTypeError
@@ -68,13 +67,6 @@ def _in_order(table: Table, names: list[str]) -> Table:
             "give it the columns of `feature_names`"
         )
     return table
-
-
-def is_absent(cell: Any) -> bool:
-    """Whether a cell is missing, as NaT also is."""
-    if isinstance(cell, np.datetime64 | np.timedelta64):
-        return bool(np.isnat(cell))
-    return is_missing(cell) or type(cell).__name__ == "NaTType"
 
 
 def as_names(name: str, given: Any, size: int) -> list[Any]:

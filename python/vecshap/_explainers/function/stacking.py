@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import is_missing, kind_of
+from vecshap._data.columns import is_absent, kind_of
 from vecshap._data.frames import ArrowTable, PolarsTable
 from vecshap._data.table import Table
 from vecshap._errors import InputTypeError
@@ -42,9 +42,9 @@ class FrameLibrary(ABC):
     def _append(self, known: Any, items: list[Any], position: int) -> Any:
         """Keeps the column's dtype where that changes no value, and otherwise widens it."""
         known_items = self._items(known)
-        kinds = {kind_of(type(item)) for item in known_items if not _is_null(item)}
+        kinds = {kind_of(type(item)) for item in known_items if not is_absent(item)}
         for item in items if kinds in ({"text"}, {"numbers"}) else ():
-            if not _is_null(item) and kind_of(type(item)) not in kinds:
+            if not is_absent(item) and kind_of(type(item)) not in kinds:
                 name = (self._background.names or ())[position]
                 raise InputTypeError(
                     f"column {name!r} holds {item!r}, but in the background it holds {min(kinds)}"
@@ -57,7 +57,7 @@ class FrameLibrary(ABC):
             if all(map(_are_same, self._items(column), items)):
                 return column
         if kinds == {"numbers"}:
-            items = [None if _is_null(item) else float(item) for item in items]
+            items = [None if is_absent(item) else float(item) for item in items]
         return self._build(items, None)
 
     def _with_categories(self, dtype: Any, items: list[Any]) -> Any:
@@ -184,26 +184,20 @@ def _items_of(table: Table, position: int) -> list[Any]:
     return list(values if values.dtype.kind in "mM" else values.tolist())
 
 
-def _is_null(item: Any) -> bool:
-    if isinstance(item, np.datetime64 | np.timedelta64):
-        return bool(np.isnat(item))
-    return is_missing(item) or type(item).__name__ == "NaTType"
-
-
 def _with_none(items: list[Any]) -> list[Any]:
-    return [None if _is_null(item) else item for item in items]
+    return [None if is_absent(item) else item for item in items]
 
 
 def _with_nulls_like(known: list[Any], items: list[Any]) -> list[Any]:
     """Writes missing values as `known` does: scikit-learn's encoders tell None from NaN."""
-    null = next(filter(_is_null, known), np.nan)
-    return [null if _is_null(item) else item for item in items]
+    null = next(filter(is_absent, known), np.nan)
+    return [null if is_absent(item) else item for item in items]
 
 
 def _are_same(first: Any, second: Any) -> bool:
-    nulls = _is_null(first), _is_null(second)
+    nulls = is_absent(first), is_absent(second)
     return all(nulls) if any(nulls) else bool(first == second)
 
 
 def _extend_labels(labels: list[Any], items: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(labels + [item for item in items if not _is_null(item)]))
+    return list(dict.fromkeys(labels + [item for item in items if not is_absent(item)]))

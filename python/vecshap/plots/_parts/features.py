@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from vecshap._data.columns import Column, Labels, Numbers
-from vecshap._explanation.validation import is_absent
+from vecshap._data.columns import Column, Labels, Numbers, is_absent
 from vecshap.plots._parts.text import cell, counted
 from vecshap.plots._parts.times import Calendar, read_times
 

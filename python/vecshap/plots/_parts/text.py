@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib import font_manager, rcParams
 from numpy.typing import ArrayLike
 
-from vecshap._explanation.validation import is_absent
+from vecshap._data.columns import is_absent
 from vecshap._support.wording import rounded
 from vecshap.plots._parts.times import as_python_time
 
