@@ -9,11 +9,11 @@
 namespace vecshap {
 namespace {
 
-/// Writes [tree][row]: the leaf that the row reaches, for up to kMaxDescents such pairs.
-void find_leaves(const RowBlock& rows, Span<Tree> trees, int32_t* out) {
+/// Writes [tree][row]: the leaves that the first `n_rows` reach, for up to kMaxDescents pairs.
+void find_leaves(const RowBlock& rows, size_t n_rows, Span<Tree> trees, int32_t* out) {
   const Model& model = rows.model();
   kernels().find_leaves({rows.channels(), model.conditions.data(), model.branches.data(),
-                         trees.data, trees.size, rows.n_rows()},
+                         trees.data, trees.size, n_rows},
                         out);
 }
 
@@ -37,7 +37,7 @@ void weigh_leaves(const Model& model, const MatrixView& rows, const std::vector<
       for (size_t first = 0; first < rows.n_rows; first += block_rows) {
         block.load(rows, first, std::min(block_rows, rows.n_rows - first), worker);
         for (size_t tree = *task; tree < model.trees.size(); tree += n_tasks) {
-          find_leaves(block, {&model.trees[tree], 1}, leaves.data());
+          find_leaves(block, block.n_rows(), {&model.trees[tree], 1}, leaves.data());
           for (size_t row = 0; row < block.n_rows(); ++row)
             leaf_weights[leaves[row]] += weights[first + row];
           worker.spend(cost::kDescent * block_rows);
@@ -59,7 +59,7 @@ void add_predictions(const RowBlock& rows, double* out, Worker& worker) {
   const size_t step = n_rows < 2 * kTileRows ? kMaxDescents / n_rows : 1;
   for (size_t first = 0; first < trees.size(); first += step) {
     const size_t n_trees = std::min(step, trees.size() - first);
-    find_leaves(rows, {&trees[first], n_trees}, leaves);
+    find_leaves(rows, n_rows, {&trees[first], n_trees}, leaves);
     for (size_t i = 0; i < n_trees; ++i) {
       double* sums = out + trees[first + i].output;
       const int32_t* reached = leaves + i * n_rows;
@@ -84,9 +84,7 @@ std::vector<double> mean_leaf_magnitudes(const RowBlock& rows, const std::vector
   std::vector<double> mean(model.base_value.size());
   int32_t leaves[kTileRows];
   for (const Tree& tree : model.trees) {
-    kernels().find_leaves(
-        {rows.channels(), model.conditions.data(), model.branches.data(), &tree, 1, n_rows},
-        leaves);
+    find_leaves(rows, n_rows, {&tree, 1}, leaves);
     for (size_t row = 0; row < n_rows; ++row) {
       const double weight = weights[row] * rows.n_rows() / n_rows;
       for (int64_t k = 0; k < model.traits.leaf_width; ++k)

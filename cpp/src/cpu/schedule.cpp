@@ -124,8 +124,7 @@ class Scheduler {
   }
 
   // The soft tree visits all slots of one tile, so its sums are tile-major. Tables visit all rows
-  // of
-  // a few slots, so theirs are slot-major.
+  // of a few slots, so theirs are slot-major.
   void lay_out_sums(size_t block_rows) {
     schedule_.block_rows = block_rows;
     const size_t n_tiles = tiles_for(block_rows), lanes = job_.soft_kernel.row_lanes;
@@ -174,8 +173,7 @@ class Scheduler {
   }
 
   /// Threads share one memory budget. Blocks keep a quarter of their planned rows even so, or
-  /// tables
-  /// would not repay their filling.
+  /// tables would not repay their filling.
   size_t max_rows_in_budget(size_t n_threads) const {
     constexpr size_t kBytes = 112 << 20;
     const size_t waiting_part = schedule_.n_parts() > 1 ? 8 * n_slots_ : 0;
